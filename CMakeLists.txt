@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.22)
+project(bisectbot VERSION 0.1.0 LANGUAGES C)
+
+option(BB_WERROR "Treat warnings as errors" OFF)
+option(BB_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(BB_TESTS "Build the unit tests and benchmarks" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+# Assertions guard verdicts, so they stay on in every build type.
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wvla)
+add_compile_definitions(_GNU_SOURCE PCRE2_CODE_UNIT_WIDTH=8 BB_VERSION="${PROJECT_VERSION}")
+if(BB_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(BB_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
+  libgit2 libcurl jansson libssh2 sqlite3 yaml-0.1 libzip zlib libxml-2.0 libpcre2-8 libcrypto
+  libmicrohttpd)
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS bot/*.c)
+list(FILTER core_sources EXCLUDE REGEX "/bot/cli/main\\.c$")
+add_library(core STATIC ${core_sources})
+target_include_directories(core PUBLIC include)
+# libstdc++ is there for __cxa_demangle alone.
+target_link_libraries(core PUBLIC PkgConfig::LIBS m stdc++)
+
+add_executable(bisectbot bot/cli/main.c)
+target_link_libraries(bisectbot PRIVATE core)
+
+if(BB_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

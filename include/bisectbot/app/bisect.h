@@ -1,0 +1,31 @@
+/* The main use case: find out why a roll fails. */
+#pragma once
+
+#include "bisectbot/app/context.h"
+#include "bisectbot/model/report.h"
+
+/* Zeroed options ask for every default. */
+struct bb_bisect_options {
+    const char *log, *baseline; /* paths */
+    const char *good, *bad;
+    const char *good_source, *bad_source; /* where they came from, if not from flags */
+    const char *last_green;
+    struct bb_texts skip;
+    struct bb_texts tests;   /* trace only the failures of these tests */
+    struct bb_texts exclude; /* files that are no part of the downstream, such as reports */
+    bool find_fix, prove, dry_run;
+    bool trusted_only;  /* refuse ends that the upstream's own branches and tags do not reach */
+    size_t jobs;        /* 0 uses every slot */
+    int64_t time_ms;    /* a limit beside budget.time; 0 means none */
+    const char *github; /* the downstream's OWNER/NAME; default: from its remote */
+    /* Called with what is known so far: before the first build, and as the range narrows. It may
+     * wait on the loop. bb_loop_interrupt stops the job. */
+    void (*on_progress)(void *context, const struct bb_report *report);
+    void *progress_context;
+};
+
+/* Runs or resumes the job and stores its report. A job that a budget or an interruption stops
+ * still succeeds, with BB_STATUS_STOPPED. */
+int bb_bisect(struct bb_arena *arena, const struct bb_context *context,
+              const struct bb_bisect_options *options, struct bb_report *report,
+              struct bb_error *err);

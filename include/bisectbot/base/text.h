@@ -1,0 +1,45 @@
+/* Strings and lists of strings, in arenas. Nothing here depends on the locale. */
+#pragma once
+
+#include "bisectbot/base/memory.h"
+
+#include <stdarg.h>
+#include <stdint.h>
+
+struct bb_texts {
+    const char **items;
+    size_t len, cap;
+};
+
+/* NULL stays NULL. */
+char *bb_text_copy(struct bb_arena *arena, const char *text);
+BB_NEVER_NULL char *bb_text_slice(struct bb_arena *arena, const char *start, size_t len);
+BB_NEVER_NULL BB_PRINTF(2, 3) char *bb_text_format(struct bb_arena *arena, const char *format, ...);
+BB_NEVER_NULL BB_PRINTF(2, 0) char *bb_text_vformat(struct bb_arena *arena, const char *format,
+                                                    va_list arguments);
+BB_NEVER_NULL char *bb_text_trim(struct bb_arena *arena, const char *text);
+BB_NEVER_NULL char *bb_text_lower(struct bb_arena *arena, const char *text);
+BB_NEVER_NULL char *bb_text_replace(struct bb_arena *arena, const char *text, const char *old,
+                                    const char *new_text);
+/* Valid UTF-8: each NUL or invalid byte becomes U+FFFD. */
+BB_NEVER_NULL char *bb_text_utf8(struct bb_arena *arena, const char *bytes, size_t len);
+
+/* NULL equals only NULL. */
+bool bb_text_equal(const char *a, const char *b);
+bool bb_text_starts(const char *text, const char *prefix);
+bool bb_text_ends(const char *text, const char *suffix);
+/* Whether the text is between `min` and `max` hex digits, and nothing else. */
+bool bb_text_is_hex(const char *text, size_t min, size_t max);
+/* Reads a whole text of decimal digits. */
+bool bb_text_to_count(const char *text, int64_t *count);
+/* The plural ending for a count: "" or "s". */
+const char *bb_text_plural(size_t count);
+
+/* Empty pieces are kept, except after a final separator. */
+struct bb_texts bb_text_split(struct bb_arena *arena, const char *text, char separator);
+BB_NEVER_NULL char *bb_texts_join(struct bb_arena *arena, const struct bb_texts *texts,
+                                  const char *separator);
+bool bb_texts_contain(const struct bb_texts *texts, const char *text);
+/* Adds the text, borrowed, unless the list holds it already. */
+void bb_texts_add(struct bb_arena *arena, struct bb_texts *texts, const char *text);
+void bb_texts_sort(struct bb_texts *texts);

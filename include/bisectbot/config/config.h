@@ -1,0 +1,119 @@
+/* The configuration file, checked and with its defaults filled in. docs/configuration.md describes
+ * each key. Absent texts are NULL and absent lists are empty. Paths on this machine are absolute;
+ * paths inside the upstream's or the downstream's tree stay relative. */
+#pragma once
+
+#include "bisectbot/base/error.h"
+#include "bisectbot/model/failure.h"
+
+struct bb_sibling_config {
+    const char *package;
+    const char *repo, *build; /* both or neither: how to rebuild it against a source build */
+};
+
+struct bb_patch_config {
+    const char *file; /* in the downstream */
+    const char *from; /* an upstream ref */
+};
+
+enum bb_sandbox_mode {
+    BB_SANDBOX_UNSET, /* auto, but required for `github` and `serve` */
+    BB_SANDBOX_AUTO,
+    BB_SANDBOX_REQUIRED,
+    BB_SANDBOX_OFF,
+};
+
+struct bb_steps_config {
+    struct bb_texts env; /* NAME=value */
+    struct bb_texts pass_env;
+    enum bb_sandbox_mode sandbox;
+    struct bb_texts writable;
+};
+
+enum bb_runner_kind {
+    BB_RUNNER_LOCAL,
+    BB_RUNNER_SSH,
+    BB_RUNNER_SLURM,
+};
+
+struct bb_runner_config {
+    enum bb_runner_kind kind;
+    const char *name; /* "local", the SSH address or "slurm:PARTITION", unless given */
+    size_t slots;
+    bool builds, tests;
+    const char *address; /* [USER@]HOST[:PORT] */
+    const char *key, *known_hosts;
+    const char *partition;
+    struct bb_texts args;
+    const char *program; /* bisectbot on the remote host */
+    const char *dir;     /* its work folder there */
+};
+
+struct bb_runner_configs {
+    struct bb_runner_config *items;
+    size_t len, cap;
+};
+
+struct bb_config {
+    const char *path; /* of the file itself */
+    struct {
+        const char *repo, *branch, *github, *tag;
+        struct bb_texts ignore;
+    } upstream;
+    struct {
+        struct bb_texts files;
+        const char *pattern, *pull_request_file;
+    } pin;
+    struct {
+        struct bb_texts indexes;
+        const char *package; /* NULL without a `wheels` section */
+        BB_VEC(struct bb_sibling_config) siblings;
+        struct bb_texts platforms;
+    } wheels;
+    struct {
+        const char *run;
+        int64_t timeout_ms;
+        int64_t estimate_ms; /* 0 unless given */
+        struct bb_texts keep, overlay;
+    } build;
+    struct {
+        const char *python;
+        struct bb_texts requirements;
+        const char *prepare, *setup, *run;
+        int64_t setup_timeout_ms, timeout_ms;
+        bool source;
+        const char *path;
+        struct bb_texts keep;
+        BB_VEC(struct bb_patch_config) patches;
+    } test;
+    struct bb_steps_config steps;
+    struct bb_runner_configs runners; /* never empty */
+    struct {
+        int64_t time_ms; /* 0 means no limit */
+        int64_t builds;  /* -1 means no limit */
+        double confidence;
+    } budget;
+    struct {
+        struct bb_texts workflows, jobs, log_hosts;
+        int64_t issue;
+    } github;
+    struct {
+        const char *update;
+    } roll;
+    struct {
+        struct bb_log_patterns patterns;
+    } log;
+    struct {
+        int64_t max_bytes;
+    } cache;
+};
+
+/* Finds the file in `dir`: bisectbot.yml, then .github/bisectbot.yml. NULL if there is none. */
+const char *bb_config_find(struct bb_arena *arena, const char *dir);
+
+/* Relative paths start at `dir`, the downstream. */
+int bb_config_load(struct bb_arena *arena, const char *path, const char *dir,
+                   struct bb_config *config, struct bb_error *err);
+/* The same for text that is already in memory; `path` only names it in messages. */
+int bb_config_parse(struct bb_arena *arena, const char *path, const char *text, size_t len,
+                    const char *dir, struct bb_config *config, struct bb_error *err);
