@@ -1,0 +1,14 @@
+/* From a file to a reading: plain text, gzip, or GitHub's zip of a run's logs, told apart by their
+ * first bytes. */
+#pragma once
+
+#include "bisectbot/log/reader.h"
+
+/* `path` is "-" for stdin. `patterns` may be NULL. */
+int bb_read_log(struct bb_arena *arena, const char *path, const struct bb_log_patterns *patterns,
+                struct bb_reading *reading, struct bb_error *err);
+
+/* Reads the file of a trial's output, always as plain text, and completes the reading with the
+ * result (bb_reading_add_result). One reader serves any number of trials. */
+int bb_read_trial(struct bb_arena *arena, struct bb_reader *reader, const char *path,
+                  const struct bb_result *result, struct bb_reading *reading, struct bb_error *err);
