@@ -60,6 +60,8 @@ struct bb_result {
     const char *runner;
     double seconds;               /* the whole request */
     double run_seconds;           /* build.run or test.run alone */
+    bool built;                   /* a test had to run build.run first */
+    double build_seconds;         /* how long that took */
     struct bb_artifacts products; /* of a build */
     const char *changes;          /* on request: the SHA-256 of a patch of what roll.update did */
 };

@@ -1,0 +1,56 @@
+/* What a runner is asked to do: one build, or one run of the tests. Absent texts are NULL. */
+#pragma once
+
+#include "bisectbot/base/text.h"
+#include "bisectbot/model/trial.h"
+
+/* A commit in a repository on this machine. Submodules come from the addresses that it names. */
+struct bb_source {
+    const char *git_dir;
+    const char *commit; /* a full id; no ref need point to it */
+    const char *url;    /* where relative submodule addresses start; optional */
+};
+
+/* The new contents of one file of the downstream. */
+struct bb_tree_edit {
+    const char *path;
+    const char *data;
+    size_t len;
+};
+
+enum bb_request_kind {
+    BB_REQUEST_BUILD,
+    BB_REQUEST_TEST,
+};
+
+struct bb_request {
+    enum bb_request_kind kind;
+    const char *commit;  /* BISECT_COMMIT; default: the upstream's commit */
+    const char *version; /* BISECT_VERSION */
+
+    /* What a build builds. For a test it is optional, and becomes BISECT_SOURCE. */
+    struct bb_source upstream;
+    /* The candidate's files, which a step finds in BISECT_ARTIFACTS. Those that are wheels are
+     * installed, as are the siblings' wheels. A sibling's build gives the upstream's wheel here. */
+    struct bb_artifacts artifacts, siblings;
+
+    struct {
+        const char *sibling; /* the package, when `upstream` is a sibling's repository */
+        const char *script;  /* default: build.run */
+    } build;
+
+    struct {
+        struct bb_source downstream;
+        BB_VEC(struct bb_tree_edit) edits;
+        struct bb_texts patches; /* paths in the downstream, applied after the edits */
+        const char *submodule;   /* a path in the downstream where the upstream is checked out */
+        struct bb_texts tests;   /* BISECT_TESTS; ids that a shell would misread are dropped */
+        /* Run build.run in BISECT_SOURCE first, unless that tree holds this commit's build, and
+         * take its products as the artifacts. The result's `built` says whether it ran. */
+        bool build_source;
+        bool collect_changes; /* fill the result's `changes` if roll.update changed anything */
+    } test;
+
+    const char *runner;       /* only the runner of this name will do */
+    const char *avoid_runner; /* any other, if there is one */
+};

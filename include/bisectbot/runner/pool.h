@@ -1,0 +1,66 @@
+/* The runners and their slots. The pool queues requests, gives each to a worker, and retries
+ * elsewhere when a runner fails. Blobs come from, and go to, the state folder's `blobs/`. */
+#pragma once
+
+#include "bisectbot/config/config.h"
+#include "bisectbot/model/event.h"
+#include "bisectbot/model/request.h"
+#include "bisectbot/os/loop.h"
+
+/* All of it is borrowed for the pool's life, and its paths are absolute. */
+struct bb_pool_options {
+    struct bb_loop *loop;
+    struct bb_sink sink;
+    const struct bb_config *config; /* the runners, the steps' settings and the recipes */
+    const char *state_dir;
+    const char *program; /* this executable */
+    const char *dir;     /* the user's checkout, whose git folder steps must not see; optional */
+    size_t jobs;         /* --jobs: the most requests at once, and a lone runner's slots; or 0 */
+};
+
+struct bb_pool;
+struct bb_task;
+
+/* Starts nothing: a worker starts when its slot is first needed. */
+BB_NEVER_NULL struct bb_pool *bb_pool_new(const struct bb_pool_options *options);
+/* Cancels every task and ends the workers. Not from inside a callback. */
+void bb_pool_free(struct bb_pool *pool);
+
+/* How many requests of this kind can run at once. */
+size_t bb_pool_slots(const struct bb_pool *pool, enum bb_request_kind kind);
+/* For keys: names the runners that take this kind, whatever their order and slots. */
+const char *bb_pool_identity(struct bb_arena *arena, const struct bb_pool *pool,
+                             enum bb_request_kind kind);
+/* The names of the runners that take this kind and have not been set aside. */
+struct bb_texts bb_pool_runners(struct bb_arena *arena, const struct bb_pool *pool,
+                                enum bb_request_kind kind);
+
+/* Exactly one of `result` and `err` is not NULL. It is borrowed for the length of the call, and the
+ * task is gone afterwards. The callback may submit and cancel. */
+typedef void bb_task_done(void *context, const struct bb_result *result,
+                          const struct bb_error *err);
+
+/* Copies the request. `done` is called once, from the loop, and never after a cancel. */
+BB_NEVER_NULL struct bb_task *bb_pool_submit(struct bb_pool *pool, const struct bb_request *request,
+                                             bb_task_done *done, void *context);
+/* Stops the task's processes and frees it. NULL is allowed. */
+void bb_task_cancel(struct bb_task *task);
+
+/* Submits and waits. The result is copied to the arena. */
+int bb_pool_run(struct bb_arena *arena, struct bb_pool *pool, const struct bb_request *request,
+                struct bb_result *result, struct bb_error *err);
+void bb_result_copy(struct bb_arena *arena, const struct bb_result *from, struct bb_result *to);
+
+/* What a runner says of itself. */
+struct bb_runner_check {
+    const char *git;        /* its version */
+    const char *python;     /* test.python's version, or NULL if it does not start */
+    const char *installer;  /* "uv" or "pip"; NULL if there is neither */
+    bool sandboxed;         /* steps run in the sandbox there */
+    const char *no_sandbox; /* otherwise, why not */
+};
+
+/* Starts a worker on the named runner and waits for its answer. Fails where a request would:
+ * an unknown host key, another version, a required sandbox that cannot start. */
+int bb_pool_check(struct bb_arena *arena, struct bb_pool *pool, const char *runner,
+                  struct bb_runner_check *check, struct bb_error *err);
