@@ -1,0 +1,40 @@
+/* A connection to GitHub's REST API, or to Gitea's. Calls wait on the loop, one at a time, and deal
+ * with paging, rate limits, passing faults and expired tokens. A `repo` is always OWNER/NAME. */
+#pragma once
+
+#include "bisectbot/base/text.h"
+#include "bisectbot/model/event.h"
+#include "bisectbot/os/loop.h"
+
+struct bb_github_access {
+    const char *api_url;    /* with no final slash */
+    const char *server_url; /* where the web pages and the git repositories are */
+    const char *token;      /* or NULL */
+    /* A GitHub App, used in place of `token`. Its tokens are limited to `app_repo`. */
+    const char *app_id, *app_key_file, *app_repo;
+    /* Fail at once rather than wait for a rate limit or retry: for what is merely nice to have. */
+    bool impatient;
+};
+
+/* From GITHUB_API_URL, GITHUB_SERVER_URL, GH_TOKEN or GITHUB_TOKEN, and BISECTBOT_APP_ID with
+ * BISECTBOT_APP_KEY_FILE. `repo` is the repository to work on, or NULL for none. */
+int bb_github_access_from_env(struct bb_arena *arena, const char *repo,
+                              struct bb_github_access *access, struct bb_error *err);
+bool bb_github_has_credentials(const struct bb_github_access *access);
+/* A usage error that says how to give a token, unless there are credentials. */
+int bb_github_need_credentials(const struct bb_github_access *access, struct bb_error *err);
+
+struct bb_github;
+
+/* Contacts nobody yet. It copies `access` and `sink`, and borrows the texts in them. */
+BB_NEVER_NULL struct bb_github *bb_github_new(struct bb_loop *loop, const struct bb_sink *sink,
+                                              const struct bb_github_access *access);
+void bb_github_free(struct bb_github *github);
+
+/* A token that is good for some minutes at least, for git; NULL without credentials. It lasts as
+ * long as the client. */
+int bb_github_token(struct bb_github *github, const char **token, struct bb_error *err);
+/* Every token that the client has held, for redaction. */
+struct bb_texts bb_github_secrets(const struct bb_github *github);
+
+bool bb_github_is_repo(const char *text);
