@@ -31,14 +31,26 @@ pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
   libgit2 libcurl jansson libssh2 sqlite3 yaml-0.1 libzip zlib libxml-2.0 libpcre2-8 libcrypto
   libmicrohttpd)
 
+# base/embedded.h: everything under config/, and whatever under bot/ is not C.
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} bot/* config/*)
+list(FILTER embedded EXCLUDE REGEX "\\.(c|h|pyc|orig|swp)$|~$")
+list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE embedded_paths)
+add_custom_command(OUTPUT embedded_files.c
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${embedded}" -DOUTPUT=${PROJECT_BINARY_DIR}/embedded_files.c
+          -P cmake/embed.cmake
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  DEPENDS cmake/embed.cmake ${embedded_paths}
+  VERBATIM)
+
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS bot/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/bot/cli/main\\.c$")
-add_library(core STATIC ${core_sources})
+file(GLOB cli_sources CONFIGURE_DEPENDS bot/cli/*.c)
+list(REMOVE_ITEM core_sources ${cli_sources})
+add_library(core STATIC ${core_sources} embedded_files.c)
 target_include_directories(core PUBLIC include)
 # libstdc++ is there for __cxa_demangle alone.
 target_link_libraries(core PUBLIC PkgConfig::LIBS m stdc++)
 
-add_executable(bisectbot bot/cli/main.c)
+add_executable(bisectbot ${cli_sources})
 target_link_libraries(bisectbot PRIVATE core)
 
 if(BB_TESTS)
