@@ -1,0 +1,21 @@
+/* The interpreter that the tests run under, as it describes itself. */
+#pragma once
+
+#include "bisectbot/base/text.h"
+#include "bisectbot/os/loop.h"
+
+struct bb_python {
+    const char *executable; /* absolute, and past any shim */
+    const char *version;    /* 3.12.3 */
+    const char *identity;   /* for keys: differs between interpreters that could differ in a test */
+    struct bb_texts tags;   /* PYTHON-ABI-PLATFORM, the most preferred first */
+    struct bb_texts markers; /* NAME=value, for bb_marker_holds */
+
+    /* What pip would use, its built-in default included. All empty where there is no pip. */
+    struct bb_texts indexes, find_links;
+    const char *certificates;
+};
+
+/* Runs `program` (a name on PATH, or a path that starts at `dir`; NULL for python3) once. */
+int bb_python_inspect(struct bb_arena *arena, struct bb_loop *loop, const char *program,
+                      const char *dir, struct bb_python *python, struct bb_error *err);
