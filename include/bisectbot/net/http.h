@@ -10,7 +10,7 @@
 #include "bisectbot/os/loop.h"
 
 enum bb_redirects {
-    /* Up to ten. The request's headers go no further than its own origin, Authorization goes
+    /* Up to ten. Of the request's headers only Accept leaves its origin, Authorization goes
      * with the first request alone, https never gives way to http, and only 307 and 308 repeat
      * a method other than GET or HEAD. */
     BB_REDIRECTS_FOLLOW,
@@ -26,6 +26,7 @@ struct bb_http_request {
     size_t body_len;
     const char *range; /* "0-99", or "-100" for the last hundred bytes */
     bool range_only;   /* if the host ignores the range, answer 200 at once, without the body */
+    bool use_netrc;    /* take a host's password from ~/.netrc */
 
     int64_t max_bytes;          /* of the body; default: 64 MiB, or 16 GiB into a file */
     int64_t connect_timeout_ms; /* default: 20 s */
@@ -46,7 +47,8 @@ struct bb_http_request {
      * off, in this process or an earlier one, continues if the host shows that the bytes are still
      * the same; what that takes is kept in FILE.resume until the end. The caller locks the file. */
     const char *file;
-    const char *label; /* optional: report progress under this name */
+    bool file_is_checked; /* the caller checks its hash, so continue without that proof too */
+    const char *label;    /* optional: report progress under this name */
 };
 
 struct bb_http_response {
@@ -85,3 +87,7 @@ int bb_http_send(struct bb_arena *arena, struct bb_http *http,
 
 /* The value of the first header of that name, in any case, or NULL. */
 const char *bb_http_header(const struct bb_http_response *response, const char *name);
+/* Where a 206 body starts, and the size of the whole. False if the response does not say. */
+bool bb_http_content_range(const struct bb_http_response *response, int64_t *start, int64_t *total);
+/* What changes when the resource's bytes do: its strong ETag, else its date, else NULL. */
+const char *bb_http_validator(const struct bb_http_response *response);
