@@ -22,6 +22,13 @@ static const char *const steps[] = {
     [BB_STEP_UPDATE] = "roll.update",   [BB_STEP_RUN] = "test.run",
 };
 
+static const char *const endings[] = {
+    [BB_ENDED_PASSED] = "passed",
+    [BB_ENDED_FAILED] = "failed",
+    [BB_ENDED_TIMED_OUT] = "timed_out",
+    [BB_ENDED_UNTESTABLE] = "untestable",
+};
+
 static const char *const causes[] = {
     [BB_CAUSE_UPSTREAM_COMMIT] = "upstream_commit",
     [BB_CAUSE_DOWNSTREAM_COMMIT] = "downstream_commit",
@@ -52,43 +59,33 @@ static const char *const proofs[] = {
     [BB_PROOF_DOES_NOT_APPLY] = "does_not_apply",
 };
 
-const char *bb_failure_kind_name(enum bb_failure_kind kind)
+static bool find(const char *const *names, size_t count, const char *name, size_t *index)
 {
-    return kinds[kind];
-}
-
-bool bb_failure_kind_parse(const char *name, enum bb_failure_kind *kind)
-{
-    for (size_t i = 0; i < BB_COUNT(kinds); i++) {
-        if (bb_text_equal(kinds[i], name)) {
-            *kind = (enum bb_failure_kind)i;
+    for (*index = 0; *index < count; ++*index)
+        if (bb_text_equal(names[*index], name))
             return true;
-        }
-    }
     return false;
 }
 
-const char *bb_origin_name(enum bb_origin origin)
-{
-    return origins[origin];
-}
+/* Defines bb_TYPE_name and bb_TYPE_parse. */
+#define NAMES(type, names)                                                                         \
+    const char *bb_##type##_name(enum bb_##type value)                                             \
+    {                                                                                              \
+        return (names)[value];                                                                     \
+    }                                                                                              \
+    bool bb_##type##_parse(const char *name, enum bb_##type *value)                                \
+    {                                                                                              \
+        size_t index = 0;                                                                          \
+        if (!find(names, BB_COUNT(names), name, &index))                                           \
+            return false;                                                                          \
+        *value = (enum bb_##type)index;                                                            \
+        return true;                                                                               \
+    }
 
-const char *bb_step_name(enum bb_step step)
-{
-    return steps[step];
-}
-
-const char *bb_cause_name(enum bb_cause cause)
-{
-    return causes[cause];
-}
-
-const char *bb_status_name(enum bb_status status)
-{
-    return statuses[status];
-}
-
-const char *bb_proof_name(enum bb_proof proof)
-{
-    return proofs[proof];
-}
+NAMES(failure_kind, kinds)
+NAMES(origin, origins)
+NAMES(step, steps)
+NAMES(ending, endings)
+NAMES(cause, causes)
+NAMES(status, statuses)
+NAMES(proof, proofs)

@@ -57,5 +57,5 @@ struct bb_log_patterns {
     size_t len, cap;
 };
 
-const char *bb_failure_kind_name(enum bb_failure_kind kind);
-bool bb_failure_kind_parse(const char *name, enum bb_failure_kind *kind);
+const char *bb_failure_kind_name(enum bb_failure_kind value);
+bool bb_failure_kind_parse(const char *name, enum bb_failure_kind *value);

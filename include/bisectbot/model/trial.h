@@ -66,5 +66,9 @@ struct bb_result {
     const char *changes;          /* on request: the SHA-256 of a patch of what roll.update did */
 };
 
-const char *bb_origin_name(enum bb_origin origin);
-const char *bb_step_name(enum bb_step step);
+const char *bb_origin_name(enum bb_origin value);
+bool bb_origin_parse(const char *name, enum bb_origin *value);
+const char *bb_step_name(enum bb_step value);
+bool bb_step_parse(const char *name, enum bb_step *value);
+const char *bb_ending_name(enum bb_ending value);
+bool bb_ending_parse(const char *name, enum bb_ending *value);
