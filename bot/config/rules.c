@@ -1,0 +1,117 @@
+/* Defaults and checks that depend on more than one key. */
+#include "keys.h"
+
+#include "bisectbot/base/map.h"
+#include "bisectbot/base/regex.h"
+
+#include <string.h>
+
+static int fail_key(const struct bb_value *file, const char *section, const char *name,
+                    const char *problem)
+{
+    struct bb_value outer = bb_value_child(file, section);
+    struct bb_value value = name ? bb_value_child(&outer, name) : outer;
+    return bb_value_fail(&value, "%s", problem);
+}
+
+int bb_finish_sibling(const struct bb_value *value, void *record)
+{
+    const struct bb_sibling_config *sibling = record;
+    if (!sibling->repo == !sibling->build)
+        return 0;
+    return bb_value_fail(value, "needs both repo and build to rebuild %s, or neither",
+                         sibling->package);
+}
+
+int bb_finish_runner(const struct bb_value *value, void *record)
+{
+    struct bb_runner_config *runner = record;
+    bool local = bb_node_get(value->node, "local"), slurm = bb_node_get(value->node, "slurm");
+    if (local + slurm + (runner->address != NULL) != 1)
+        return bb_value_fail(value,
+                             "needs exactly one of local, ssh: ADDRESS and slurm in each item");
+    runner->kind = local ? BB_RUNNER_LOCAL : slurm ? BB_RUNNER_SLURM : BB_RUNNER_SSH;
+    if (runner->kind == BB_RUNNER_SSH)
+        return 0;
+    if (runner->key || runner->known_hosts)
+        return bb_value_fail(value, "takes key and known_hosts only with ssh");
+    /* These runners see this machine's files. */
+    struct bb_value dir = bb_value_child(value, "dir"), program = bb_value_child(value, "program");
+    if (runner->dir && bb_form_path(&dir, &runner->dir) < 0)
+        return -1;
+    return runner->program ? bb_form_program(&program, &runner->program) : 0;
+}
+
+static const char *default_name(struct bb_arena *arena, const struct bb_runner_config *runner)
+{
+    if (runner->kind == BB_RUNNER_SLURM)
+        return runner->partition ? bb_text_format(arena, "slurm:%s", runner->partition) : "slurm";
+    return runner->kind == BB_RUNNER_SSH ? runner->address : "local";
+}
+
+/* Trials are stored under their runner's name, so no two may share one. */
+static int finish_runners(const struct bb_value *file, struct bb_config *config)
+{
+    struct bb_arena *arena = file->reader->arena;
+    struct bb_map names = {0};
+    bool builds = false, tests = false;
+    if (!config->runners.len)
+        BB_PUSH(arena, &config->runners,
+                (struct bb_runner_config){.slots = 1, .builds = true, .tests = true});
+    BB_EACH (struct bb_runner_config, runner, &config->runners) {
+        runner->name = runner->name ? runner->name : default_name(arena, runner);
+        if ((*bb_map_insert(arena, &names, runner->name, strlen(runner->name)))++) {
+            fail_key(file, "runners", NULL,
+                     bb_text_format(arena, "has two named '%s'", runner->name));
+            return bb_error_hint(file->reader->err,
+                                 "give one a `name`, or use `slots` to run more at once");
+        }
+        builds |= runner->builds;
+        tests |= runner->tests;
+    }
+    if (!tests)
+        return fail_key(file, "runners", NULL, "has none whose steps include test");
+    if (!builds && config->build.run)
+        return fail_key(file, "runners", NULL, "has none whose steps include build, for build.run");
+    return 0;
+}
+
+static const char *github_name(struct bb_arena *arena, const char *repo)
+{
+    return bb_regex_capture(
+        arena,
+        "(?i)^(?:[a-z+]+://)?(?:[^/@]+@)?(?:www\\.|ssh\\.)?github\\.com(?::\\d+/|[:/])"
+        "(\\w[\\w.-]*/[\\w.-]+?)(?:\\.git)?/*$",
+        repo);
+}
+
+static int default_package(const struct bb_value *file, struct bb_config *config)
+{
+    struct bb_arena *arena = file->reader->arena;
+    const char *repo = config->upstream.github ? config->upstream.github : config->upstream.repo;
+    const char *name = bb_regex_capture(arena, "[/:]([A-Za-z0-9][\\w.-]*?)(?:/?\\.git)?/*$", repo);
+    if (!name)
+        return fail_key(file, "wheels", "package",
+                        "is missing, and upstream.repo does not suggest it");
+    name = bb_text_lower(arena, name);
+    config->wheels.package = bb_text_equal(name, "pytorch") ? "torch" : name;
+    return 0;
+}
+
+int bb_finish_config(const struct bb_value *value, void *record)
+{
+    struct bb_config *config = record;
+    if (!config->upstream.github)
+        config->upstream.github = github_name(value->reader->arena, config->upstream.repo);
+    if (bb_node_get(value->node, "wheels") && !config->wheels.package &&
+        default_package(value, config) < 0)
+        return -1;
+    if (config->pin.pattern && !config->pin.files.len)
+        return fail_key(value, "pin", "pattern", "needs pin.file, to say where it applies");
+    if (config->test.path && !config->test.source)
+        return fail_key(value, "test", "path",
+                        "needs `source: true`: it is a place in the upstream's tree");
+    if (config->test.source && config->wheels.package && !config->build.run)
+        return fail_key(value, "test", "source", "needs build.run: a wheel holds no built tree");
+    return finish_runners(value, config);
+}
