@@ -6,6 +6,9 @@
 
 /* Puts *** for tokens, private keys, credentials in URLs and each of `secrets` (or NULL). */
 const char *bb_redact(struct bb_arena *arena, const char *text, const struct bb_texts *secrets);
+/* Only `secrets`, and nothing else is changed: for text that is already JSON or Markdown. */
+const char *bb_redact_values(struct bb_arena *arena, const char *text,
+                             const struct bb_texts *secrets);
 
 /* For a terminal or a CI log: no control codes and no workflow commands. Lines are kept. */
 const char *bb_escape_terminal(struct bb_arena *arena, const char *text);

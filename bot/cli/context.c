@@ -1,0 +1,91 @@
+/* Turns the common options and the environment into what a use case is given. */
+#include "cli.h"
+
+#include "bisectbot/os/file.h"
+
+#include <limits.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int resolve(struct bb_arena *arena, const char *path, const char **resolved,
+                   struct bb_error *err)
+{
+    char real[PATH_MAX];
+    if (!realpath(path, real))
+        return bb_fail_errno(err, "cannot find '%s'", path);
+    *resolved = bb_text_copy(arena, real);
+    return 0;
+}
+
+int bb_cli_config(struct bb_cli *cli, enum bb_config_need need, const struct bb_config **config,
+                  struct bb_error *err)
+{
+    const char *dir = NULL, *path = bb_cli_value(cli, "config");
+    *config = NULL;
+    if (need == BB_CONFIG_UNUSED)
+        return 0;
+    if (resolve(cli->arena, ".", &dir, err) < 0)
+        return -1;
+    path = path ? path : bb_config_find(cli->arena, dir);
+    if (!path && need == BB_CONFIG_OPTIONAL)
+        return 0;
+    if (!path) {
+        bb_error_set(err, BB_ERROR_USAGE,
+                     "there is no bisectbot.yml or .github/bisectbot.yml in %s", dir);
+        return bb_error_hint(err, "run this at the top of your project; `bisectbot init` writes "
+                                  "the file, and --config names another");
+    }
+    struct bb_config *loaded = BB_NEW(cli->arena, struct bb_config);
+    if (bb_config_load(cli->arena, path, dir, loaded, err) < 0)
+        return -1;
+    *config = loaded;
+    return 0;
+}
+
+static const char *default_state_dir(struct bb_arena *arena)
+{
+    const char *base = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
+    if (base && base[0] == '/')
+        return bb_path_join(arena, base, "bisectbot");
+    if (!home || !*home) {
+        const struct passwd *user = getpwuid(getuid());
+        home = user ? user->pw_dir : NULL;
+    }
+    return home ? bb_path_join(arena, home, ".local/state/bisectbot") : NULL;
+}
+
+static int make_state_dir(const struct bb_cli *cli, const char **dir, struct bb_error *err)
+{
+    const char *path = bb_cli_value(cli, "state");
+    path = path ? path : default_state_dir(cli->arena);
+    if (!path)
+        return bb_fail_usage(err, "there is no home folder for the state: give --state DIR");
+    /* It holds private repositories and steps' output. */
+    mode_t mask = umask(S_IRWXG | S_IRWXO);
+    int status = bb_dir_make(path, err);
+    umask(mask);
+    if (status == 0 && !bb_dir_exists(path))
+        status = bb_fail_usage(err, "it is not a folder");
+    if (status == 0)
+        return resolve(cli->arena, path, dir, err);
+    bb_error_push_message(err, "cannot keep the state in '%s'", path);
+    return bb_error_hint(err, "name another folder with --state");
+}
+
+int bb_cli_context(struct bb_cli *cli, enum bb_config_need need, struct bb_context *context,
+                   struct bb_error *err)
+{
+    *context = (struct bb_context){.sink = cli->sink};
+    if (resolve(cli->arena, ".", &context->dir, err) < 0 ||
+        resolve(cli->arena, "/proc/self/exe", &context->program, err) < 0 ||
+        bb_cli_config(cli, need, &context->config, err) < 0)
+        return -1;
+    if ((cli->command->takes & BB_TAKES_STATE) && make_state_dir(cli, &context->state_dir, err) < 0)
+        return -1;
+    if (!cli->loop)
+        cli->loop = bb_loop_new(err);
+    context->loop = cli->loop;
+    return context->loop ? 0 : -1;
+}
