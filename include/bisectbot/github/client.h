@@ -24,12 +24,23 @@ bool bb_github_has_credentials(const struct bb_github_access *access);
 /* A usage error that says how to give a token, unless there are credentials. */
 int bb_github_need_credentials(const struct bb_github_access *access, struct bb_error *err);
 
+/* Whether the App's private key, if there is an App, can sign. */
+int bb_github_check_app_key(const struct bb_github_access *access, struct bb_error *err);
+
 struct bb_github;
 
 /* Contacts nobody yet. It copies `access` and `sink`, and borrows the texts in them. */
 BB_NEVER_NULL struct bb_github *bb_github_new(struct bb_loop *loop, const struct bb_sink *sink,
                                               const struct bb_github_access *access);
 void bb_github_free(struct bb_github *github);
+
+enum bb_patience {
+    BB_PATIENCE_NONE,   /* one attempt, and no waiting for a rate limit */
+    BB_PATIENCE_NORMAL, /* an outage of some seconds, and any rate limit */
+    BB_PATIENCE_LONG,   /* an outage of some minutes: for the result of hours of work */
+};
+
+void bb_github_set_patience(struct bb_github *github, enum bb_patience patience);
 
 /* A token that is good for some minutes at least, for git; NULL without credentials. It lasts as
  * long as the client. */
@@ -38,3 +49,5 @@ int bb_github_token(struct bb_github *github, const char **token, struct bb_erro
 struct bb_texts bb_github_secrets(const struct bb_github *github);
 
 bool bb_github_is_repo(const char *text);
+/* Forges ignore the case of names. NULL equals nothing. */
+bool bb_github_same_name(const char *a, const char *b);
