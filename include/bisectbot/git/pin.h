@@ -21,17 +21,17 @@ struct bb_pin_query {
     const char *package;
     const char *project; /* the upstream repository's name, such as "pytorch" */
     struct bb_texts siblings;
-    const char *pattern; /* PCRE2; its groups, joined by dots, are the pinned value */
+    const char *pattern; /* PCRE2; each group is a pinned value, or half of a version */
 };
 
 /* What one file, or all of them together, pin. What they do not say is NULL. */
 struct bb_pin_values {
     const char *commit; /* in lower case, and perhaps abbreviated */
     const char *version;
-    const char *ref; /* a branch, a tag or pull/N/head */
+    const char *ref; /* a branch, a tag, pull/N/head or a nightly's date */
     struct bb_sibling_pins siblings;
     struct bb_texts indexes; /* as written: an index, a page of links or a folder */
-    /* A checksum or a file's address stands beside the pin, and rewriting leaves it stale. */
+    /* A checksum stands beside the pin, and rewriting leaves it stale. */
     bool has_digest;
     struct bb_texts conflicts; /* a sentence for each disagreement */
 };
