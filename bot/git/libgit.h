@@ -24,6 +24,8 @@ int bb_repo_lookup(struct bb_repo *repo, const char *id, git_commit **commit, st
 int bb_repo_lookup_tree(struct bb_repo *repo, const char *commit, git_tree **tree,
                         struct bb_error *err);
 void bb_commit_describe(struct bb_arena *arena, git_commit *source, struct bb_commit *commit);
+int bb_repo_read_blob(struct bb_arena *arena, struct bb_repo *repo, const git_oid *oid,
+                      size_t limit, struct bb_bytes *bytes, struct bb_error *err);
 
 /* Points refs/bisectbot/KIND/ID at a commit, so that it can be fetched and is never pruned. */
 int bb_repo_keep(struct bb_repo *repo, const char *kind, const git_oid *commit,
