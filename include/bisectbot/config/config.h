@@ -27,7 +27,8 @@ struct bb_steps_config {
     struct bb_texts env; /* NAME=value */
     struct bb_texts pass_env;
     enum bb_sandbox_mode sandbox;
-    struct bb_texts writable;
+    struct bb_texts writable, readable;
+    struct bb_texts hidden; /* secrets; the commands add their own key files */
 };
 
 enum bb_runner_kind {
@@ -47,6 +48,7 @@ struct bb_runner_config {
     struct bb_texts args;
     const char *program; /* bisectbot on the remote host */
     const char *dir;     /* its work folder there */
+    int64_t silence_ms;  /* how long without a heartbeat means that it is lost; 0 is the default */
 };
 
 struct bb_runner_configs {
