@@ -1,0 +1,15 @@
+#include "checkout.h"
+
+int bb_checkout_git(struct bb_arena *arena, const struct bb_context *context, struct bb_texts args,
+                    const char **out, struct bb_error *err)
+{
+    struct bb_git_call call = {
+        .args = bb_text_split(arena, "-c core.quotePath=false -c log.showSignature=false", ' '),
+        .dir = context->dir,
+        .env = BB_ARGV("GIT_OPTIONAL_LOCKS=0"),
+        .user_config = true,
+    };
+    BB_EACH (const char *, word, &args)
+        BB_PUSH(arena, &call.args, *word);
+    return bb_git_run(arena, context->loop, &call, out, err);
+}
