@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bisectbot/base/error.h"
-#include "bisectbot/model/report.h"
+#include "bisectbot/model/trace.h"
 
 struct bb_repo;
 struct bb_history;
@@ -20,9 +20,14 @@ int bb_history_change(struct bb_arena *arena, struct bb_history *history, const 
                       struct bb_change *change, struct bb_error *err);
 
 /* What the commit undid: by its message or, where that says nothing, by its patch. An item whose
- * `commit` is NULL is a pull request that the message names and the branch does not hold. */
+ * `commit` is NULL is a pull request that the message names and the branch does not hold.
+ * A reland reverts nothing; bb_history_landings tells its story. */
 int bb_history_reverts(struct bb_arena *arena, struct bb_history *history, const char *commit,
                        struct bb_changes *reverted, struct bb_error *err);
+
+/* The revert that, by the messages alone, still stands against the commit at the tip, or NULL. */
+int bb_history_standing_revert(struct bb_arena *arena, struct bb_history *history,
+                               const char *commit, const char **revert, struct bb_error *err);
 
 struct bb_undo {
     size_t commit, undone_by; /* indexes into the list that was given */
@@ -33,8 +38,8 @@ struct bb_undos {
     size_t len, cap;
 };
 
-/* Which of the commits is undone by which other, in the order of `undone_by`. A reland undoes the
- * revert before it. Reads messages and compares trees, but computes no patch. */
+/* Which of the commits is undone by which other, in the list's order. A reland undoes the
+ * revert before it. Patches are computed only for commits that change the very same files. */
 int bb_history_pair(struct bb_arena *arena, struct bb_history *history,
                     const struct bb_texts *commits, struct bb_undos *undos, struct bb_error *err);
 
@@ -43,24 +48,6 @@ int bb_history_pair(struct bb_arena *arena, struct bb_history *history,
 int bb_history_fixes(struct bb_arena *arena, struct bb_history *history, const char *culprit,
                      const char *bad, struct bb_changes *fixes, struct bb_error *err);
 
-enum bb_landing_kind {
-    BB_LANDING_LAND,
-    BB_LANDING_REVERT,
-    BB_LANDING_RELAND,
-};
-
-struct bb_landing {
-    enum bb_landing_kind kind;
-    struct bb_change change;
-    int64_t time; /* of the commit, in seconds since 1970 */
-};
-
-struct bb_landings {
-    struct bb_landing *items;
-    size_t len, cap;
-};
-
 /* The whole story of a commit or, if that is NULL, of a pull request. Oldest first. */
 int bb_history_landings(struct bb_arena *arena, struct bb_history *history, const char *commit,
                         int64_t pr, struct bb_landings *landings, struct bb_error *err);
-const char *bb_landing_name(enum bb_landing_kind kind);
