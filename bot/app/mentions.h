@@ -1,0 +1,45 @@
+/* What the downstream's commit messages say about upstream changes. */
+#pragma once
+
+#include "bisectbot/app/context.h"
+#include "bisectbot/base/map.h"
+#include "bisectbot/model/report.h"
+
+/* Weakest first. */
+enum bb_mention_kind {
+    BB_MENTION_TITLE,
+    BB_MENTION_COMMIT,
+    BB_MENTION_NUMBER, /* a bare number, after a word that points upstream */
+    BB_MENTION_LINK,
+};
+
+struct bb_mention {
+    enum bb_mention_kind kind;
+    const char *commit; /* the downstream's */
+    int64_t pr;         /* that commit's own, or 0 */
+    const char *line;
+    const char *named; /* the number, the id or, for a title, the whole line */
+    bool undoes;       /* the commit is a revert, which only quotes what it undoes */
+    size_t next;       /* 1 + the index of the next mention under the same key, or 0 */
+};
+
+struct bb_mention_list {
+    struct bb_mention *items;
+    size_t len, cap;
+};
+
+struct bb_mentions {
+    struct bb_mention_list all, titles;
+    struct bb_map by_key;
+    struct bb_texts commits;    /* newest first */
+    struct bb_map by_id, by_pr; /* indexes into `commits` */
+};
+
+/* Reads the history of HEAD. Both repositories are OWNER/NAME, or NULL. */
+int bb_mentions_load(struct bb_arena *arena, const struct bb_context *context, const char *upstream,
+                     const char *downstream, struct bb_mentions *mentions, struct bb_error *err);
+
+struct bb_mention_list bb_mentions_of(struct bb_arena *arena, const struct bb_mentions *mentions,
+                                      const struct bb_change *upstream);
+/* The commit that merged one of the downstream's pull requests, or NULL. `head` may be NULL. */
+const char *bb_mentions_merged(const struct bb_mentions *mentions, int64_t pr, const char *head);
