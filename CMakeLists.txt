@@ -3,6 +3,8 @@ project(bisectbot VERSION 0.1.0 LANGUAGES C)
 
 option(BB_WERROR "Treat warnings as errors" OFF)
 option(BB_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(BB_FUZZ "Build the libFuzzer targets, with the sanitizers; needs clang" OFF)
+option(BB_COVERAGE "Count the lines that run" OFF)
 option(BB_TESTS "Build the unit tests and benchmarks" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -21,9 +23,17 @@ add_compile_definitions(_GNU_SOURCE PCRE2_CODE_UNIT_WIDTH=8 BB_VERSION="${PROJEC
 if(BB_WERROR)
   add_compile_options(-Werror)
 endif()
-if(BB_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+if(BB_SANITIZE OR BB_FUZZ)
+  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+    -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(BB_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+if(BB_COVERAGE)
+  add_compile_options(-O0 --coverage)
+  add_link_options(--coverage)
 endif()
 
 find_package(PkgConfig REQUIRED)
