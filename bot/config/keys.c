@@ -144,6 +144,10 @@ static const struct bb_key steps[] = {
         "auto, required or off; default: auto, but required for github and serve"),
     KEY("writable", texts, IN_CONFIG(steps.writable),
         "folders that steps may write to, beside their own", .form = bb_form_path),
+    KEY("readable", texts, IN_CONFIG(steps.readable),
+        "paths that steps may read, though the sandbox would hide them", .form = bb_form_path),
+    KEY("hidden", texts, IN_CONFIG(steps.hidden),
+        "further files and folders that steps must not see", .form = bb_form_path),
     {0},
 };
 
@@ -168,6 +172,8 @@ static const struct bb_key runner[] = {
         "with ssh: the file of host keys; default: ~/.ssh/known_hosts", .form = bb_form_path),
     KEY("program", text, IN_RUNNER(program), "where bisectbot is on that machine"),
     KEY("dir", text, IN_RUNNER(dir), "the work folder on that machine"),
+    KEY("silence", duration, IN_RUNNER(silence_ms),
+        "how long without a heartbeat means that it is lost"),
     {0},
 };
 
