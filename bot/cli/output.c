@@ -100,6 +100,17 @@ int bb_cli_write(struct bb_cli *cli, const struct bb_cli_output *output, struct 
     return terminal < 0 || json < 0 || markdown < 0 ? -1 : 0;
 }
 
+int bb_cli_write_report(struct bb_cli *cli, const struct bb_report *report, struct bb_error *err)
+{
+    struct bb_render_options options = {.secrets = cli->progress->secrets, .color = cli->color};
+    struct bb_cli_output output = {.terminal = bb_report_terminal(cli->arena, report, &options)};
+    if (bb_cli_has(cli, "json"))
+        output.json = bb_report_json(cli->arena, report);
+    if (bb_cli_has(cli, "markdown"))
+        output.markdown = bb_report_markdown(cli->arena, report, &options);
+    return bb_cli_write(cli, &output, err);
+}
+
 void bb_cli_print(struct bb_cli *cli, const char *format, ...)
 {
     struct bb_error err;

@@ -1,0 +1,158 @@
+/* What belongs to the whole job: its range, suspects, trials and cost. */
+#include "page.h"
+
+#include "bisectbot/base/units.h"
+
+enum {
+    SUSPECTS_SHOWN = 5,
+    DRIFTS_SHOWN = 20,
+    TRIALS_SHOWN = 60,
+};
+
+static void put_end(struct bb_page *page, const char *label, const struct bb_end *end)
+{
+    struct bb_texts parts = {0};
+    if (end->version)
+        BB_PUSH(page->arena, &parts, bb_page_text(page, end->version));
+    if (end->commit)
+        BB_PUSH(page->arena, &parts, bb_page_commit(page, end->commit, page->report->upstream));
+    if (parts.len)
+        bb_page_fact(page, label, "%s%s%s", bb_texts_join(page->arena, &parts, " at "),
+                     end->source ? ", from " : "", bb_page_text(page, end->source));
+}
+
+void bb_page_range(struct bb_page *page)
+{
+    const struct bb_report *report = page->report;
+    put_end(page, report->find_fix ? "From" : "Good", &report->good);
+    put_end(page, report->find_fix ? "To" : "Bad", &report->bad);
+    if (report->status != BB_STATUS_PLANNED)
+        return;
+    bb_page_fact(page, "Range", "%s, %s", bb_page_count(page, report->commits, "commit"),
+                 bb_page_count(page, report->wheels, "published wheel"));
+    bb_page_fact(page, "Expected", "about %s, %s and %s, in %s",
+                 bb_page_count(page, report->expected.builds, "build"),
+                 bb_page_count(page, report->expected.downloads, "download"),
+                 bb_page_count(page, report->expected.test_runs, "test run"),
+                 bb_duration_text(page->arena, report->expected.seconds));
+}
+
+/* A commit that the trials have cleared is no suspect, whatever its diff looks like. */
+static bool is_still_suspect(const struct bb_report *report, const struct bb_suspect *suspect)
+{
+    BB_EACH (const struct bb_finding, finding, &report->findings) {
+        if (bb_finding_is_open(finding) && !finding->candidates.len)
+            return true;
+        BB_EACH (const struct bb_change, candidate, &finding->candidates)
+            if (bb_text_equal(candidate->commit, suspect->change.commit))
+                return true;
+    }
+    return !report->findings.len && report->status != BB_STATUS_NOTHING_FAILS;
+}
+
+void bb_page_suspects(struct bb_page *page)
+{
+    struct bb_suspects shown = {0};
+    BB_EACH (const struct bb_suspect, suspect, &page->report->suspects)
+        if (shown.len < BB_MIN(SUSPECTS_SHOWN, page->limits.items) &&
+            is_still_suspect(page->report, suspect))
+            BB_PUSH(page->arena, &shown, *suspect);
+    if (!shown.len)
+        return;
+    page->in_list = false;
+    bb_page_fact(page, "Suspects", "unproven, ranked by how well their diffs match the failure");
+    BB_EACH (const struct bb_suspect, suspect, &shown)
+        bb_page_item(page, "%s%s%s", bb_page_change(page, &suspect->change),
+                     suspect->why ? ": " : "", bb_page_text(page, suspect->why));
+    if (shown.items[0].lines && shown.items[0].lines[0]) {
+        bb_page_open(page, "The lines of the first suspect that match");
+        bb_page_block(page, "diff", shown.items[0].lines);
+        bb_page_close(page);
+    }
+}
+
+void bb_page_drifts(struct bb_page *page, const char *title, const struct bb_drifts *drifts)
+{
+    if (!drifts->len)
+        return;
+    bb_page_open(page, title);
+    for (size_t i = 0; bb_page_has_room(page, i, drifts->len, DRIFTS_SHOWN); i++) {
+        const struct bb_drift *drift = &drifts->items[i];
+        bb_page_item(page, "%s: %s → %s", bb_page_code(page, drift->name),
+                     drift->before ? bb_page_code(page, drift->before) : "absent",
+                     drift->after ? bb_page_code(page, drift->after) : "absent");
+    }
+    bb_page_close(page);
+}
+
+static bool is_repeat(const struct bb_trial_row *a, const struct bb_trial_row *b)
+{
+    return bb_text_equal(a->commit, b->commit) && bb_text_equal(a->version, b->version) &&
+           a->from == b->from && a->hint == b->hint &&
+           bb_text_equal(a->downstream, b->downstream) && bb_text_equal(a->outcome, b->outcome);
+}
+
+static void put_trial(struct bb_page *page, const struct bb_trial_row *trial, size_t times)
+{
+    struct bb_buf line = {0};
+    bool published = trial->from == BB_FROM_WHEEL && trial->version;
+    bb_buf_printf(&line, "%s (%s%s)",
+                  published ? bb_page_text(page, trial->version)
+                            : bb_page_commit(page, trial->commit, NULL),
+                  bb_origin_name(trial->from), trial->hint ? ", as a hint only" : "");
+    if (trial->downstream)
+        bb_buf_printf(&line, " with this project at %s",
+                      bb_page_commit(page, trial->downstream, NULL));
+    bb_buf_printf(
+        &line, ": %s",
+        bb_page_text(page, bb_text_replace(page->arena, trial->outcome ? trial->outcome : "unknown",
+                                           "_", " ")));
+    if (times > 1)
+        bb_buf_printf(&line, " %zu times", times);
+    bb_page_item(page, "%s", bb_buf_finish(&line, page->arena));
+}
+
+/* Repeats are counted on the line of the first. */
+static void put_trials(struct bb_page *page)
+{
+    const struct bb_trial_row *trials = page->report->trials.items;
+    size_t count = page->report->trials.len, lines = 0, told = 0;
+    bool *counted = bb_arena_alloc(page->arena, count, sizeof(*counted));
+    for (size_t i = 0; i < count && lines < BB_MIN(TRIALS_SHOWN, page->limits.items); i++) {
+        size_t times = 0;
+        if (counted[i])
+            continue;
+        for (size_t j = i; j < count; j++) {
+            if (is_repeat(&trials[i], &trials[j])) {
+                counted[j] = true;
+                times++;
+            }
+        }
+        put_trial(page, &trials[i], times);
+        told += times;
+        lines++;
+    }
+    bb_page_has_room(page, told, count, 0);
+}
+
+void bb_page_evidence(struct bb_page *page)
+{
+    const struct bb_report *report = page->report;
+    const char *cost = bb_text_format(page->arena, "%s: %s, %s, %s, %s, %s",
+                                      report->status == BB_STATUS_RUNNING ? "So far" : "Evidence",
+                                      bb_page_count(page, report->commits, "commit"),
+                                      bb_page_count(page, report->cost.downloads, "download"),
+                                      bb_page_count(page, report->cost.builds, "build"),
+                                      bb_page_count(page, report->cost.test_runs, "test run"),
+                                      bb_duration_text(page->arena, report->cost.seconds));
+    bb_page_open(page, cost);
+    bb_page_range(page);
+    if (report->job)
+        bb_page_fact(page, "Job", "%s", bb_page_code(page, report->job));
+    /* A terminal has shown each trial as it ended. */
+    if (page->markdown)
+        put_trials(page);
+    else if (report->reproduce)
+        bb_page_fact(page, "Reproduce", "%s", bb_page_code(page, report->reproduce));
+    bb_page_close(page);
+}
