@@ -6,7 +6,7 @@
 
 enum {
     BB_NOTE_MAX = 65535, /* bytes, with the marker */
-    BB_MARKER_MAX = 4000,
+    BB_MARKER_MAX = 5000,
 };
 
 enum bb_note_kind {
