@@ -15,6 +15,7 @@ struct bb_wheel {
     const char *url;    /* http, https or file; it may hold credentials */
     const char *sha256; /* NULL unless the index gives one */
     bool has_metadata;  /* the index serves URL.metadata */
+    const char *metadata_sha256;
 };
 
 struct bb_release {
@@ -35,6 +36,7 @@ struct bb_releases {
 struct bb_listing {
     struct bb_releases usable; /* oldest first: those with a wheel that is not yanked */
     struct bb_releases all;    /* oldest first */
+    const char *refused_by; /* one of several indexes answered 403, so it may have more; or NULL */
 };
 
 struct bb_catalog_options {

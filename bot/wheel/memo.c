@@ -1,0 +1,140 @@
+#include "memo.h"
+
+#include "json.h"
+
+#include "bisectbot/base/digest.h"
+#include "bisectbot/net/url.h"
+#include "bisectbot/os/blobs.h"
+#include "bisectbot/os/file.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum {
+    /* Raise it when the reading of wheels changes, so that old readings are not used. */
+    MEMO_FORMAT = 1,
+    MEMO_BYTES_MAX = 8 << 20,
+};
+
+struct bb_http_request bb_sighting_request(const struct bb_catalog *catalog, const char *url)
+{
+    struct bb_http_request request = bb_catalog_request(catalog, url);
+    request.range = "0-0";
+    request.range_only = true;
+    return request;
+}
+
+const char *bb_stamp_make(struct bb_arena *arena, const struct bb_http_response *response,
+                          int64_t size_bytes)
+{
+    const char *validator = bb_http_validator(response);
+    if (!validator && !size_bytes)
+        return NULL;
+    const char *stamp =
+        bb_text_format(arena, "%" PRId64 " %s", size_bytes, validator ? validator : "");
+    return bb_text_utf8(arena, stamp, strlen(stamp));
+}
+
+struct bb_sighting bb_sighting_of_response(struct bb_arena *arena,
+                                           const struct bb_http_response *response)
+{
+    struct bb_sighting sighting = {.status = response->status};
+    const char *length = bb_http_header(response, "Content-Length");
+    int64_t start = 0;
+    if (response->status == 200 && length)
+        bb_text_to_count(length, &sighting.size_bytes);
+    if (response->status == 206 && !bb_http_content_range(response, &start, &sighting.size_bytes))
+        sighting.size_bytes = 0;
+    if (response->status == 200 || response->status == 206)
+        sighting.stamp = bb_stamp_make(arena, response, sighting.size_bytes);
+    return sighting;
+}
+
+struct bb_sighting bb_sighting_of_file(struct bb_arena *arena, const char *path)
+{
+    struct stat info;
+    if (stat(path, &info) < 0)
+        return (struct bb_sighting){.status = errno == ENOENT ? 404 : 500};
+    const char *stamp = bb_text_format(arena, "%jd %jd.%09ld", (intmax_t)info.st_size,
+                                       (intmax_t)info.st_ctim.tv_sec, info.st_ctim.tv_nsec);
+    return (struct bb_sighting){.status = 200, .stamp = stamp, .size_bytes = info.st_size};
+}
+
+const char *bb_memo_key(struct bb_arena *arena, const struct bb_wheel *wheel)
+{
+    struct bb_digest *digest = bb_digest_new();
+    /* Credentials and signatures change while the wheel does not. */
+    bb_digest_field(digest, bb_url_shown(arena, wheel->url));
+    bb_digest_field(digest, wheel->name);
+    bb_digest_field(digest, wheel->sha256);
+    return bb_digest_finish(digest, arena);
+}
+
+static const char *memo_path(struct bb_arena *arena, const struct bb_catalog *catalog,
+                             const struct bb_wheel *wheel)
+{
+    return bb_text_format(arena, "%s/wheels/%s.json", catalog->options.state_dir,
+                          bb_memo_key(arena, wheel));
+}
+
+bool bb_memo_load(struct bb_arena *arena, const struct bb_catalog *catalog,
+                  const struct bb_wheel *wheel, struct bb_memo *memo)
+{
+    struct bb_error ignored;
+    struct bb_bytes text;
+    *memo = (struct bb_memo){0};
+    if (bb_file_read(arena, memo_path(arena, catalog, wheel), MEMO_BYTES_MAX, &text, &ignored) < 0)
+        return false;
+    json_t *root = json_loadb(text.data, text.len, 0, NULL);
+    struct bb_memo loaded = {
+        .stamp = bb_member_text(arena, root, "stamp"),
+        .blob = bb_member_text(arena, root, "blob"),
+        .size_bytes = json_integer_value(json_object_get(root, "size")),
+        .info.package = bb_member_text(arena, root, "package"),
+        .info.version = bb_member_text(arena, root, "version"),
+        .info.commit = bb_member_text(arena, root, "commit"),
+        .info.imports = bb_member_texts(arena, root, "imports"),
+        .info.requires = bb_member_texts(arena, root, "requires"),
+    };
+    bool whole = json_integer_value(json_object_get(root, "format")) == MEMO_FORMAT &&
+                 loaded.info.package && loaded.info.version &&
+                 (!loaded.info.commit || bb_text_is_hex(loaded.info.commit, 7, 64));
+    json_decref(root);
+    if (whole)
+        *memo = loaded;
+    return whole;
+}
+
+void bb_memo_save(const struct bb_catalog *catalog, const struct bb_wheel *wheel,
+                  const struct bb_memo *memo)
+{
+    struct bb_arena arena = {0};
+    struct bb_error ignored;
+    const struct bb_wheel_info *info = &memo->info;
+    json_t *root = json_pack(
+        "{si ss ss? ss? sI ss ss ss? so so}", "format", MEMO_FORMAT, "name", wheel->name, "stamp",
+        memo->stamp, "blob", memo->blob, "size", (json_int_t)memo->size_bytes, "package",
+        info->package, "version", info->version, "commit", info->commit, "imports",
+        bb_texts_to_json(&info->imports), "requires", bb_texts_to_json(&info->requires));
+    char *text = root ? json_dumps(root, JSON_COMPACT) : NULL;
+    if (text)
+        bb_file_write(memo_path(&arena, catalog, wheel), text, strlen(text), &ignored);
+    free(text);
+    json_decref(root);
+    bb_arena_release(&arena);
+}
+
+bool bb_memo_holds(const struct bb_memo *memo, const struct bb_sighting *sighting)
+{
+    return memo->info.package && (bb_status_is_gone(sighting->status) ||
+                                  (memo->stamp && bb_text_equal(memo->stamp, sighting->stamp)));
+}
+
+const char *bb_entry_blob(const struct bb_catalog *catalog, const struct bb_entry *entry)
+{
+    const char *blob = entry->blob ? entry->blob : entry->release.wheel->sha256;
+    return blob && bb_blob_verify(catalog->blobs_dir, blob) ? blob : NULL;
+}

@@ -1,0 +1,43 @@
+/* What is remembered of a wheel between runs, in STATE/wheels.
+ *
+ * One address can hold different bytes from one day to the next. So unless the index gives a hash,
+ * a memo counts only while the host still shows the stamp that it was written under. */
+#pragma once
+
+#include "state.h"
+
+struct bb_memo {
+    const char *stamp;
+    const char *blob; /* NULL unless the wheel was downloaded */
+    int64_t size_bytes;
+    struct bb_wheel_info info;
+};
+
+/* What a look at the host, or at the file, shows. */
+struct bb_sighting {
+    int status;        /* 206 where ranges are served */
+    const char *stamp; /* changes with the bytes; NULL if the host tells nothing */
+    int64_t size_bytes;
+};
+
+/* A request for the first byte. Not every host answers HEAD. */
+struct bb_http_request bb_sighting_request(const struct bb_catalog *catalog, const char *url);
+struct bb_sighting bb_sighting_of_response(struct bb_arena *arena,
+                                           const struct bb_http_response *response);
+struct bb_sighting bb_sighting_of_file(struct bb_arena *arena, const char *path);
+const char *bb_stamp_make(struct bb_arena *arena, const struct bb_http_response *response,
+                          int64_t size_bytes);
+
+/* Names the wheel's memo and its partial download. */
+const char *bb_memo_key(struct bb_arena *arena, const struct bb_wheel *wheel);
+/* False if there is none, or it is damaged. */
+bool bb_memo_load(struct bb_arena *arena, const struct bb_catalog *catalog,
+                  const struct bb_wheel *wheel, struct bb_memo *memo);
+/* A memo that cannot be written only costs a request later. */
+void bb_memo_save(const struct bb_catalog *catalog, const struct bb_wheel *wheel,
+                  const struct bb_memo *memo);
+/* Whether the memo is of the bytes that were sighted, or of the last there were. */
+bool bb_memo_holds(const struct bb_memo *memo, const struct bb_sighting *sighting);
+
+/* The blob of a release, if it is known without asking the host and is whole; or NULL. */
+const char *bb_entry_blob(const struct bb_catalog *catalog, const struct bb_entry *entry);

@@ -1,0 +1,70 @@
+#include "bisectbot/wheel/python.h"
+
+#include "json.h"
+
+#include "bisectbot/base/digest.h"
+#include "bisectbot/base/embedded.h"
+#include "bisectbot/os/file.h"
+#include "bisectbot/os/process.h"
+
+#include <string.h>
+
+enum {
+    TIMEOUT_MS = 120000
+};
+
+/* A wrapper script or a sitecustomize module may print before the program does. */
+static const char *last_line(struct bb_arena *arena, const char *text)
+{
+    const char *trimmed = bb_text_trim(arena, text), *newline = strrchr(trimmed, '\n');
+    return newline ? newline + 1 : trimmed;
+}
+
+static bool read_description(struct bb_arena *arena, const char *text, struct bb_python *python)
+{
+    json_t *root = json_loads(text, 0, NULL);
+    struct bb_texts build = bb_member_texts(arena, root, "build");
+    struct bb_digest *digest = bb_digest_new();
+    bb_digest_fields(digest, &build);
+    *python = (struct bb_python){
+        .executable = bb_member_text(arena, root, "executable"),
+        .version = bb_member_text(arena, root, "version"),
+        .identity = bb_digest_finish(digest, arena),
+        .tags = bb_member_texts(arena, root, "tags"),
+        .markers = bb_member_texts(arena, root, "markers"),
+        .indexes = bb_member_texts(arena, root, "indexes"),
+        .find_links = bb_member_texts(arena, root, "find_links"),
+        .certificates = bb_member_text(arena, root, "certificates"),
+    };
+    json_decref(root);
+    return python->executable && python->version && python->tags.len;
+}
+
+int bb_python_inspect(struct bb_arena *arena, struct bb_loop *loop, const char *program,
+                      const char *dir, struct bb_python *python, struct bb_error *err)
+{
+    const char *name = program ? program : "python3";
+    const char *path = strchr(name, '/') && dir ? bb_path_join(arena, dir, name) : name;
+    /* In the downstream, where a shim finds its .python-version; isolated, so that no module there
+     * is imported. */
+    struct bb_command command = {
+        .argv = BB_ARGV(path, "-I", "-c", bb_embedded("bot/wheel/describe_python.py")),
+        .dir = dir,
+        .timeout_ms = TIMEOUT_MS,
+    };
+    struct bb_capture capture;
+    if (bb_process_run(arena, loop, &command, NULL, &capture, err) < 0) {
+        if (err->kind == BB_ERROR_CANCELLED)
+            return -1;
+        bb_error_wrap(err, "cannot run the interpreter '%s'", name);
+    } else if (capture.status.code == 0 &&
+               read_description(arena, last_line(arena, capture.out), python)) {
+        return 0;
+    } else {
+        const char *reason = last_line(arena, capture.err);
+        bb_fail(err, "'%s' is not a working Python 3", name);
+        bb_error_cause(err, "%s", reason[0] ? reason : "it did not describe itself");
+    }
+    err->kind = BB_ERROR_USAGE;
+    return bb_error_hint(err, "set test.python to the name or path of Python 3.6 or later");
+}
