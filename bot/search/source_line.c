@@ -44,6 +44,17 @@ bool bb_word_is(const struct bb_word *word, const char *text)
     return strncmp(word->start, text, word->len) == 0 && !text[word->len];
 }
 
+bool bb_word_is_like(const struct bb_word *word, const char *const *texts, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const char *text = texts[i];
+        struct bb_word other;
+        if (bb_word_next(&text, &other) && other.key == word->key)
+            return true;
+    }
+    return false;
+}
+
 static bool is_among(const struct bb_word *word, const char *const *texts, size_t count)
 {
     for (size_t i = 0; i < count; i++)

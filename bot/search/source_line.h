@@ -14,6 +14,8 @@ struct bb_word {
 /* Reads the next identifier and moves past it. */
 bool bb_word_next(const char **text, struct bb_word *word);
 bool bb_word_is(const struct bb_word *word, const char *text);
+/* Whether it has the key of one of the texts. */
+bool bb_word_is_like(const struct bb_word *word, const char *const *texts, size_t count);
 
 /* Whether the line defines or declares something, and its name. */
 bool bb_line_defines(const char *line, struct bb_word *name);

@@ -10,7 +10,7 @@ enum {
     SHOWN_BYTES = 512,
     SHOWN_PER_KIND_MAX = 100,
     HUNK_SIGHTINGS_MAX = 256,
-    LARGE_COMMIT_LINES = 1000,
+    LARGE_COMMIT_LINES = 400,
 };
 
 /* `strength` is the odds that a commit is the culprit, if it alone matches a term of weight 1 in
@@ -29,7 +29,7 @@ static const struct {
     [BB_MATCH_USE_REMOVED] = {0.5, "removes a use of"},
     [BB_MATCH_PHRASE_CHANGED] = {0.8, "changes"},
     [BB_MATCH_PHRASE_ADDED] = {2.5, "adds"},
-    [BB_MATCH_PHRASE_REMOVED] = {0.4, "removes"},
+    [BB_MATCH_PHRASE_REMOVED] = {0.2, "removes"},
     [BB_MATCH_DEFINITION_CHANGED] = {2.5, "changes"},
     [BB_MATCH_DEFINITION_ADDED] = {0.8, "adds"},
     [BB_MATCH_DEFINITION_REMOVED] = {5, "removes"},
@@ -38,6 +38,12 @@ static const struct {
 
 /* What a sighting is worth when it is not quite what was sought. */
 static const double OTHER_SPELLING = 0.5, NOT_SHIPPED = 0.08, ONLY_LAYOUT = 0.05;
+
+/* A subject with one of these words is that of a sweep, which touches much and seldom matters. */
+static const double SWEEP = 0.4;
+static const char *const SWEEP_WORDS[] = {"black", "cleanup", "flake8",    "formatting",
+                                          "lint",  "nfc",     "pyupgrade", "reformat",
+                                          "ruff",  "style",   "typo",      "typos"};
 
 static const char *const UNSHIPPED_FOLDERS[] = {"test/", "tests/",    "docs/",      "doc/",
                                                 "test_", "examples/", "benchmarks/"};
@@ -75,6 +81,7 @@ struct bb_matcher {
     struct tally *tallies; /* for each term */
     BB_VEC(size_t) touched;
     size_t commit, line_count;
+    bool sweep;
 
     char path[PATH_MAX_BYTES];
     const char *kept_path; /* a lasting copy, once one is needed */
@@ -105,16 +112,16 @@ struct bb_matcher *bb_matcher_new(const struct bb_terms *terms, bool find_fix)
 
 static bool is_changed_kind(enum bb_match_kind kind)
 {
-    return kind == BB_MATCH_USE_CHANGED || kind == BB_MATCH_PHRASE_CHANGED ||
-           kind == BB_MATCH_DEFINITION_CHANGED;
+    return kind == BB_MATCH_FILE_CHANGED || kind == BB_MATCH_USE_CHANGED ||
+           kind == BB_MATCH_PHRASE_CHANGED || kind == BB_MATCH_DEFINITION_CHANGED;
 }
 
 static double strength_of(const struct bb_matcher *matcher, enum bb_match_kind kind)
 {
     /* What cures a failure is the reverse of what causes it. */
-    if (matcher->find_fix && (kind == BB_MATCH_FILE_ADDED || is_changed_kind(kind - 1)))
+    if (matcher->find_fix && is_changed_kind(kind - 1))
         return KINDS[kind + 1].strength;
-    if (matcher->find_fix && (kind == BB_MATCH_FILE_REMOVED || is_changed_kind(kind - 2)))
+    if (matcher->find_fix && is_changed_kind(kind - 2))
         return KINDS[kind - 1].strength;
     return KINDS[kind].strength;
 }
@@ -184,6 +191,8 @@ static void keep_best(struct bb_matcher *matcher, size_t term, double focus)
     struct tally *tally = &matcher->tallies[term];
     struct bb_term_match best = {.commit = matcher->commit, .term = term};
     pair_sightings(tally->kinds);
+    if (matcher->terms->all.items[term].path)
+        tally->kinds[BB_MATCH_PHRASE_REMOVED].worth = 0; /* a forerunner that nothing followed */
     for (enum bb_match_kind kind = 0; kind < BB_MATCH_KINDS; kind++) {
         double strength = tally->kinds[kind].worth * strength_of(matcher, kind);
         /* A large commit matches much by chance, but it removes nothing by chance. */
@@ -208,11 +217,22 @@ static void keep_best(struct bb_matcher *matcher, size_t term, double focus)
 const struct bb_term_matches *bb_matcher_finish(struct bb_matcher *matcher)
 {
     end_hunk(matcher);
-    double focus = 1 / sqrt(1 + (double)matcher->line_count / LARGE_COMMIT_LINES);
+    double focus =
+        (matcher->sweep ? SWEEP : 1) / sqrt(1 + (double)matcher->line_count / LARGE_COMMIT_LINES);
     BB_EACH (const size_t, term, &matcher->touched)
         keep_best(matcher, *term, focus);
     matcher->touched.len = matcher->line_count = 0;
     return &matcher->matches;
+}
+
+static bool is_sweep(const char *message)
+{
+    const char *end = message + strcspn(message, "\n");
+    struct bb_word word;
+    while (bb_word_next(&message, &word) && word.start < end)
+        if (bb_word_is_like(&word, SWEEP_WORDS, BB_COUNT(SWEEP_WORDS)))
+            return true;
+    return false;
 }
 
 void bb_matcher_begin(struct bb_matcher *matcher, size_t commit, const char *message)
@@ -221,6 +241,7 @@ void bb_matcher_begin(struct bb_matcher *matcher, size_t commit, const char *mes
     struct bb_word word;
     bb_matcher_finish(matcher);
     matcher->commit = commit;
+    matcher->sweep = is_sweep(message);
     matcher->path[0] = '\0';
     matcher->kept_path = NULL;
     while (bb_word_next(&message, &word))
@@ -253,7 +274,7 @@ static void start_file(struct bb_matcher *matcher, const char *path, enum bb_mat
     for (const struct bb_term *term = bb_terms_first(matcher->terms, &stem); term;
          term = bb_terms_next(matcher->terms, term)) {
         if (term->kind == BB_TERM_FILE && bb_path_is_named(path, term->text))
-            sight(matcher, term, kind, 1, NULL);
+            sight(matcher, term, term->path ? BB_MATCH_FILE_CHANGED : kind, 1, NULL);
         else if (term->kind == BB_TERM_NAME)
             sight(matcher, term, kind, matcher->file_worth * OTHER_SPELLING / 2, NULL);
     }
@@ -297,12 +318,16 @@ static void match_word(struct bb_matcher *matcher, const struct bb_term *term,
     enum bb_match_kind side = line->kind == BB_PATCH_LINE_ADDED ? 1 : 2;
     bool comment = bb_line_is_comment(line->text);
     struct bb_word defined;
-    if (term->kind == BB_TERM_PHRASE && strstr(line->text, term->text))
+    /* A function that ran cannot be missing. */
+    bool moved = term->kind == BB_TERM_FRAME && line->kind == BB_PATCH_LINE_REMOVED;
+    /* A line of the traceback that replaces a similar one is not new. */
+    bool forerunner = term->path && line->kind == BB_PATCH_LINE_REMOVED;
+    if (term->kind == BB_TERM_PHRASE && (forerunner || strstr(line->text, term->text)))
         hold(matcher, term, word, comment ? BB_MATCH_COMMENT : BB_MATCH_PHRASE_CHANGED + side,
              line);
     else if (is_function_term(term) && bb_line_defines(line->text, &defined) &&
              defined.start == word->start)
-        hold(matcher, term, word, BB_MATCH_DEFINITION_CHANGED + side, line);
+        hold(matcher, term, word, BB_MATCH_DEFINITION_CHANGED + (moved ? 0 : side), line);
     else if (term->kind == BB_TERM_NAME)
         hold(matcher, term, word, comment ? BB_MATCH_COMMENT : BB_MATCH_USE_CHANGED + side, line);
 }

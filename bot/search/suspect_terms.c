@@ -63,13 +63,8 @@ static void add_term(struct bb_terms *terms, const struct bb_word *key, struct b
 
 static bool is_common(const struct bb_word *word)
 {
-    for (size_t i = 0; i < BB_COUNT(COMMON); i++) {
-        const char *text = COMMON[i];
-        struct bb_word common;
-        if (bb_word_next(&text, &common) && common.key == word->key)
-            return true;
-    }
-    return word->len < 3 || strncmp(word->start, "assert", strlen("assert")) == 0;
+    return word->len < 3 || bb_word_is_like(word, COMMON, BB_COUNT(COMMON)) ||
+           strncmp(word->start, "assert", strlen("assert")) == 0;
 }
 
 /* How unlikely a name is to mean something else too: a guess from its shape, as the range shows
@@ -194,11 +189,12 @@ static void add_frame(struct bb_terms *terms, const struct bb_frame *frame, stru
         own.call_weight = is_common(&function) ? 0 : term.weight;
         add_term(terms, &function, own);
     }
+    struct bb_term there = term;
+    there.path = path;
     if (path)
-        add_file(terms, path, term);
+        add_file(terms, path, there);
     if (frame->code)
-        add_phrase(terms, frame->code,
-                   (struct bb_term){.failure = term.failure, .path = path, .weight = term.weight});
+        add_phrase(terms, frame->code, there);
     at = frame->code;
     for (size_t count = 0; at && count < WORDS_MAX && bb_word_next(&at, &word); count++) {
         struct bb_term name = term;

@@ -1,10 +1,10 @@
 /* From matches to scores.
  *
  * A match gives its commit odds of being the culprit: the term's weight times the match's strength.
- * A term has only so much to give, so the commits that match it share that in proportion to their
- * strengths. A name that is everywhere then tells nothing, and a removed definition still stands
- * out among many uses. Terms of one failure are far from independent, so all but a commit's best
- * count for half. "None of these" has odds of 1, which turns the odds into shares. */
+ * A term has only so much to give, so the commits that match it share that, by the cubes of
+ * their strengths. A name that is everywhere then tells nothing, and a removed definition still
+ * stands out among many uses. Terms of one failure are far from independent, so all but a commit's
+ * best count for half. "None of these" has odds of 1, which turns the odds into shares. */
 #include "bisectbot/search/suspects.h"
 
 #include "bisectbot/base/buf.h"
@@ -98,6 +98,11 @@ void bb_scorer_boost(struct bb_scorer *scorer, size_t commit, double score, cons
                 (struct boost){commit, share / (1 - share), why});
 }
 
+static double claim(const struct bb_term_match *match)
+{
+    return match->strength * match->strength * match->strength;
+}
+
 static void weigh(struct bb_arena *arena, struct weighing *weighing, size_t failure)
 {
     const struct bb_terms *terms = &weighing->scorer->terms;
@@ -106,14 +111,13 @@ static void weigh(struct bb_arena *arena, struct weighing *weighing, size_t fail
     weighing->odds = bb_arena_alloc(arena, matches->len, sizeof(double));
     weighing->first = bb_arena_alloc(arena, weighing->scorer->commit_count, sizeof(size_t));
     BB_EACH (const struct bb_term_match, match, matches)
-        totals[match->term] += match->strength;
+        totals[match->term] += claim(match);
     for (size_t i = matches->len; i-- > 0;) {
         const struct bb_term_match *match = &matches->items[i];
         const struct bb_term *term = &terms->all.items[match->term];
         weighing->first[match->commit] = i;
         if (term->failure == failure && match->strength > 0)
-            weighing->odds[i] =
-                term->weight * match->strength * match->strength / totals[match->term];
+            weighing->odds[i] = term->weight * match->strength * claim(match) / totals[match->term];
     }
 }
 

@@ -68,7 +68,7 @@ static void a_removed_definition_outranks_uses_and_words(void **state)
              "sed -i s/kl_div/kl/ ops.yaml; save similar",
              (struct bb_rank_request){.failures = failures, .failure_count = 2});
     assert_in_range(percent(&ranked, 0, "culprit"), 75, 90);
-    assert_in_range(percent(&ranked, 0, "use"), 1, 2);
+    assert_in_range(percent(&ranked, 0, "use") + percent(&ranked, 0, "words"), 0, 2);
     assert_int_equal(percent(&ranked, 0, "ignored") + percent(&ranked, 0, "similar"), 0);
     assert_string_equal(top(&ranked, 0)->change.subject, "Derive gradients");
     assert_string_equal(top(&ranked, 0)->why, "removes kl_div_backward in ops.yaml");
