@@ -97,7 +97,10 @@ def pip_settings() -> "dict[str, object]":
         options = parser.parse_args([])[0]
     except (Exception, SystemExit):  # noqa: BLE001 - a broken pip only means that it names no index
         return {}
-    links = [link if ":" in link else os.path.abspath(os.path.expanduser(link)) for link in options.find_links]
+    links = [
+        link if ":" in link else os.path.abspath(os.path.expanduser(link))
+        for link in options.find_links
+    ]
     return {
         "indexes": [] if options.no_index else [options.index_url, *options.extra_index_urls],
         "find_links": links,
