@@ -213,7 +213,12 @@ int bb_loop_wait(struct bb_loop *loop, const bool *done, struct bb_error *err)
 {
     while (!*done && !loop->interrupted)
         bb_loop_turn(loop);
-    if (*done)
+    return *done ? 0 : bb_loop_check(loop, err);
+}
+
+int bb_loop_check(const struct bb_loop *loop, struct bb_error *err)
+{
+    if (!loop->interrupted)
         return 0;
     bb_error_set(err, BB_ERROR_CANCELLED, "interrupted");
     return bb_error_hint(err, "run the same command again to continue");

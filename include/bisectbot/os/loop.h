@@ -39,6 +39,8 @@ int bb_loop_sleep(struct bb_loop *loop, int64_t delay_ms, struct bb_error *err);
 /* A signal or bb_loop_interrupt makes every wait fail until bb_loop_resume. */
 void bb_loop_interrupt(struct bb_loop *loop);
 bool bb_loop_interrupted(const struct bb_loop *loop);
+/* Fails as a wait would. */
+int bb_loop_check(const struct bb_loop *loop, struct bb_error *err);
 void bb_loop_resume(struct bb_loop *loop);
 /* The last signal that interrupted the loop, or 0. Resuming does not clear it. */
 int bb_loop_signal(const struct bb_loop *loop);
