@@ -13,9 +13,7 @@ struct bb_rows {
 };
 
 /* The parameters of one statement, which last as long as the enclosing block. */
-#define BB_VALUES(...)                                                                             \
-    (&(struct bb_texts){.items = (const char *[]){__VA_ARGS__},                                    \
-                        .len = sizeof((const char *[]){__VA_ARGS__}) / sizeof(const char *)})
+#define BB_VALUES(...) (&BB_TEXTS(__VA_ARGS__))
 
 /* Migration N takes the format from version N to N + 1. Released ones never change. A database of a
  * later version is refused untouched. */

@@ -100,9 +100,9 @@ static void make_recipes(struct bb_job *job)
     job->build_recipe = bb_digest_finish(build, job->arena);
 
     struct bb_digest *test = start_recipe(job, BB_REQUEST_TEST);
-    bb_digest_fields(test, &BB_ARGV(config->test.prepare, config->test.setup, config->test.run,
-                                    config->roll.update, config->test.path, config->pin.pattern,
-                                    config->test.source ? job->build_recipe : NULL));
+    bb_digest_fields(test, &BB_TEXTS(config->test.prepare, config->test.setup, config->test.run,
+                                     config->roll.update, config->test.path, config->pin.pattern,
+                                     config->test.source ? job->build_recipe : NULL));
     bb_digest_fields(test, &config->test.requirements);
     bb_digest_fields(test, &config->test.keep);
     bb_digest_fields(test, &config->pin.files);

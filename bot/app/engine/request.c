@@ -94,10 +94,10 @@ static int choose_patches(struct bb_job *job, const char *commit, struct bb_text
 static const char *make_key(struct bb_job *job, const struct bb_request *request, const char *tree)
 {
     struct bb_digest *digest = bb_digest_new();
-    bb_digest_fields(digest, &BB_ARGV(job->test_recipe, tree, request->commit, request->version,
-                                      request->runner, job->collect_changes ? "changes" : NULL));
+    bb_digest_fields(digest, &BB_TEXTS(job->test_recipe, tree, request->commit, request->version,
+                                       request->runner, job->collect_changes ? "changes" : NULL));
     BB_EACH (const struct bb_artifact, artifact, &request->artifacts)
-        bb_digest_fields(digest, &BB_ARGV(artifact->name, artifact->sha256));
+        bb_digest_fields(digest, &BB_TEXTS(artifact->name, artifact->sha256));
     BB_EACH (const struct bb_artifact, artifact, &request->siblings)
         bb_digest_field(digest, artifact->sha256);
     bb_digest_fields(digest, &request->test.patches);

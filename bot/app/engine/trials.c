@@ -108,7 +108,7 @@ static int start_sibling_build(struct bb_job *job, const struct bb_sibling *sibl
         .build = {sibling->config->package, sibling->config->build},
     };
     struct bb_digest *digest = bb_digest_new();
-    bb_digest_fields(digest, &BB_ARGV(job->build_recipe, sibling->config->build));
+    bb_digest_fields(digest, &BB_TEXTS(job->build_recipe, sibling->config->build));
     BB_EACH (const struct bb_artifact, artifact, upstream)
         bb_digest_field(digest, artifact->sha256);
     return bb_run_start(job, bb_digest_finish(digest, job->arena), sibling->source.commit, &request,

@@ -14,6 +14,7 @@ struct bb_bisect_options {
     struct bb_texts tests;   /* trace only the failures of these tests */
     struct bb_texts exclude; /* files that are no part of the downstream, such as reports */
     bool find_fix, prove, dry_run;
+    bool fresh;         /* run the tests again instead of using stored trials */
     bool trusted_only;  /* refuse ends that the upstream's own branches and tags do not reach */
     size_t jobs;        /* 0 uses every slot */
     int64_t time_ms;    /* a limit beside budget.time; 0 means none */
@@ -21,6 +22,8 @@ struct bb_bisect_options {
     /* Called with what is known so far: before the first build, and as the range narrows. It may
      * wait on the loop. bb_loop_interrupt stops the job. */
     void (*on_progress)(void *context, const struct bb_report *report);
+    /* Takes the line that says what an end is, as soon as that is known; default: the sink. */
+    void (*on_end)(void *context, const char *line);
     void *progress_context;
 };
 

@@ -11,6 +11,11 @@ struct bb_texts {
     size_t len, cap;
 };
 
+/* A literal list, which lasts as long as the enclosing block. */
+#define BB_TEXTS(...)                                                                              \
+    ((struct bb_texts){.items = (const char *[]){__VA_ARGS__},                                     \
+                       .len = sizeof((const char *[]){__VA_ARGS__}) / sizeof(const char *)})
+
 /* NULL stays NULL. */
 char *bb_text_copy(struct bb_arena *arena, const char *text);
 BB_NEVER_NULL char *bb_text_slice(struct bb_arena *arena, const char *start, size_t len);

@@ -17,10 +17,7 @@ struct bb_command {
     int death_signal; /* what it gets if this process dies; 0 means SIGKILL */
 };
 
-/* A list of literal arguments that lasts as long as the enclosing block. */
-#define BB_ARGV(...)                                                                               \
-    ((struct bb_texts){.items = (const char *[]){__VA_ARGS__},                                     \
-                       .len = sizeof((const char *[]){__VA_ARGS__}) / sizeof(const char *)})
+#define BB_ARGV BB_TEXTS
 
 struct bb_exit {
     int code; /* 128 plus the signal, if one ended it */
