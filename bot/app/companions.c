@@ -7,6 +7,7 @@
 #include "bisectbot/github/issues.h"
 #include "bisectbot/github/pulls.h"
 #include "blame.h"
+#include "checkout.h"
 #include "mentions.h"
 
 #include <inttypes.h>
@@ -113,7 +114,7 @@ static int load(struct bb_companion_finder *finder, struct bb_error *err)
     if (finder->loaded)
         return 0;
     finder->loaded = true;
-    if (bb_repo_open_checkout(context->dir, &finder->repo, err) < 0 ||
+    if (bb_checkout_open(context, &finder->repo, err) < 0 ||
         (finder->repo && bb_repo_resolve(arena, finder->repo, "HEAD", &head, err) < 0))
         return tolerate(finder, -1, "this checkout", err);
     if (!head)

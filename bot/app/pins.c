@@ -60,7 +60,7 @@ static int open_state(struct bb_arena *arena, const struct bb_context *context,
                       const char *revision, struct state *state, struct bb_error *err)
 {
     *state = (struct state){arena, context, query_of(arena, context->config), NULL, NULL};
-    if (bb_repo_open_checkout(context->dir, &state->repo, err) < 0)
+    if (bb_checkout_open(context, &state->repo, err) < 0)
         return -1;
     return move_to(state, revision, err);
 }
