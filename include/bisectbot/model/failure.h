@@ -28,7 +28,9 @@ struct bb_failure {
     struct bb_texts clues; /* identifiers and phrases from the error, most telling first */
     const char *note;      /* what this sort of error usually means, or NULL */
     size_t first_line, last_line;
-    bool in_baseline; /* the last passing log holds it too */
+    const char *gist;   /* the error without what varies by run; "" if the log gives none */
+    size_t runs_before; /* how many test runs had ended before it, in its log */
+    bool in_baseline;   /* the last passing log holds it too */
     /* Where it happened, innermost first. */
     BB_VEC(struct bb_frame) frames;
 };
