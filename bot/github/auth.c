@@ -1,10 +1,12 @@
 /* Tokens: the one that was given, or a GitHub App's, renewed as they expire. */
 #include "api.h"
 
+#include "bisectbot/net/url.h"
 #include "bisectbot/os/file.h"
 
 #include <openssl/evp.h>
 #include <openssl/pem.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -16,10 +18,16 @@ enum {
     TOKEN_MARGIN_S = 5 * 60,
 };
 
-static const char *base64url(struct bb_arena *arena, const void *data, size_t len)
+static char *base64(struct bb_arena *arena, const void *data, size_t len)
 {
     char *text = bb_arena_alloc(arena, len / 3 + 2, 4);
     EVP_EncodeBlock((unsigned char *)text, data, (int)len);
+    return text;
+}
+
+static const char *base64url(struct bb_arena *arena, const void *data, size_t len)
+{
+    char *text = base64(arena, data, len);
     text[strcspn(text, "=")] = '\0';
     return bb_text_replace(arena, bb_text_replace(arena, text, "+", "-"), "/", "_");
 }
@@ -139,6 +147,38 @@ int bb_github_token(struct bb_github *github, const char **token, struct bb_erro
     }
     *token = github->token;
     return status;
+}
+
+int bb_github_git_env(struct bb_arena *arena, struct bb_github *github, struct bb_texts *env,
+                      struct bb_error *err)
+{
+    const char *token = NULL, *server = github->access.server_url;
+    if (bb_github_token(github, &token, err) < 0)
+        return -1;
+    if (!token || !bb_url_is_http(server))
+        return 0;
+    const char *pair = bb_text_format(arena, "x-access-token:%s", token);
+    const char *encoded = base64(&github->arena, pair, strlen(pair));
+    bb_texts_add(&github->arena, &github->secrets, encoded);
+    /* The empty header drops any that the user's own configuration gives. */
+    const char *const settings[][2] = {
+        {"extraHeader", ""},
+        {"extraHeader", bb_text_format(arena, "Authorization: Basic %s", encoded)},
+        {"followRedirects", "false"}};
+    const char *inherited = getenv("GIT_CONFIG_COUNT");
+    int64_t count = 0;
+    if (!inherited || !bb_text_to_count(inherited, &count) || count > INT32_MAX)
+        count = 0;
+    for (size_t i = 0; i < BB_COUNT(settings); i++, count++) {
+        BB_PUSH(arena, env,
+                bb_text_format(arena, "GIT_CONFIG_KEY_%lld=http.%s/.%s", (long long)count, server,
+                               settings[i][0]));
+        BB_PUSH(
+            arena, env,
+            bb_text_format(arena, "GIT_CONFIG_VALUE_%lld=%s", (long long)count, settings[i][1]));
+    }
+    BB_PUSH(arena, env, bb_text_format(arena, "GIT_CONFIG_COUNT=%lld", (long long)count));
+    return 0;
 }
 
 static void take_login(struct bb_arena *arena, const json_t *value, void *out)

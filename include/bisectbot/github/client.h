@@ -45,6 +45,10 @@ void bb_github_set_patience(struct bb_github *github, enum bb_patience patience)
 /* A token that is good for some minutes at least, for git; NULL without credentials. It lasts as
  * long as the client. */
 int bb_github_token(struct bb_github *github, const char **token, struct bb_error *err);
+/* NAME=value for git, which then gives that token to `server_url` alone and follows no redirect
+ * there. Nothing is written to a file. */
+int bb_github_git_env(struct bb_arena *arena, struct bb_github *github, struct bb_texts *env,
+                      struct bb_error *err);
 /* Every token that the client has held, for redaction. */
 struct bb_texts bb_github_secrets(const struct bb_github *github);
 

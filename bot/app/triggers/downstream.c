@@ -1,0 +1,185 @@
+/* The downstream's code: a mirror, the configuration from its trusted branch, and a checkout that
+ * holds no credentials. */
+#include "duty.h"
+
+#include "bisectbot/base/regex.h"
+#include "bisectbot/git/program.h"
+#include "bisectbot/github/repos.h"
+
+#include <string.h>
+
+enum {
+    CONFIG_READ_MAX = 16 << 20, /* the parser has a lower limit, and a better message */
+    SUBMODULES_TIMEOUT_MS = 2 * 3600 * 1000,
+};
+
+static const char *const config_names[] = {"bisectbot.yml", ".github/bisectbot.yml"};
+
+/* Each duty that runs at the same time gets a folder of its own, the lowest that is free. */
+static int claim_folder(struct bb_duty *duty, struct bb_error *err)
+{
+    struct bb_arena *arena = duty->arena;
+    const char *state_dir = duty->context.state_dir;
+    const char *name = bb_text_lower(arena, bb_text_replace(arena, duty->repo, "/", "+"));
+    for (size_t slot = 0; duty->folder_lock < 0; slot++) {
+        duty->folder = bb_text_format(arena, "%s/checkouts/%s+%zu", state_dir, name, slot);
+        duty->context.dir = bb_path_join(arena, duty->folder, "tree");
+        if (duty->options->triage)
+            return 0;
+        const char *lock = bb_text_format(arena, "%s/locks/checkout+%s+%zu", state_dir, name, slot);
+        if (bb_dir_make(bb_path_parent(arena, lock), err) < 0 ||
+            bb_file_try_lock(lock, false, &duty->folder_lock, err) < 0)
+            return -1;
+    }
+    return bb_tree_remove(duty->folder, err);
+}
+
+static int trusted_branch(struct bb_duty *duty, const char **branch, struct bb_error *err)
+{
+    struct bb_github_repo info;
+    *branch = duty->trigger ? duty->trigger->branch : NULL;
+    if (*branch)
+        return 0;
+    if (bb_github_repo(duty->arena, duty->github, duty->repo, &info, err) < 0)
+        return -1;
+    *branch = info.default_branch;
+    return 0;
+}
+
+static int open_mirror(struct bb_duty *duty, struct bb_error *err)
+{
+    struct bb_mirror_options options = {.loop = duty->context.loop,
+                                        .sink = duty->context.sink,
+                                        .state_dir = duty->context.state_dir,
+                                        .url = duty->git_url};
+    if (trusted_branch(duty, &options.branch, err) < 0 ||
+        bb_github_git_env(duty->arena, duty->github, &options.env, err) < 0)
+        return -1;
+    duty->mirror = bb_mirror_open(&options, err);
+    return duty->mirror ? 0 : bb_error_wrap(err, "cannot fetch %s", duty->repo);
+}
+
+static int read_config(struct bb_duty *duty, bool *found, struct bb_error *err)
+{
+    const struct bb_trigger_options *options = duty->options;
+    const char *dir = options->config_dir ? options->config_dir : duty->context.dir;
+    *found = true;
+    if (options->config_path)
+        return bb_config_load(duty->arena, options->config_path, dir, &duty->config, err);
+    for (size_t i = 0; i < BB_COUNT(config_names); i++) {
+        struct bb_bytes bytes;
+        if (bb_repo_read_file(duty->arena, bb_mirror_repo(duty->mirror),
+                              bb_mirror_tip(duty->mirror), config_names[i], CONFIG_READ_MAX, &bytes,
+                              err) < 0)
+            return -1;
+        if (bytes.data)
+            return bb_config_parse(duty->arena, config_names[i], bytes.data, bytes.len, dir,
+                                   &duty->config, err);
+    }
+    *found = false;
+    return 0;
+}
+
+int bb_downstream_open(struct bb_duty *duty, bool *configured, struct bb_error *err)
+{
+    bool found = false;
+    if (claim_folder(duty, err) < 0 || open_mirror(duty, err) < 0 ||
+        read_config(duty, &found, err) < 0)
+        return -1;
+    /* Steps run last night's unreviewed code, on a machine that holds a write token. */
+    if (duty->config.steps.sandbox == BB_SANDBOX_UNSET)
+        duty->config.steps.sandbox = BB_SANDBOX_REQUIRED;
+    duty->context.config = &duty->config;
+    if (configured)
+        *configured = found;
+    if (found || configured)
+        return 0;
+    bb_fail_usage(err, "%s has no %s or %s on %s", duty->repo, config_names[0], config_names[1],
+                  bb_mirror_branch(duty->mirror));
+    return bb_error_hint(err, "run `bisectbot init` in a checkout, and commit what it writes");
+}
+
+static int git(struct bb_duty *duty, struct bb_texts args, const char **out, struct bb_error *err)
+{
+    struct bb_git_call call = {.args = args, .dir = duty->context.dir};
+    return bb_git_run(duty->arena, duty->context.loop, &call, out, err);
+}
+
+int bb_downstream_prepare(struct bb_duty *duty, struct bb_error *err)
+{
+    struct bb_arena *arena = duty->arena;
+    const char *alternates = bb_path_join(arena, duty->context.dir, ".git/objects/info/alternates");
+    const char *objects =
+        bb_text_format(arena, "%s/objects\n", bb_repo_path(bb_mirror_repo(duty->mirror)));
+    if (bb_file_exists(alternates))
+        return 0;
+    const char *url = bb_git_public_url(arena, duty->git_url);
+    if (bb_dir_make(duty->context.dir, err) < 0 ||
+        git(duty, BB_ARGV("init", "--quiet", "--template="), NULL, err) < 0 ||
+        git(duty, BB_ARGV("config", "--", "remote.origin.url", url), NULL, err) < 0)
+        return -1;
+    return bb_file_write(alternates, objects, strlen(objects), err);
+}
+
+/* The commit's submodules that the .gitmodules in the work tree knows, less the upstream's own. */
+static int list_submodules(struct bb_duty *duty, const char *commit, struct bb_texts *paths,
+                           struct bb_error *err)
+{
+    const char *listing = NULL;
+    if (git(duty, BB_ARGV("config", "--file", ".gitmodules", "--list"), &listing, err) < 0)
+        return -1;
+    struct bb_texts lines = bb_text_split(duty->arena, listing, '\n');
+    for (size_t i = 0; i < lines.len; i++) {
+        const char *path =
+            bb_regex_capture(duty->arena, "^submodule\\..*?\\.path=(.+)", lines.items[i]);
+        const char *target = NULL;
+        if (!path || bb_texts_contain(&duty->config.pin.files, path))
+            continue;
+        if (bb_repo_read_gitlink(duty->arena, bb_mirror_repo(duty->mirror), commit, path, &target,
+                                 err) < 0)
+            return -1;
+        if (target)
+            bb_texts_add(duty->arena, paths, path);
+    }
+    return 0;
+}
+
+static int update_submodules(struct bb_duty *duty, const struct bb_texts *paths,
+                             struct bb_error *err)
+{
+    struct bb_git_call call = {
+        .dir = duty->context.dir, .timeout_ms = SUBMODULES_TIMEOUT_MS, .user_config = true};
+    /* Only a downstream that is itself on this machine may name repositories that are. */
+    const char *files = duty->git_url[0] == '/' || bb_text_starts(duty->git_url, "file://")
+                            ? "protocol.file.allow=always"
+                            : "protocol.file.allow=never";
+    const char *const start[] = {"-c",      files,    "--literal-pathspecs", "submodule",
+                                 "update",  "--init", "--recursive",         "--depth=1",
+                                 "--quiet", "--"};
+    for (size_t i = 0; i < BB_COUNT(start) + paths->len; i++)
+        BB_PUSH(duty->arena, &call.args,
+                i < BB_COUNT(start) ? start[i] : paths->items[i - BB_COUNT(start)]);
+    bb_info(&duty->context.sink, "fetching the submodules of %s", duty->repo);
+    if (bb_github_git_env(duty->arena, duty->github, &call.env, err) < 0)
+        return -1;
+    return bb_git_run(duty->arena, duty->context.loop, &call, NULL, err);
+}
+
+int bb_downstream_check_out(struct bb_duty *duty, const char *commit, struct bb_error *err)
+{
+    const char *tip = bb_mirror_tip(duty->mirror);
+    struct bb_texts paths = {0};
+    struct bb_bytes modules;
+    if (git(duty, BB_ARGV("checkout", "--quiet", "--force", "--detach", commit), NULL, err) < 0 ||
+        bb_repo_read_file(duty->arena, bb_mirror_repo(duty->mirror), tip, ".gitmodules",
+                          CONFIG_READ_MAX, &modules, err) < 0)
+        return -1;
+    if (!modules.data)
+        return 0;
+    /* Their addresses come from the trusted branch, whatever the commit says. */
+    if (git(duty, BB_ARGV("checkout", "--quiet", tip, "--", ".gitmodules"), NULL, err) < 0 ||
+        list_submodules(duty, commit, &paths, err) < 0 ||
+        (paths.len && update_submodules(duty, &paths, err) < 0))
+        return -1;
+    return git(duty, BB_ARGV("reset", "--quiet", "--hard"), NULL, err);
+}

@@ -1,0 +1,46 @@
+/* Runs a planned bisection, and keeps its issue informed. */
+#include "notices.h"
+
+#include "bisectbot/os/process.h"
+#include "bisectbot/report/report.h"
+
+static void on_progress(void *duty, const struct bb_report *report)
+{
+    bb_notices_progress(duty, report);
+}
+
+static int bisect(struct bb_duty *duty, struct bb_report *report, struct bb_error *err)
+{
+    struct bb_bisect_options *options = &duty->plan.options;
+    if (bb_plan_complete(duty, err) < 0 || bb_downstream_check_out(duty, duty->plan.head, err) < 0)
+        return -1;
+    options->on_progress = on_progress;
+    options->progress_context = duty;
+    if (duty->options->time_ms)
+        options->time_ms = BB_MAX(duty->options->time_ms - (bb_clock_ms() - duty->started_ms), 1);
+    if (bb_bisect(duty->arena, &duty->context, options, report, err) < 0)
+        return -1;
+    for (size_t i = 0; i < duty->plan.remarks.len; i++)
+        bb_texts_add(duty->arena, &report->notes, duty->plan.remarks.items[i]);
+    return 0;
+}
+
+int bb_duty_run_job(struct bb_duty *duty, struct bb_error *err)
+{
+    struct bb_report *report = BB_NEW(duty->arena, struct bb_report);
+    struct bb_process *watcher = duty->thread.issue ? bb_cancel_watch_start(duty, err) : NULL;
+    int status = duty->thread.issue && !watcher ? -1 : bisect(duty, report, err);
+    bb_process_free(watcher);
+    if (status < 0 && duty->cancelled) {
+        duty->result->summary = "the job was cancelled before it began";
+        return bb_notices_cancelled(duty, err);
+    }
+    if (status < 0)
+        return bb_notices_error(duty, err);
+    enum bb_note_kind kind = BB_NOTE_ANSWER;
+    if (report->status == BB_STATUS_STOPPED)
+        kind = duty->cancelled ? BB_NOTE_CANCELLED : BB_NOTE_PAUSED;
+    duty->result->report = report;
+    duty->result->summary = bb_report_headline(duty->arena, report);
+    return bb_notices_report(duty, report, kind, err);
+}

@@ -1,0 +1,33 @@
+/* What a duty says on its issue, and what it learns from its earlier notes there.
+ *
+ * A note's keys:
+ *   event    each trigger that it answers       ask      the request, for `/bisect continue`
+ *   line     a roll's workflow and branch       run      the latest failed run of that line
+ *   branch   that branch                        error    a digest of the error that it reports
+ * and those of its report (note_keys.h). */
+#pragma once
+
+#include "duty.h"
+
+/* Loads the issue. `*settled` says that this trigger has had its last word already. */
+int bb_notices_open(struct bb_duty *duty, int64_t issue, bool *settled, struct bb_error *err);
+
+/* Not for a job. */
+int bb_notices_reply(struct bb_duty *duty, const char *markdown, struct bb_error *err);
+
+/* A failure to show progress is only a warning. */
+void bb_notices_progress(struct bb_duty *duty, const struct bb_report *report);
+/* Each of the next three leaves the job one note. */
+int bb_notices_report(struct bb_duty *duty, const struct bb_report *report, enum bb_note_kind kind,
+                      struct bb_error *err);
+/* For a job that has nothing to report yet. */
+int bb_notices_cancelled(struct bb_duty *duty, struct bb_error *err);
+/* Posts the error if it can, and returns -1. */
+int bb_notices_error(struct bb_duty *duty, const struct bb_error *failure);
+
+bool bb_note_is_unfinished(const struct bb_note *note);
+const char *bb_key_of_line(struct bb_arena *arena, const struct bb_run *run);
+/* Whether no green run of its line has been announced after the note. */
+bool bb_note_is_current(const struct bb_duty *duty, const struct bb_note *note);
+/* A Markdown link to the run. */
+const char *bb_run_link(const struct bb_duty *duty, const struct bb_run *run);

@@ -1,0 +1,119 @@
+/* Which runs are rolls, and which of them a job is about. */
+#include "duty.h"
+
+#include <string.h>
+
+enum {
+    LINKS_TRIED_MAX = 10
+};
+
+bool bb_run_is_roll(const struct bb_duty *duty, const struct bb_run *run)
+{
+    const struct bb_texts *workflows = &duty->config.github.workflows;
+    const char *path =
+        run->path ? bb_text_slice(duty->arena, run->path, strcspn(run->path, "@")) : "";
+    for (size_t i = 0; i < workflows->len; i++)
+        if (bb_text_equal(bb_path_name(workflows->items[i]), bb_path_name(path)))
+            return true;
+    return false;
+}
+
+int bb_rolls_list(struct bb_duty *duty, struct bb_run_query query, struct bb_runs *rolls,
+                  struct bb_error *err)
+{
+    const struct bb_texts *workflows = &duty->config.github.workflows;
+    *rolls = (struct bb_runs){0};
+    for (size_t i = 0; i < workflows->len; i++) {
+        struct bb_runs runs;
+        query.workflow = bb_path_name(workflows->items[i]);
+        if (bb_github_runs(duty->arena, duty->github, duty->repo, &query, &runs, err) < 0)
+            return -1;
+        BB_EACH (const struct bb_run, run, &runs)
+            if (bb_run_is_own(run))
+                BB_PUSH(duty->arena, rolls, *run);
+    }
+    return 0;
+}
+
+int bb_plan_latest_failure(struct bb_duty *duty, const char *commit, struct bb_error *err)
+{
+    struct bb_run_query query = {.status = "completed", .head_commit = commit};
+    struct bb_run *latest = &duty->plan.run;
+    struct bb_runs rolls;
+    if (bb_rolls_list(duty, query, &rolls, err) < 0)
+        return -1;
+    BB_EACH (const struct bb_run, run, &rolls) {
+        /* Most pull requests that fail have nothing to do with the pin. */
+        bool fits = commit ? bb_text_equal(run->head_commit, commit)
+                           : !bb_text_equal(run->event, "pull_request");
+        if (fits && bb_conclusion_failed(run->conclusion) &&
+            (!latest->id || run->created > latest->created))
+            *latest = *run;
+    }
+    return 0;
+}
+
+static void add_links(struct bb_duty *duty, const char *text, struct bb_texts *links)
+{
+    struct bb_texts found = bb_linked_runs(duty->arena, text ? text : "", duty->repo);
+    /* The list is read from its end, and a text's first link is the one that it is about. */
+    for (size_t i = found.len; i-- > 0;)
+        BB_PUSH(duty->arena, links, found.items[i]);
+}
+
+int bb_plan_linked_failure(struct bb_duty *duty, const struct bb_issue *issue, struct bb_error *err)
+{
+    struct bb_texts links = {0}, tried = {0};
+    add_links(duty, issue->body, &links);
+    BB_EACH (const struct bb_comment, comment, &duty->thread.comments)
+        if (comment->id <= duty->trigger->comment.id || !duty->trigger->comment.id)
+            add_links(duty, comment->body, &links);
+    for (size_t i = links.len; i-- > 0 && tried.len < LINKS_TRIED_MAX;) {
+        struct bb_run run;
+        int64_t id = 0;
+        if (bb_texts_contain(&tried, links.items[i]) || !bb_text_to_count(links.items[i], &id))
+            continue;
+        bb_texts_add(duty->arena, &tried, links.items[i]);
+        if (bb_github_run(duty->arena, duty->github, duty->repo, id, 0, &run, err) < 0)
+            return -1;
+        if (bb_run_is_own(&run) && bb_conclusion_failed(run.conclusion)) {
+            duty->plan.run = run;
+            break;
+        }
+    }
+    return 0;
+}
+
+static int green_on(struct bb_duty *duty, const char *branch, struct bb_run *green,
+                    struct bb_error *err)
+{
+    const struct bb_run *failed = &duty->plan.run;
+    struct bb_run_query query = {
+        .workflow = bb_text_format(duty->arena, "%lld", (long long)failed->workflow_id),
+        .status = "success",
+        .branch = branch,
+        .created_until = failed->created};
+    struct bb_runs runs;
+    if (bb_github_runs(duty->arena, duty->github, duty->repo, &query, &runs, err) < 0)
+        return -1;
+    BB_EACH (const struct bb_run, run, &runs) {
+        if (bb_run_is_own(run) && bb_text_equal(run->conclusion, "success") &&
+            run->created <= failed->created && run->id < failed->id) {
+            *green = *run;
+            break;
+        }
+    }
+    return 0;
+}
+
+int bb_plan_last_green(struct bb_duty *duty, struct bb_run *green, struct bb_error *err)
+{
+    const char *branch = duty->plan.run.head_branch, *base = duty->plan.pull.base_branch;
+    base = base ? base : bb_mirror_branch(duty->mirror);
+    *green = (struct bb_run){0};
+    /* A branch that moves the pin is compared with the branch that it left. */
+    if (!duty->plan.moves_pin && !bb_text_equal(branch, base) && branch &&
+        green_on(duty, branch, green, err) < 0)
+        return -1;
+    return green->id ? 0 : green_on(duty, base, green, err);
+}
