@@ -1,0 +1,43 @@
+/* The server's parts: HTTP, what a request means, and the workers. */
+#pragma once
+
+#include "bisectbot/server/server.h"
+#include "bisectbot/store/queue.h"
+
+struct bb_server {
+    const struct bb_context *context;
+    const struct bb_server_options *options;
+    struct bb_queue *queue;
+};
+
+/* Absent headers are NULL. */
+struct bb_webhook {
+    const char *event, *signature, *content_type;
+    const char *body;
+    size_t len;
+};
+
+struct bb_answer {
+    unsigned status;
+    const char *text;
+};
+
+/* webhook.c */
+struct bb_answer bb_webhook_take(struct bb_arena *arena, const struct bb_server *server,
+                                 const struct bb_webhook *webhook);
+struct bb_answer bb_health_check(struct bb_arena *arena, const struct bb_server *server);
+int bb_enqueue(struct bb_arena *arena, struct bb_queue *queue, const struct bb_trigger *trigger,
+               bool *added, struct bb_error *err);
+
+/* listener.c: it works from the loop. */
+struct bb_listener;
+struct bb_listener *bb_listener_start(const struct bb_server *server, struct bb_error *err);
+void bb_listener_free(struct bb_listener *listener);
+
+/* crew.c */
+struct bb_crew;
+BB_NEVER_NULL struct bb_crew *bb_crew_new(const struct bb_server *server);
+/* Starts the workers that there is work and room for. */
+void bb_crew_assign(struct bb_crew *crew);
+/* Asks them to stop, and gives them some seconds for it. Their deliveries stay in the queue. */
+void bb_crew_free(struct bb_crew *crew);

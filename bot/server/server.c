@@ -1,0 +1,76 @@
+#include "parts.h"
+
+#include "bisectbot/os/file.h"
+
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    TICK_MS = 1000
+};
+
+/* A second server would take the first one's running deliveries for abandoned. */
+static int take_lock(const char *state_dir, int *lock, struct bb_error *err)
+{
+    struct bb_arena arena = {0};
+    const char *path = bb_path_join(&arena, state_dir, "locks/serve");
+    int status = bb_dir_make(bb_path_parent(&arena, path), err);
+    if (status == 0)
+        status = bb_file_try_lock(path, false, lock, err);
+    bb_arena_release(&arena);
+    if (status < 0 || *lock >= 0)
+        return status;
+    bb_fail(err, "another server is using %s", state_dir);
+    return bb_error_hint(err, "stop it, or give this one a folder of its own with --state");
+}
+
+static int open_queue(struct bb_server *server, struct bb_error *err)
+{
+    const struct bb_texts *repos = &server->options->repos;
+    int64_t horizon = 0;
+    server->queue = bb_queue_open(server->context->state_dir, err);
+    if (!server->queue || bb_queue_recover(server->queue, time(NULL), err) < 0)
+        return -1;
+    for (size_t i = 0; i < repos->len; i++)
+        if (bb_queue_horizon(server->queue, repos->items[i], time(NULL), &horizon, err) < 0)
+            return -1;
+    return 0;
+}
+
+static void wake(void *context)
+{
+    (void)context;
+}
+
+static int work(const struct bb_server *server, struct bb_error *err)
+{
+    struct bb_loop *loop = server->context->loop;
+    struct bb_listener *listener = bb_listener_start(server, err);
+    if (!listener)
+        return -1;
+    struct bb_crew *crew = bb_crew_new(server);
+    while (!bb_loop_interrupted(loop)) {
+        bb_crew_assign(crew);
+        /* Deliveries also fall due with nothing happening. */
+        uint64_t tick = bb_loop_after(loop, TICK_MS, wake, NULL);
+        bb_loop_turn(loop);
+        bb_loop_cancel(loop, tick);
+    }
+    bb_info(&server->context->sink, "stopping; unfinished jobs go on at the next start");
+    bb_listener_free(listener);
+    bb_crew_free(crew);
+    return 0;
+}
+
+int bb_serve(const struct bb_context *context, const struct bb_server_options *options,
+             struct bb_error *err)
+{
+    struct bb_server server = {.context = context, .options = options};
+    int lock = -1;
+    if (take_lock(context->state_dir, &lock, err) < 0)
+        return -1;
+    int status = open_queue(&server, err) < 0 ? -1 : work(&server, err);
+    bb_queue_close(server.queue);
+    close(lock);
+    return status;
+}

@@ -1,0 +1,222 @@
+#include "bisectbot/store/queue.h"
+
+#include "db.h"
+
+#include "bisectbot/os/file.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    ATTEMPTS_MAX = 6,
+    FIRST_RETRY_S = 5,
+    /* A request that a killed worker had sent may still take effect. */
+    RECOVERY_DELAY_S = 3,
+    REMEMBER_S = 30 * 24 * 3600,
+};
+
+static const char *const migrations[] = {
+    "CREATE TABLE deliveries ("
+    "  id INTEGER PRIMARY KEY,"
+    "  repo TEXT NOT NULL COLLATE NOCASE, event TEXT NOT NULL,"
+    "  name TEXT NOT NULL, payload TEXT NOT NULL, lane INTEGER NOT NULL,"
+    "  stage TEXT NOT NULL DEFAULT 'triage' CHECK (stage IN ('triage', 'job')),"
+    "  state TEXT NOT NULL DEFAULT 'waiting'"
+    "    CHECK (state IN ('waiting', 'running', 'done', 'failed')),"
+    "  attempts INTEGER NOT NULL DEFAULT 0, due INTEGER NOT NULL DEFAULT 0,"
+    "  received INTEGER NOT NULL DEFAULT (unixepoch()),"
+    "  UNIQUE (repo, event)) STRICT;"
+    "CREATE INDEX deliveries_by_state ON deliveries (state, stage, id);"
+    "CREATE TABLE horizons (repo TEXT PRIMARY KEY COLLATE NOCASE, time INTEGER NOT NULL) STRICT;",
+};
+
+#define COLUMNS "id, repo, event, name, payload, lane, stage"
+
+static const char *const stage_names[] = {[BB_STAGE_TRIAGE] = "triage", [BB_STAGE_JOB] = "job"};
+
+struct bb_queue {
+    struct bb_db *db;
+};
+
+enum {
+    DIGITS_SIZE = 24
+};
+
+static const char *put_number(char *digits, int64_t number)
+{
+    snprintf(digits, DIGITS_SIZE, "%lld", (long long)number);
+    return digits;
+}
+
+/* A parameter that lasts as long as the enclosing block. */
+#define NUMBER(number) put_number((char[DIGITS_SIZE]){0}, number)
+
+static int64_t number_at(const struct bb_rows *rows, size_t column)
+{
+    int64_t number = 0;
+    return rows->len && bb_text_to_count(rows->items[0].items[column], &number) ? number : 0;
+}
+
+struct bb_queue *bb_queue_open(const char *state_dir, struct bb_error *err)
+{
+    struct bb_arena arena = {0};
+    struct bb_queue *queue = bb_alloc(1, sizeof(*queue));
+    queue->db = bb_db_open(bb_path_join(&arena, state_dir, "queue.db"), migrations,
+                           BB_COUNT(migrations), err);
+    bb_arena_release(&arena);
+    if (queue->db && bb_db_run(queue->db, "PRAGMA synchronous = FULL", NULL, err) == 0)
+        return queue;
+    bb_queue_close(queue);
+    return NULL;
+}
+
+void bb_queue_close(struct bb_queue *queue)
+{
+    if (queue)
+        bb_db_close(queue->db);
+    free(queue);
+}
+
+/* Runs a statement whose one row, if it has one, is `count` numbers. */
+static int query_numbers(struct bb_queue *queue, const char *sql, const struct bb_texts *values,
+                         int64_t *numbers, size_t count, struct bb_error *err)
+{
+    struct bb_arena arena = {0};
+    struct bb_rows rows = {0};
+    int status = bb_db_query(&arena, queue->db, sql, values, &rows, err);
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = number_at(&rows, i);
+    bb_arena_release(&arena);
+    return status;
+}
+
+int bb_queue_add(struct bb_queue *queue, const struct bb_delivery *delivery, bool *added,
+                 struct bb_error *err)
+{
+    int64_t id = 0;
+    int status = query_numbers(
+        queue,
+        "INSERT INTO deliveries (repo, event, name, payload, lane) VALUES (?, ?, ?, ?, ?) "
+        "ON CONFLICT (repo, event) DO UPDATE SET state = 'waiting', attempts = 0, due = 0 "
+        "WHERE state = 'failed' RETURNING id",
+        BB_VALUES(delivery->repo, delivery->event, delivery->name, delivery->payload,
+                  NUMBER(delivery->lane)),
+        &id, 1, err);
+    *added = id != 0;
+    return status;
+}
+
+static int query_delivery(struct bb_arena *arena, struct bb_queue *queue, const char *sql,
+                          const struct bb_texts *values, struct bb_delivery *delivery,
+                          struct bb_error *err)
+{
+    struct bb_rows rows;
+    *delivery = (struct bb_delivery){0};
+    if (bb_db_query(arena, queue->db, sql, values, &rows, err) < 0)
+        return -1;
+    if (!rows.len)
+        return 0;
+    const char **row = rows.items[0].items;
+    *delivery = (struct bb_delivery){
+        .id = number_at(&rows, 0),
+        .repo = row[1],
+        .event = row[2],
+        .name = row[3],
+        .payload = row[4],
+        .lane = number_at(&rows, 5),
+        .stage = bb_text_equal(row[6], stage_names[BB_STAGE_JOB]) ? BB_STAGE_JOB : BB_STAGE_TRIAGE};
+    return 0;
+}
+
+int bb_queue_get(struct bb_arena *arena, struct bb_queue *queue, int64_t id,
+                 struct bb_delivery *delivery, struct bb_error *err)
+{
+    return query_delivery(arena, queue, "SELECT " COLUMNS " FROM deliveries WHERE id = ?",
+                          BB_VALUES(NUMBER(id)), delivery, err);
+}
+
+int bb_queue_claim(struct bb_arena *arena, struct bb_queue *queue, enum bb_stage stage, int64_t now,
+                   struct bb_delivery *delivery, struct bb_error *err)
+{
+    return query_delivery(
+        arena, queue,
+        "UPDATE deliveries SET state = 'running', attempts = attempts + 1 WHERE id = ("
+        "  SELECT id FROM deliveries WHERE state = 'waiting' AND stage = ?1 AND due <= ?2"
+        "  AND (repo, lane) NOT IN ("
+        "    SELECT repo, lane FROM deliveries WHERE state = 'running' AND stage = ?1)"
+        "  ORDER BY id LIMIT 1) RETURNING " COLUMNS,
+        BB_VALUES(stage_names[stage], NUMBER(now)), delivery, err);
+}
+
+int bb_queue_promote(struct bb_queue *queue, int64_t id, struct bb_error *err)
+{
+    return bb_db_run(queue->db,
+                     "UPDATE deliveries SET stage = 'job', state = 'waiting', attempts = 0 "
+                     "WHERE id = ?",
+                     BB_VALUES(NUMBER(id)), err);
+}
+
+int bb_queue_finish(struct bb_queue *queue, int64_t id, struct bb_error *err)
+{
+    return bb_db_run(queue->db, "UPDATE deliveries SET state = 'done', payload = '' WHERE id = ?",
+                     BB_VALUES(NUMBER(id)), err);
+}
+
+int bb_queue_fail(struct bb_queue *queue, int64_t id, struct bb_error *err)
+{
+    return bb_db_run(queue->db, "UPDATE deliveries SET state = 'failed' WHERE id = ?",
+                     BB_VALUES(NUMBER(id)), err);
+}
+
+int bb_queue_release(struct bb_queue *queue, int64_t id, enum bb_stage stage, int64_t now,
+                     struct bb_error *err)
+{
+    return bb_db_run(queue->db,
+                     "UPDATE deliveries SET state = iif(attempts < ?, 'waiting', 'failed'),"
+                     "  due = ? + (? << 2 * (attempts - 1)) "
+                     "WHERE id = ? AND stage = ? AND state = 'running'",
+                     BB_VALUES(NUMBER(ATTEMPTS_MAX), NUMBER(now), NUMBER(FIRST_RETRY_S), NUMBER(id),
+                               stage_names[stage]),
+                     err);
+}
+
+int bb_queue_recover(struct bb_queue *queue, int64_t now, struct bb_error *err)
+{
+    if (bb_db_run(queue->db,
+                  "UPDATE deliveries SET state = 'waiting', attempts = attempts - 1, due = ? "
+                  "WHERE state = 'running'",
+                  BB_VALUES(NUMBER(now + RECOVERY_DELAY_S)), err) < 0)
+        return -1;
+    return bb_db_run(queue->db,
+                     "DELETE FROM deliveries WHERE state IN ('done', 'failed') AND received < ?",
+                     BB_VALUES(NUMBER(now - REMEMBER_S)), err);
+}
+
+int bb_queue_count(struct bb_queue *queue, struct bb_queue_counts *counts, struct bb_error *err)
+{
+    int64_t numbers[4];
+    int status = query_numbers(queue,
+                               "SELECT count(*) FILTER (WHERE state = 'waiting'),"
+                               "  count(*) FILTER (WHERE state = 'running'),"
+                               "  count(*) FILTER (WHERE state = 'done'),"
+                               "  count(*) FILTER (WHERE state = 'failed') FROM deliveries",
+                               NULL, numbers, BB_COUNT(numbers), err);
+    *counts = (struct bb_queue_counts){numbers[0], numbers[1], numbers[2], numbers[3]};
+    return status;
+}
+
+int bb_queue_horizon(struct bb_queue *queue, const char *repo, int64_t now, int64_t *horizon,
+                     struct bb_error *err)
+{
+    return query_numbers(queue,
+                         "INSERT INTO horizons VALUES (?, ?) "
+                         "ON CONFLICT DO UPDATE SET time = time RETURNING time",
+                         BB_VALUES(repo, NUMBER(now)), horizon, 1, err);
+}
+
+int bb_queue_advance(struct bb_queue *queue, const char *repo, int64_t horizon,
+                     struct bb_error *err)
+{
+    return bb_db_run(queue->db, "UPDATE horizons SET time = ?1 WHERE repo = ?2 AND time < ?1",
+                     BB_VALUES(NUMBER(horizon), repo), err);
+}
