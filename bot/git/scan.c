@@ -5,6 +5,7 @@
 #include "program.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -88,14 +89,29 @@ static int add_entry(struct scan *scan, const git_index_entry *entry, struct bb_
     return 0;
 }
 
-static int store(const struct scan *scan, const char *full_path, git_index_entry *entry)
+static int store_link(const struct scan *scan, const char *full_path, git_index_entry *entry,
+                      struct bb_error *err)
 {
+    char target[PATH_MAX];
+    ssize_t len = readlink(full_path, target, sizeof(target));
+    if (len < 0)
+        return bb_fail_errno(err, "cannot read the link '%s'", entry->path);
+    if (git_odb_write(&entry->id, scan->objects, target, (size_t)len, GIT_OBJECT_BLOB) < 0)
+        return bb_fail_git(err, "cannot record '%s'", entry->path);
+    return 0;
+}
+
+static int store(const struct scan *scan, const char *full_path, git_index_entry *entry,
+                 struct bb_error *err)
+{
+    if (entry->mode == GIT_FILEMODE_LINK)
+        return store_link(scan, full_path, entry, err);
     /* Hashing is far cheaper than compressing, and the history holds most files already. */
-    if (entry->mode != GIT_FILEMODE_LINK &&
-        git_odb_hashfile(&entry->id, full_path, GIT_OBJECT_BLOB) == 0 &&
-        git_odb_exists_ext(scan->objects, &entry->id, GIT_ODB_LOOKUP_NO_REFRESH))
-        return 0;
-    return git_blob_create_from_disk(&entry->id, scan->repo->git, full_path);
+    if (git_odb_hashfile(&entry->id, full_path, GIT_OBJECT_BLOB) < 0 ||
+        (!git_odb_exists_ext(scan->objects, &entry->id, GIT_ODB_LOOKUP_NO_REFRESH) &&
+         git_blob_create_from_disk(&entry->id, scan->repo->git, full_path) < 0))
+        return bb_fail_git(err, "cannot record '%s'", entry->path);
+    return 0;
 }
 
 static int add_file(struct scan *scan, const char *path, const char *full_path,
@@ -110,8 +126,8 @@ static int add_file(struct scan *scan, const char *path, const char *full_path,
         .mtime = {(int32_t)info->st_mtim.tv_sec, (uint32_t)info->st_mtim.tv_nsec},
         .ctime = {(int32_t)info->st_ctim.tv_sec, (uint32_t)info->st_ctim.tv_nsec},
     };
-    if (!recall(scan, &entry) && store(scan, full_path, &entry) < 0)
-        return bb_fail_git(err, "cannot record '%s'", path);
+    if (!recall(scan, &entry) && store(scan, full_path, &entry, err) < 0)
+        return -1;
     if (info->st_ctim.tv_sec + SETTLED_SECONDS > scan->started)
         entry.ctime = (git_index_time){0};
     return add_entry(scan, &entry, err);

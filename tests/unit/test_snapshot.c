@@ -43,7 +43,7 @@ static void records_changes_and_leaves_the_checkout_alone(void **state)
     git_shell(
         fixture, "down",
         "put .gitignore '*.o'; put a 1; put gone 1; put kept.o 1; git add -f kept.o; save one\n"
-        "put a 2; rm gone; put new.sh 1; chmod +x new.sh; put b.o 1; ln -s a link\n"
+        "put a 2; rm gone; put new.sh 1; chmod +x new.sh; put b.o 1; ln -s .. link\n"
         "put ci.log 1; put .state/x 1; put .gitattributes '* filter=spy'; put out.txt ''\n"
         "git config filter.spy.clean 'touch ran; cat'; git config core.fsmonitor 'touch ran'");
     const char *before = git_shell(fixture, "down", FINGERPRINT);
@@ -59,9 +59,10 @@ static void records_changes_and_leaves_the_checkout_alone(void **state)
 
     assert_string_equal(git_shell(fixture, "down", FINGERPRINT), before);
     assert_string_equal(again.commit, snapshot.commit);
-    assert_string_equal(in_clone(fixture, &snapshot, snapshot.commit,
-                                 "test -x new.sh -a -L link; echo $(cat a; git rev-parse HEAD^)"),
-                        bb_text_format(&fixture->arena, "2 %s", git_id(fixture, "down", "one")));
+    assert_string_equal(
+        in_clone(fixture, &snapshot, snapshot.commit,
+                 "test -x new.sh -a $(readlink link) = ..; echo $(cat a; git rev-parse HEAD^)"),
+        bb_text_format(&fixture->arena, "2 %s", git_id(fixture, "down", "one")));
     check_files(fixture, snapshot, ".gitattributes .gitignore a kept.o link new.sh");
 
     git_shell(fixture, "down", "touch -r a ../time; put a 3; touch -r ../time a");
