@@ -1,0 +1,116 @@
+#include "support.h"
+
+#include "bisectbot/model/candidate.h"
+#include "bisectbot/store/store.h"
+#include "store/db.h"
+
+#include <unistd.h>
+
+static struct bb_store *open_store(struct fixture *f)
+{
+    struct bb_store *store = bb_store_open(f->dir, &(struct bb_sink){0}, &f->err);
+    assert_ok(f, store ? 0 : -1);
+    return store;
+}
+
+static void save_build(struct fixture *f, struct bb_store *store)
+{
+    struct bb_result result = {.step = BB_STEP_BUILD, .output = "log", .seconds = 1.5};
+    BB_PUSH(&f->arena, &result.products, (struct bb_artifact){"bin/a b", "abc", true});
+    assert_ok(f, bb_store_save_result(store, "recipe", "commit", &result, &f->err));
+}
+
+static bool has_build(struct fixture *f, struct bb_store *store)
+{
+    struct bb_result result = {0};
+    bool found = false;
+    assert_ok(f,
+              bb_store_load_result(&f->arena, store, "recipe", "commit", &result, &found, &f->err));
+    return found && result.seconds == 1.5 && result.products.len == 1 &&
+           bb_text_equal(result.products.items[0].name, "bin/a b") &&
+           result.products.items[0].executable;
+}
+
+static void test_either_file_may_be_damaged(void **state)
+{
+    static const char *const damage[] = {
+        "echo rubbish > state.db", "echo rubbish > state.spare.db", "truncate -s 0 state.db",
+        "truncate -s 5000 state.db",
+        "dd if=/dev/zero of=state.db bs=4096 seek=1 count=4 conv=notrunc status=none"};
+    struct fixture *f = *state;
+    struct bb_store *store = open_store(f);
+    save_build(f, store);
+    for (size_t i = 0; i < BB_COUNT(damage); i++) {
+        bb_store_close(store);
+        fixture_shell(f, damage[i]);
+        store = open_store(f);
+        assert_true(has_build(f, store));
+    }
+    bb_store_close(store);
+}
+
+static void test_migrations_run_once_and_a_newer_format_is_refused(void **state)
+{
+    static const char *const steps[] = {"CREATE TABLE t (a TEXT); INSERT INTO t VALUES ('kept')",
+                                        "ALTER TABLE t ADD COLUMN b TEXT DEFAULT 'added'"};
+    struct fixture *f = *state;
+    const char *path = fixture_path(f, "some.db");
+    struct bb_rows rows;
+    bb_db_close(bb_db_open(path, steps, 1, &f->err));
+    struct bb_db *db = bb_db_open(path, steps, 2, &f->err);
+    assert_ok(f, bb_db_query(&f->arena, db, "SELECT a || b FROM t", NULL, &rows, &f->err));
+    bb_db_close(db);
+    assert_int_equal(rows.len, 1);
+    assert_string_equal(rows.items[0].items[0], "keptadded");
+
+    const char *before = fixture_shell(f, "sha256sum some.db*");
+    assert_null(bb_db_open(path, steps, 1, &f->err));
+    assert_contains(f->err.message, "newer bisectbot");
+    assert_string_equal(fixture_shell(f, "sha256sum some.db*"), before);
+}
+
+static void test_only_a_running_job_holds_its_blobs(void **state)
+{
+    struct fixture *f = *state;
+    struct bb_store *store = open_store(f);
+    struct bb_job_record job = {.id = "j", .request = "r", .report = "{}", .pinned = "pin"};
+    struct bb_texts held;
+    int lock = -1;
+    assert_ok(f, bb_store_save_job(store, &job, &f->err));
+    assert_ok(f, bb_store_hold(store, "j", "wheel", &f->err));
+    assert_ok(f, bb_store_lock_job(store, "j", &lock, &f->err));
+    assert_ok(f, bb_store_list_held(&f->arena, store, &held, &f->err));
+    assert_string_equal(bb_texts_join(&f->arena, &held, " "), "pin wheel");
+    close(lock);
+    assert_ok(f, bb_store_list_held(&f->arena, store, &held, &f->err));
+    assert_string_equal(bb_texts_join(&f->arena, &held, " "), "pin");
+    bb_store_close(store);
+}
+
+static void test_a_candidate_survives_as_text(void **state)
+{
+    struct fixture *f = *state;
+    struct bb_candidate overlay = {.commit = "c",
+                                   .from = BB_FROM_OVERLAY,
+                                   .base = "b",
+                                   .base_from = BB_FROM_BUILD,
+                                   .mixed = true,
+                                   .tests = "x\ny"},
+                        read;
+    const char *text = bb_candidate_text(&f->arena, &overlay);
+    assert_string_equal(text, "c\toverlay\tb\tbuild\tmixed\t\t\t\tx\ny\t");
+    assert_true(bb_candidate_parse(&f->arena, text, &read));
+    assert_string_equal(bb_candidate_text(&f->arena, &read), text);
+    assert_false(bb_candidate_parse(&f->arena, "c\tnowhere", &read));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        fixture_test(test_either_file_may_be_damaged),
+        fixture_test(test_migrations_run_once_and_a_newer_format_is_refused),
+        fixture_test(test_only_a_running_job_holds_its_blobs),
+        fixture_test(test_a_candidate_survives_as_text),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
