@@ -2,10 +2,8 @@
  * elsewhere when a runner fails. Blobs come from, and go to, the state folder's `blobs/`. */
 #pragma once
 
-#include "bisectbot/config/config.h"
-#include "bisectbot/model/event.h"
-#include "bisectbot/model/request.h"
 #include "bisectbot/os/loop.h"
+#include "bisectbot/worker/message.h"
 
 /* All of it is borrowed for the pool's life, and its paths are absolute. */
 struct bb_pool_options {
@@ -50,15 +48,6 @@ void bb_task_cancel(struct bb_task *task);
 int bb_pool_run(struct bb_arena *arena, struct bb_pool *pool, const struct bb_request *request,
                 struct bb_result *result, struct bb_error *err);
 void bb_result_copy(struct bb_arena *arena, const struct bb_result *from, struct bb_result *to);
-
-/* What a runner says of itself. */
-struct bb_runner_check {
-    const char *git;        /* its version */
-    const char *python;     /* test.python's version, or NULL if it does not start */
-    const char *installer;  /* "uv" or "pip"; NULL if there is neither */
-    bool sandboxed;         /* steps run in the sandbox there */
-    const char *no_sandbox; /* otherwise, why not */
-};
 
 /* Starts a worker on the named runner and waits for its answer. Fails where a request would:
  * an unknown host key, another version, a required sandbox that cannot start. */

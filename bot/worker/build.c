@@ -1,0 +1,188 @@
+#include "python.h"
+#include "tree.h"
+#include "variables.h"
+
+#include "bisectbot/os/blobs.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum {
+    PRODUCTS_MAX = 20000,
+    PRODUCT_DEPTH_MAX = 64,
+};
+
+static const char *script_of(const struct bb_work *work)
+{
+    const char *script = work->request->build.script;
+    return script ? script : work->slot->config->build.run;
+}
+
+static const char *stamp_of(const struct bb_work *work, const char *kind)
+{
+    return bb_text_format(work->slot->arena, "%s.%s", work->source.name, kind);
+}
+
+/* What the kept folders were made by. CMake's cache, for one, outlives a changed variable. */
+static const char *recipe_key(const struct bb_work *work)
+{
+    const struct bb_slot *slot = work->slot;
+    return bb_stamp_key(slot, BB_ARGV(script_of(work), slot->config->test.python, work->source.dir,
+                                      bb_variables_configured(slot->arena, &slot->config->steps)));
+}
+
+static const char *build_key(const struct bb_work *work)
+{
+    const struct bb_request *request = work->request;
+    struct bb_texts variables = bb_work_variables(work);
+    return bb_stamp_key(work->slot, BB_ARGV(recipe_key(work), request->upstream.commit,
+                                            bb_texts_join(work->slot->arena, &variables, " ")));
+}
+
+int bb_work_source(struct bb_work *work, struct bb_error *err)
+{
+    const struct bb_slot *slot = work->slot;
+    const struct bb_config *config = slot->config;
+    struct bb_checkout checkout = {.source = work->request->upstream, .dir = work->source.dir};
+    struct bb_texts removed;
+    const char *recipe = recipe_key(work);
+    if (bb_stamp_is(slot, stamp_of(work, "recipe"), recipe))
+        bb_tree_keep(slot->arena, &checkout.keep, &config->build.keep);
+    if (config->test.path && !work->request->build.sibling)
+        bb_tree_keep(slot->arena, &checkout.keep, &BB_ARGV(config->test.path));
+    if (bb_stamp_set(slot, stamp_of(work, "built"), NULL, err) < 0 ||
+        bb_tree_recover(slot, &work->source, &removed, err) < 0)
+        return -1;
+    if (bb_tree_checkout(slot, &checkout, err) < 0 ||
+        bb_tree_checkout_submodules(work, &checkout, err) < 0)
+        return -1;
+    return bb_work_ended(work) ? 0 : bb_stamp_set(slot, stamp_of(work, "recipe"), recipe, err);
+}
+
+/* Links are followed only to what the step could have copied anyway. */
+static bool is_own_file(const struct bb_work *work, const char *path, struct stat *info)
+{
+    struct bb_arena *arena = work->slot->arena;
+    char real[PATH_MAX];
+    return realpath(path, real) && stat(real, info) == 0 && S_ISREG(info->st_mode) &&
+           (bb_text_starts(real, bb_slot_path(work->slot, "out/")) ||
+            bb_text_starts(real, bb_text_format(arena, "%s/", work->source.dir)));
+}
+
+static int collect_file(struct bb_work *work, const char *path, const char *name,
+                        struct bb_error *err)
+{
+    const struct bb_slot *slot = work->slot;
+    struct bb_artifact product = {.name = name};
+    struct stat info;
+    if (!is_own_file(work, path, &info)) {
+        bb_slot_note(slot, BB_EVENT_WARNING,
+                     "left out '%s' in BISECT_OUT: it is not a file that "
+                     "the build made",
+                     name);
+        return 0;
+    }
+    product.executable = info.st_mode & S_IXUSR;
+    if (bb_blob_import(slot->arena, slot->blobs, path, &product.sha256, err) < 0)
+        return -1;
+    BB_PUSH(slot->arena, &work->result.products, product);
+    /* Gives the heartbeat its turn. */
+    return bb_loop_sleep(slot->loop, 0, err);
+}
+
+static int collect(struct bb_work *work, const char *name, int depth, struct bb_error *err)
+{
+    struct bb_arena *arena = work->slot->arena;
+    const char *path = bb_path_join(arena, bb_slot_path(work->slot, "out"), name);
+    struct bb_texts names;
+    struct stat info;
+    if (depth > PRODUCT_DEPTH_MAX || work->result.products.len >= PRODUCTS_MAX) {
+        bb_fail_usage(err, "BISECT_OUT holds more than %d files or %d levels of folders",
+                      PRODUCTS_MAX, PRODUCT_DEPTH_MAX);
+        return bb_error_hint(err, "let build.run pack them into an archive");
+    }
+    if (lstat(path, &info) < 0 || !S_ISDIR(info.st_mode))
+        return collect_file(work, path, name, err);
+    if (bb_dir_list(arena, path, &names, err) < 0)
+        return -1;
+    for (size_t i = 0; i < names.len; i++)
+        if (collect(work, bb_path_join(arena, name, names.items[i]), depth + 1, err) < 0)
+            return -1;
+    return 0;
+}
+
+/* Without `wheels`, a build that uses Python still gets somewhere to install to, and sees what the
+ * interpreter has. */
+static int provide_python(struct bb_work *work, struct bb_texts *env, struct bb_error *err)
+{
+    struct bb_slot *slot = work->slot;
+    const struct bb_request *request = work->request;
+    struct bb_venv venv = {
+        .name = "build-env", .dir = work->source.dir, .artifacts = &request->artifacts};
+    venv.inherits = !slot->config->wheels.package && !bb_artifacts_have_wheel(venv.artifacts);
+    if (venv.inherits && !strstr(script_of(work), "python") && !strstr(script_of(work), "pip "))
+        return 0;
+    bb_venv_activate(slot, &venv, env);
+    return bb_venv_sync(work, &venv, err);
+}
+
+static int run_build(struct bb_work *work, struct bb_error *err)
+{
+    struct bb_slot *slot = work->slot;
+    struct bb_arena *arena = slot->arena;
+    struct bb_script script = {BB_STEP_BUILD, script_of(work), &work->source,
+                               bb_work_variables(work), slot->config->build.timeout_ms};
+    BB_PUSH(arena, &script.env, bb_text_format(arena, "BISECT_OUT=%s/out", slot->dir));
+    BB_PUSH(arena, &script.env, bb_text_format(arena, "BISECT_ARTIFACTS=%s/artifacts", slot->dir));
+    if (bb_slot_empty(slot, "out", err) < 0 || bb_slot_empty(slot, "tmp", err) < 0 ||
+        bb_slot_stage(slot, "artifacts", &work->request->artifacts, err) < 0 ||
+        bb_slot_stage(slot, "siblings", &work->request->siblings, err) < 0 ||
+        provide_python(work, &script.env, err) < 0 || bb_work_script(work, &script, err) < 0)
+        return -1;
+    return bb_work_ended(work) ? 0 : collect(work, "", 0, err);
+}
+
+static int remember(const struct bb_work *work, struct bb_error *err)
+{
+    const struct bb_slot *slot = work->slot;
+    struct bb_result record = {.products = work->result.products, .output = build_key(work)};
+    return bb_stamp_set(slot, stamp_of(work, "built"),
+                        bb_message_encode(slot->arena, BB_FRAME_RESULT, &record), err);
+}
+
+static bool recall(struct bb_work *work)
+{
+    const struct bb_slot *slot = work->slot;
+    struct bb_bytes stamp = bb_stamp_read(slot, stamp_of(work, "built"));
+    struct bb_wire_frame frame = {BB_FRAME_RESULT, stamp.data, stamp.len};
+    struct bb_result record;
+    struct bb_error ignored;
+    if (!stamp.data ||
+        bb_message_decode(slot->arena, BB_FRAME_RESULT, &frame, &record, &ignored) < 0 ||
+        strcmp(record.output, build_key(work)) != 0 || !bb_dir_exists(work->source.dir))
+        return false;
+    BB_EACH (const struct bb_artifact, product, &record.products)
+        if (!bb_blob_verify(slot->blobs, product->sha256))
+            return false;
+    work->result.products = record.products;
+    return true;
+}
+
+int bb_work_build(struct bb_work *work, bool reuse, struct bb_error *err)
+{
+    if (!script_of(work) || !work->request->upstream.commit) {
+        bb_fail_usage(err, "there is nothing to build the upstream with");
+        return bb_error_hint(err, "set build.run");
+    }
+    if (reuse && recall(work))
+        return 0;
+    /* The tests' setup rests on the tree, the artifacts and /tmp, which all change now. */
+    if (bb_stamp_set(work->slot, "ready", NULL, err) < 0 || bb_work_source(work, err) < 0 ||
+        (!bb_work_ended(work) && run_build(work, err) < 0))
+        return -1;
+    work->result.built = reuse;
+    work->result.build_seconds = work->result.run_seconds;
+    return bb_work_ended(work) ? 0 : remember(work, err);
+}

@@ -1,0 +1,83 @@
+#!/bin/bash
+# What the worker does to a work tree. A step may have left anything there, hooks and links
+# included, so this runs in the sandbox. Exit 125 means that the candidate cannot be tested.
+set -eo pipefail
+shopt -s inherit_errexit
+export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 GIT_OPTIONAL_LOCKS=0 LC_ALL=C
+
+# A new .git around the old index, whose record of the files spares the unchanged ones.
+renew_git() {
+    local template=$1 entry stale=()
+    if [[ -L .git || -f .git ]]; then rm -f .git; fi
+    for entry in .git/*; do
+        [[ $entry == .git/index || $entry == .git/modules ]] || stale+=("$entry")
+    done
+    rm -rf -- "${stale[@]}"
+    cp -R -- "$template/." .git
+}
+
+# checkout DIR TEMPLATE COMMIT KEEP, where KEEP is a file of patterns
+checkout() {
+    local dir=$1 template=$2 commit=$3 keep
+    mapfile -t keep <"$4"
+    local clean=(git clean -qffdx "${keep[@]/#/--exclude=}")
+    if [[ -L $dir || ! -d $dir ]]; then
+        rm -f -- "$dir"
+        mkdir -p -- "$dir"
+    fi
+    cd -- "$dir"
+    renew_git "$template"
+    if ! { git read-tree --reset -u "$commit" && "${clean[@]}"; } 2>/dev/null; then
+        # A damaged index, or the read-only folders that some build tools leave.
+        rm -rf .git/index
+        chmod -R u+rwX . || true
+        git read-tree --reset -u "$commit"
+        "${clean[@]}"
+    fi
+}
+
+# discard DIR STAMP: removes and lists what a step that was cut short may have half written.
+discard() {
+    [[ -d $1 ]] || return 0
+    find "$1" -name .git -prune -o -type f -cnewer "$2" -printf '%P\0' -exec rm -f -- {} +
+}
+
+# adapt DIR [edit PATH CONTENTS | link PATH COMMIT | patch PATH -]...
+adapt() {
+    cd -- "$1"
+    shift
+    while (($#)); do
+        case $1 in
+        edit)
+            [[ $2 != */* ]] || mkdir -p -- "${2%/*}"
+            cat -- "$3" >"$2"
+            ;;
+        link) git update-index --add --replace --cacheinfo 160000 "$3" "$2" ;;
+        patch) git apply --whitespace=nowarn -- "$2" || exit 125 ;;
+        esac
+        shift 3
+    done
+}
+
+untracked() {
+    git -C "$1" ls-files -z --others --directory
+}
+
+# record DIR [PATHSPEC]...: prints the id of a tree that holds the files as they are now.
+record() {
+    cd -- "$1"
+    shift
+    cp .git/index .git/recorded
+    export GIT_INDEX_FILE=.git/recorded
+    git -c advice.addIgnoredFile=false add -A -- . "$@" 2>/dev/null || (($? == 1))
+    git write-tree
+}
+
+# changes TREE DIR [PATHSPEC]...: prints what changed since `record` gave TREE.
+changes() {
+    local after
+    after=$(record "${@:2}")
+    git -C "$2" diff-tree -p --binary "$1" "$after"
+}
+
+"$@"

@@ -1,0 +1,245 @@
+#include "launch.h"
+
+#include "view.h"
+
+#include "bisectbot/os/sandbox.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* The mark tells a program that failed from a sandbox that did. The reader in the background ends
+ * the whole group once the worker's end of the pipe closes, even if the worker was killed. */
+#define MARK '\036'
+#define WRAPPER                                                                                    \
+    "exec 3<&0 </dev/null; ( (read -r _ <&3; kill -9 0) >/dev/null 2>&1 & ); "                     \
+    "command -v \"$1\" >/dev/null || { echo \"$1 is not installed\"; exit 1; }; "                  \
+    "printf '\\036'; exec \"$@\" 3<&-"
+
+enum {
+    HELPER_MAX_BYTES = 256 << 20,
+    CAUSE_MAX_BYTES = 900,
+    STAT_MAX_BYTES = 4096,
+    PROBE_TIMEOUT_MS = 60000,
+};
+
+struct running {
+    struct bb_output *output;
+    struct bb_buf *out; /* the standard output, if it is kept apart */
+    struct bb_exit status;
+    bool started, done;
+};
+
+static void on_output(void *context, int stream, const char *data, size_t len)
+{
+    struct running *running = context;
+    const char *mark = stream == 1 && !running->started ? memchr(data, MARK, len) : NULL;
+    if (mark) {
+        running->started = true;
+        len -= (size_t)(mark + 1 - data);
+        data = mark + 1;
+    }
+    if (stream == 1 && running->started && running->out)
+        bb_buf_append(running->out, data, len);
+    else
+        bb_output_append(running->output, data, len);
+}
+
+static void on_exit_status(void *context, const struct bb_exit *status)
+{
+    struct running *running = context;
+    running->status = *status;
+    running->done = true;
+}
+
+static bool is_our_child(struct bb_arena *arena, const char *pid)
+{
+    struct bb_bytes stat;
+    struct bb_error ignored;
+    if (bb_file_read(arena, bb_text_format(arena, "/proc/%s/stat", pid), STAT_MAX_BYTES, &stat,
+                     &ignored) < 0)
+        return false;
+    /* "PID (NAME) STATE PARENT" */
+    const char *name_end = strrchr(stat.data, ')');
+    return name_end && strlen(name_end) > 4 && strtol(name_end + 4, NULL, 10) == getpid();
+}
+
+static size_t end_children(void)
+{
+    struct bb_arena arena = {0};
+    struct bb_texts names = {0};
+    struct bb_error ignored;
+    size_t ended = 0;
+    /* Not every kernel has the short list. */
+    struct bb_bytes listed;
+    const char *list = bb_text_format(&arena, "/proc/self/task/%ld/children", (long)getpid());
+    if (bb_file_read(&arena, list, HELPER_MAX_BYTES, &listed, &ignored) == 0)
+        names = bb_text_split(&arena, listed.data, ' ');
+    else
+        bb_dir_list(&arena, "/proc", &names, &ignored);
+    for (size_t i = 0; i < names.len; i++) {
+        int64_t pid = 0;
+        if (bb_text_to_count(names.items[i], &pid) && is_our_child(&arena, names.items[i]) &&
+            kill((pid_t)pid, SIGKILL) == 0 && waitpid((pid_t)pid, NULL, 0) > 0)
+            ended++;
+    }
+    bb_arena_release(&arena);
+    return ended;
+}
+
+/* The worker adopts every orphan, so a daemon is its child by now, and then so are that one's. */
+static void end_orphans(void)
+{
+    pid_t reaped;
+    do
+        reaped = waitpid(-1, NULL, WNOHANG);
+    while (reaped > 0 || (reaped == 0 && end_children() > 0));
+}
+
+static void add_all(struct bb_arena *arena, struct bb_texts *to, struct bb_texts from)
+{
+    for (size_t i = 0; i < from.len; i++)
+        BB_PUSH(arena, to, from.items[i]);
+}
+
+static int describe(const struct bb_slot *slot, const struct bb_launch *launch,
+                    struct bb_command *command, struct bb_error *err)
+{
+    struct bb_arena *arena = slot->arena;
+    *command = (struct bb_command){.clean_env = true,
+                                   .pipe_stdin = true,
+                                   .dir = slot->sandboxed ? "/" : launch->dir,
+                                   .timeout_ms = launch->timeout_ms};
+    if (slot->sandboxed && bb_view_argv(slot, launch->dir, &command->argv, err) < 0)
+        return -1;
+    add_all(arena, &command->argv, BB_ARGV("/bin/sh", "-c", WRAPPER, "sh"));
+    add_all(arena, &command->argv, launch->argv);
+    const char *tmp = slot->sandboxed ? "/tmp" : bb_slot_path(slot, "tmp");
+    BB_PUSH(arena, &command->env, bb_text_format(arena, "TMPDIR=%s", tmp));
+    /* The state folder may lie inside the user's checkout, which git must never find. */
+    BB_PUSH(arena, &command->env, bb_text_format(arena, "GIT_CEILING_DIRECTORIES=%s", slot->dir));
+    add_all(arena, &command->env, slot->variables);
+    add_all(arena, &command->env, launch->env);
+    return 0;
+}
+
+static const char *last_lines(struct bb_arena *arena, const char *text)
+{
+    size_t len = strlen(text);
+    if (len > CAUSE_MAX_BYTES) {
+        text += len - CAUSE_MAX_BYTES;
+        const char *line_end = memchr(text, '\n', CAUSE_MAX_BYTES / 2);
+        text = line_end ? line_end : text;
+    }
+    return bb_text_replace(arena, bb_text_trim(arena, text), "\n", "; ");
+}
+
+static int run(const struct bb_slot *slot, const struct bb_launch *launch, struct running *running,
+               struct bb_error *err)
+{
+    struct bb_command command;
+    if (describe(slot, launch, &command, err) < 0)
+        return -1;
+    command.merge_stderr = !running->out;
+    struct bb_process_handlers handlers = {on_output, NULL, on_exit_status, running};
+    struct bb_process *process = bb_process_start(slot->loop, &command, &handlers, err);
+    if (!process)
+        return -1;
+    int status = bb_loop_wait(slot->loop, &running->done, err);
+    bb_process_free(process);
+    end_orphans();
+    if (status < 0)
+        return -1;
+    if (!running->started) {
+        const char *said = last_lines(slot->arena, bb_buf_text(bb_output_join(running->output)));
+        return bb_fail(err, "%s", said[0] ? said : "a step did not start");
+    }
+    /* A step cannot reach bubblewrap, so this came from outside. */
+    if (slot->sandboxed && running->status.signal && !running->status.timed_out)
+        return bb_fail(err, "the sandbox was ended by signal %d", running->status.signal);
+    return 0;
+}
+
+int bb_launch_step(const struct bb_slot *slot, const struct bb_launch *launch,
+                   struct bb_output *output, struct bb_exit *status, struct bb_error *err)
+{
+    struct running running = {.output = output};
+    if (run(slot, launch, &running, err) < 0)
+        return -1;
+    *status = running.status;
+    return 0;
+}
+
+int bb_launch_helper(const struct bb_slot *slot, const struct bb_launch *launch,
+                     struct bb_capture *capture, struct bb_error *err)
+{
+    struct bb_output complaints = {0};
+    struct bb_buf out = {.limit = HELPER_MAX_BYTES};
+    struct running running = {.output = &complaints, .out = &out};
+    int status = run(slot, launch, &running, err);
+    if (status == 0 && out.overflowed)
+        status = bb_fail(err, "a list or patch of a work tree is larger than the limit of 256 MiB");
+    capture->status = running.status;
+    capture->out_len = out.len;
+    capture->out = bb_buf_finish(&out, slot->arena);
+    capture->err = bb_text_copy(slot->arena, bb_buf_text(bb_output_join(&complaints)));
+    bb_output_release(&complaints);
+    return status;
+}
+
+int bb_launch_explain(const struct bb_slot *slot, const struct bb_capture *capture,
+                      struct bb_error *err)
+{
+    const char *said = last_lines(slot->arena, capture->err);
+    if (capture->status.timed_out)
+        return bb_error_cause(err, "it took longer than test.setup_timeout");
+    if (!said[0])
+        return bb_error_cause(err, "exit code %d", capture->status.code);
+    return bb_error_cause(err, "%s", said);
+}
+
+/* Tries the bare sandbox, so that a mistake in the view is an error and never a reason to go on
+ * without one. */
+static int probe_sandbox(struct bb_slot *slot, struct bb_error *err)
+{
+    struct bb_sandbox bare = {.arena = slot->arena};
+    struct bb_command command = {.clean_env = true, .timeout_ms = PROBE_TIMEOUT_MS};
+    struct bb_capture capture;
+    if (bb_sandbox_argv(&bare, "/", &command.argv, err) < 0)
+        return -1;
+    add_all(slot->arena, &command.argv, BB_ARGV("/bin/sh", "-c", ":"));
+    if (bb_process_run(slot->arena, slot->loop, &command, NULL, &capture, err) < 0)
+        return -1;
+    if (capture.status.code == 0)
+        return 0;
+    bb_fail(err, "bubblewrap does not start");
+    return bb_launch_explain(slot, &capture, err);
+}
+
+int bb_launch_prepare(struct bb_slot *slot, struct bb_error *err)
+{
+    enum bb_sandbox_mode mode = slot->config->steps.sandbox;
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
+        return bb_fail_errno(err, "cannot watch over the steps' processes");
+    slot->no_sandbox = "steps.sandbox is off";
+    if (mode == BB_SANDBOX_OFF)
+        return 0;
+    slot->sandboxed = probe_sandbox(slot, err) == 0;
+    slot->no_sandbox = slot->sandboxed ? NULL : bb_error_line(slot->life, err);
+    if (slot->sandboxed)
+        return 0;
+    if (err->kind == BB_ERROR_CANCELLED)
+        return -1;
+    if (mode != BB_SANDBOX_REQUIRED) {
+        bb_slot_note(slot, BB_EVENT_WARNING, "steps run without a sandbox: %s", slot->no_sandbox);
+        return 0;
+    }
+    err->kind = BB_ERROR_USAGE;
+    bb_error_wrap(err, "the sandbox is required and cannot start");
+    return bb_error_hint(err, "install bubblewrap and allow user namespaces, or set steps.sandbox "
+                              "to off if you trust the code that the steps run");
+}

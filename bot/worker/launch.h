@@ -1,0 +1,26 @@
+/* Runs a program as steps run: in their environment, in the sandbox if there is one, and with
+ * nothing left running afterwards. */
+#pragma once
+
+#include "output.h"
+#include "slot.h"
+
+struct bb_launch {
+    struct bb_texts argv;
+    const char *dir;
+    struct bb_texts env; /* on top of the slot's variables */
+    int64_t timeout_ms;
+};
+
+/* Decides whether steps run in the sandbox. */
+int bb_launch_prepare(struct bb_slot *slot, struct bb_error *err);
+
+/* Both streams go to `output`. It is an error if the program never started. */
+int bb_launch_step(const struct bb_slot *slot, const struct bb_launch *launch,
+                   struct bb_output *output, struct bb_exit *status, struct bb_error *err);
+/* For the worker's own scripts, whose two streams stay apart. */
+int bb_launch_helper(const struct bb_slot *slot, const struct bb_launch *launch,
+                     struct bb_capture *capture, struct bb_error *err);
+/* Adds the last lines of what a helper complained of as the error's cause. */
+int bb_launch_explain(const struct bb_slot *slot, const struct bb_capture *capture,
+                      struct bb_error *err);

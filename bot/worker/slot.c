@@ -1,0 +1,197 @@
+#include "slot.h"
+
+#include "variables.h"
+
+#include "bisectbot/os/blobs.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define REMOTE_ROOT ".cache/bisectbot/runner"
+
+enum {
+    SLOTS_MAX = 4096,
+    STAMP_MAX_BYTES = 128 << 20,
+    LOCK_POLL_MS = 20,
+};
+
+const char *const bb_slot_writable[] = {
+    "source", "sibling", "downstream", "out", "build-env", "test-env", "home", "tmp", NULL,
+};
+
+static int find_root(struct bb_slot *slot, struct bb_error *err)
+{
+    const char *root = slot->setup->runner.dir ? slot->setup->runner.dir : slot->setup->state_dir;
+    if (!root)
+        root = REMOTE_ROOT;
+    root = bb_path_join(slot->life, bb_home_dir(slot->life),
+                        bb_text_starts(root, "~/") ? root + 2 : root);
+    char real[PATH_MAX];
+    if (bb_dir_make(root, err) < 0)
+        return -1;
+    if (!realpath(root, real))
+        return bb_fail_errno(err, "cannot use the folder '%s'", root);
+    slot->root = bb_text_copy(slot->life, real);
+    slot->blobs =
+        bb_path_join(slot->life, slot->setup->state_dir ? slot->setup->state_dir : real, "blobs");
+    return 0;
+}
+
+static int take_lock(struct bb_slot *slot, const char *project, struct bb_error *err)
+{
+    for (size_t i = 0; i < SLOTS_MAX; i++) {
+        slot->dir = bb_text_format(slot->life, "%s/%zu", project, slot->setup->slot + i);
+        if (bb_dir_make(slot->dir, err) < 0 ||
+            bb_file_try_lock(bb_slot_path(slot, "lock"), false, &slot->lock, err) < 0)
+            return -1;
+        if (slot->lock >= 0)
+            return 0;
+    }
+    return bb_fail(err, "every slot in '%s' is taken", project);
+}
+
+int bb_slot_open(struct bb_slot *slot, struct bb_error *err)
+{
+    slot->lock = -1;
+    if (find_root(slot, err) < 0)
+        return -1;
+    const char *project =
+        bb_text_format(slot->life, "%s/work/%s", slot->root, slot->setup->project);
+    slot->shared = bb_path_join(slot->life, project, "shared");
+    if (bb_dir_make(slot->shared, err) < 0 || take_lock(slot, project, err) < 0)
+        return -1;
+    for (const char *const *name = bb_slot_writable; *name; name++)
+        if (bb_dir_make(bb_slot_path(slot, *name), err) < 0)
+            return -1;
+    return bb_stamp_set(slot, "empty", "", err);
+}
+
+void bb_slot_close(struct bb_slot *slot)
+{
+    if (slot->lock >= 0)
+        close(slot->lock);
+}
+
+const char *bb_slot_path(const struct bb_slot *slot, const char *name)
+{
+    return bb_path_join(slot->arena, slot->dir, name);
+}
+
+int bb_slot_empty(const struct bb_slot *slot, const char *name, struct bb_error *err)
+{
+    const char *path = bb_slot_path(slot, name);
+    return bb_tree_remove(path, err) < 0 ? -1 : bb_dir_make(path, err);
+}
+
+/* A copy and not a link: a link has the cache's old time, and a step could damage the cache. */
+static int copy_artifact(const struct bb_slot *slot, const struct bb_artifact *artifact,
+                         const char *path, struct bb_error *err)
+{
+    if (!bb_blob_verify(slot->blobs, artifact->sha256)) {
+        bb_fail(err, "'%s' is no longer in the cache", artifact->name);
+        return bb_error_hint(err, "run the same command again to fetch or build it anew");
+    }
+    if (bb_file_copy(bb_blob_path(slot->arena, slot->blobs, artifact->sha256), path, err) < 0)
+        return -1;
+    if (chmod(path, artifact->executable ? 0755 : 0644) < 0)
+        return bb_fail_errno(err, "cannot write '%s'", path);
+    return 0;
+}
+
+/* The file's line in the folder's stamp. It has the time, as a step outside the sandbox can write
+ * here. */
+static const char *describe_staged(const struct bb_slot *slot, const struct bb_artifact *artifact,
+                                   const char *path)
+{
+    struct stat info = {0};
+    (void)lstat(path, &info);
+    return bb_text_format(slot->arena, "%s %d %lld.%ld %s\n", artifact->sha256,
+                          artifact->executable, (long long)info.st_mtim.tv_sec,
+                          info.st_mtim.tv_nsec, artifact->name);
+}
+
+int bb_slot_stage(const struct bb_slot *slot, const char *name,
+                  const struct bb_artifacts *artifacts, struct bb_error *err)
+{
+    const char *dir = bb_slot_path(slot, name), *old_dir = bb_slot_path(slot, "unstaged");
+    const char *before = bb_stamp_read(slot, name).data;
+    struct bb_texts lines = {0};
+    if (bb_stamp_set(slot, name, NULL, err) < 0 || bb_tree_remove(old_dir, err) < 0)
+        return -1;
+    if (rename(dir, old_dir) < 0 && bb_tree_remove(dir, err) < 0)
+        return -1;
+    BB_EACH (const struct bb_artifact, artifact, artifacts) {
+        const char *path = bb_path_join(slot->arena, dir, artifact->name);
+        const char *old = bb_path_join(slot->arena, old_dir, artifact->name);
+        if (bb_dir_make(bb_path_parent(slot->arena, path), err) < 0)
+            return -1;
+        bool same = before && strstr(before, describe_staged(slot, artifact, old));
+        if (!(same && rename(old, path) == 0) && copy_artifact(slot, artifact, path, err) < 0)
+            return -1;
+        BB_PUSH(slot->arena, &lines, describe_staged(slot, artifact, path));
+    }
+    if (bb_dir_make(dir, err) < 0 || bb_tree_remove(old_dir, err) < 0)
+        return -1;
+    return bb_stamp_set(slot, name, bb_texts_join(slot->arena, &lines, ""), err);
+}
+
+int bb_slot_lock_shared(const struct bb_slot *slot, const char *name, int *fd, struct bb_error *err)
+{
+    const char *path = bb_text_format(slot->arena, "%s/%s.lock", slot->shared, name);
+    int64_t deadline_ms = bb_clock_ms() + slot->config->test.setup_timeout_ms;
+    while (bb_file_try_lock(path, false, fd, err) == 0) {
+        if (*fd >= 0)
+            return 0;
+        if (slot->config->test.setup_timeout_ms && bb_clock_ms() > deadline_ms)
+            return bb_fail(err, "another worker does not let go of '%s'", path);
+        if (bb_loop_sleep(slot->loop, LOCK_POLL_MS, err) < 0)
+            break;
+    }
+    return -1;
+}
+
+void bb_slot_note(const struct bb_slot *slot, enum bb_event_kind kind, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    struct bb_worker_note note = {kind, bb_text_vformat(slot->arena, format, arguments)};
+    va_end(arguments);
+    bb_channel_send_message(slot->channel, BB_FRAME_NOTE, &note);
+}
+
+const char *bb_stamp_path(const struct bb_slot *slot, const char *name)
+{
+    return bb_text_format(slot->arena, "%s/stamps/%s", slot->dir, name);
+}
+
+struct bb_bytes bb_stamp_read(const struct bb_slot *slot, const char *name)
+{
+    struct bb_bytes bytes;
+    struct bb_error ignored;
+    if (bb_file_read(slot->arena, bb_stamp_path(slot, name), STAMP_MAX_BYTES, &bytes, &ignored) < 0)
+        return (struct bb_bytes){0};
+    return bytes;
+}
+
+bool bb_stamp_is(const struct bb_slot *slot, const char *name, const char *key)
+{
+    return bb_text_equal(bb_stamp_read(slot, name).data, key);
+}
+
+int bb_stamp_set(const struct bb_slot *slot, const char *name, const char *key,
+                 struct bb_error *err)
+{
+    const char *path = bb_stamp_path(slot, name);
+    return key ? bb_file_write(path, key, strlen(key), err) : bb_tree_remove(path, err);
+}
+
+const char *bb_stamp_key(const struct bb_slot *slot, struct bb_texts parts)
+{
+    struct bb_digest *digest = bb_digest_new();
+    bb_digest_fields(digest, &parts);
+    return bb_digest_finish(digest, slot->arena);
+}

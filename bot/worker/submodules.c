@@ -1,0 +1,236 @@
+/* Submodules are fetched outside the sandbox, with the runner's own git credentials, into shallow
+ * mirrors that the slots share. Their addresses are read from the commit and never from the tree.
+ */
+#include "tree.h"
+
+#include "bisectbot/git/program.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define GITLINK "160000 commit "
+
+enum {
+    DEPTH_MAX = 8,
+    SUBMODULES_MAX = 1024, /* in one commit */
+    ID_DIGITS = 40,
+    NAME_DIGITS = 16,
+};
+
+struct submodule {
+    const char *path;
+    struct bb_source source;
+};
+
+struct submodules {
+    struct submodule *items;
+    size_t len, cap;
+};
+
+static int capture_git(const struct bb_slot *slot, const char *git_dir, struct bb_texts args,
+                       struct bb_capture *capture, struct bb_error *err)
+{
+    struct bb_git_call call = {.args = args, .git_dir = git_dir};
+    struct bb_command command = bb_git_command(slot->arena, &call);
+    return bb_process_run(slot->arena, slot->loop, &command, NULL, capture, err);
+}
+
+static const char *resolve_url(struct bb_arena *arena, const char *base, const char *url)
+{
+    if (!base || !(bb_text_starts(url, "./") || bb_text_starts(url, "../")))
+        return url;
+    size_t len = strlen(base);
+    char separator = '/';
+    while (len > 1 && base[len - 1] == '/')
+        len--;
+    for (; bb_text_starts(url, "./") || bb_text_starts(url, "../"); url = strchr(url, '/') + 1) {
+        if (url[1] != '.')
+            continue;
+        while (len > 0 && base[len - 1] != '/' && base[len - 1] != ':')
+            len--;
+        if (len > 0)
+            separator = base[--len];
+    }
+    return bb_text_format(arena, "%.*s%c%s", (int)len, base, separator, url);
+}
+
+/* `settings` holds "KEY\nVALUE" entries. */
+static const char *find_setting(const struct bb_texts *settings, const char *start)
+{
+    for (size_t i = 0; i < settings->len; i++)
+        if (bb_text_starts(settings->items[i], start))
+            return settings->items[i] + strlen(start);
+    return NULL;
+}
+
+static const char *url_of(struct bb_arena *arena, const struct bb_texts *settings, const char *path)
+{
+    const char *end = bb_text_format(arena, ".path\n%s", path);
+    for (size_t i = 0; i < settings->len; i++) {
+        const char *entry = settings->items[i];
+        if (!bb_text_ends(entry, end))
+            continue;
+        const char *name = bb_text_slice(arena, entry, strlen(entry) - strlen(end));
+        if (!find_setting(settings, bb_text_format(arena, "%s.update\nnone", name)))
+            return find_setting(settings, bb_text_format(arena, "%s.url\n", name));
+    }
+    return NULL;
+}
+
+static int list_submodules(const struct bb_slot *slot, const struct bb_source *parent,
+                           struct submodules *found, struct bb_error *err)
+{
+    struct bb_arena *arena = slot->arena;
+    struct bb_capture config, tree;
+    const char *blob = bb_text_format(arena, "%s:.gitmodules", parent->commit);
+    if (capture_git(slot, parent->git_dir,
+                    BB_ARGV("config", "-z", "--no-includes", "--list", "--blob", blob), &config,
+                    err) < 0 ||
+        capture_git(slot, parent->git_dir, BB_ARGV("ls-tree", "-z", "-r", "-d", parent->commit),
+                    &tree, err) < 0)
+        return -1;
+    if (tree.status.code || config.status.signal) {
+        bb_fail(err, "cannot list the submodules of %.10s", parent->commit);
+        return bb_launch_explain(slot, &tree, err);
+    }
+    struct bb_texts settings = bb_tree_list(arena, config.out, config.out_len);
+    struct bb_texts entries = bb_tree_list(arena, tree.out, tree.out_len);
+    for (size_t i = 0; i < entries.len; i++) {
+        if (!bb_text_starts(entries.items[i], GITLINK))
+            continue;
+        const char *id = entries.items[i] + strlen(GITLINK), *path = id + ID_DIGITS + 1;
+        const char *url = url_of(arena, &settings, path);
+        if (!url || !bb_path_is_inside(path))
+            continue;
+        struct bb_source source = {.commit = bb_text_slice(arena, id, ID_DIGITS),
+                                   .url = resolve_url(arena, parent->url, url)};
+        BB_PUSH(arena, found, (struct submodule){path, source});
+    }
+    if (found->len > SUBMODULES_MAX)
+        return bb_fail(err, "%.10s has more than %d submodules", parent->commit, SUBMODULES_MAX);
+    return 0;
+}
+
+static bool is_local(const char *url)
+{
+    return !url || url[0] == '/' || bb_text_starts(url, "file://");
+}
+
+/* A commit from the network may not ask for a repository on this machine. */
+static int fetch(const struct bb_slot *slot, const struct bb_source *parent,
+                 const struct bb_source *source, const char *depth, const char *refspec,
+                 struct bb_error *err)
+{
+    const char *protocols = is_local(parent->url) ? "GIT_ALLOW_PROTOCOL=http:https:ssh:git:file"
+                                                  : "GIT_ALLOW_PROTOCOL=http:https:ssh:git";
+    struct bb_git_call call = {.args = BB_ARGV("fetch", "-q", "--no-tags", "--no-write-fetch-head",
+                                               "--no-auto-gc", "--no-recurse-submodules", depth,
+                                               "--", source->url, refspec),
+                               .git_dir = source->git_dir,
+                               .env = BB_ARGV(protocols),
+                               .timeout_ms = slot->config->build.timeout_ms,
+                               .user_config = true};
+    return bb_git_run(slot->arena, slot->loop, &call, NULL, err);
+}
+
+static int fetch_commit(const struct bb_slot *slot, const struct bb_source *parent,
+                        const struct bb_source *source, bool *exists, struct bb_error *err)
+{
+    struct bb_arena *arena = slot->arena;
+    const char *ref = bb_text_format(arena, "refs/held/%s", source->commit);
+    const char *shallow = bb_path_join(arena, source->git_dir, "shallow");
+    struct bb_git_call init = {.args =
+                                   BB_ARGV("init", "-q", "--bare", "--template=", source->git_dir)};
+    struct bb_capture held;
+    *exists = true;
+    if (bb_file_exists(bb_path_join(arena, source->git_dir, ref)))
+        return 0;
+    bb_slot_note(slot, BB_EVENT_DETAIL, "fetching %s", bb_git_public_url(arena, source->url));
+    /* We hold the mirror's lock, so git's own is left over from a kill. */
+    unlink(bb_text_format(arena, "%s.lock", shallow));
+    if (bb_git_run(arena, slot->loop, &init, NULL, err) < 0)
+        return -1;
+    if (fetch(slot, parent, source, "--depth=1",
+              bb_text_format(arena, "%s:%s", source->commit, ref), err) == 0)
+        return 0;
+    /* Not every server gives out commits by id. If this works, the network is not to blame. */
+    if (fetch(slot, parent, source, bb_file_exists(shallow) ? "--unshallow" : "--force",
+              "+refs/heads/*:refs/heads/*", err) < 0 ||
+        capture_git(slot, source->git_dir, BB_ARGV("update-ref", ref, source->commit), &held, err) <
+            0)
+        return -1;
+    *exists = held.status.code == 0;
+    return 0;
+}
+
+static int mirror(const struct bb_slot *slot, const struct bb_source *parent,
+                  struct submodule *submodule, bool *exists, struct bb_error *err)
+{
+    struct bb_source *source = &submodule->source;
+    const char *name =
+        bb_text_slice(slot->arena, bb_stamp_key(slot, BB_ARGV(source->url)), NAME_DIGITS);
+    source->git_dir = bb_text_format(slot->arena, "%s/%s.git", slot->shared, name);
+    int lock = -1;
+    if (bb_slot_lock_shared(slot, name, &lock, err) < 0)
+        return -1;
+    int status = fetch_commit(slot, parent, source, exists, err);
+    close(lock);
+    if (status == 0)
+        return 0;
+    bb_error_wrap(err, "cannot fetch the submodule '%s'", submodule->path);
+    return bb_error_hint(err, "check that git on this runner can fetch %s",
+                         bb_git_public_url(slot->arena, source->url));
+}
+
+/* A submodule that lies in a kept folder is still cleaned, apart from patterns that reach into it.
+ */
+static struct bb_texts patterns_inside(struct bb_arena *arena, const struct bb_texts *keep,
+                                       const char *path)
+{
+    struct bb_texts inside = {0};
+    const char *start = bb_text_format(arena, "/%s/", path);
+    for (size_t i = 0; i < keep->len; i++) {
+        if (bb_text_starts(keep->items[i], start))
+            BB_PUSH(arena, &inside, keep->items[i] + strlen(start) - 1);
+        else if (bb_text_starts(keep->items[i], "/**/"))
+            BB_PUSH(arena, &inside, keep->items[i]);
+    }
+    return inside;
+}
+
+static int descend(struct bb_work *work, const struct bb_checkout *parent, int depth,
+                   struct bb_error *err)
+{
+    const struct bb_slot *slot = work->slot;
+    struct submodules submodules = {0};
+    if (!bb_file_exists(bb_path_join(slot->arena, parent->dir, ".gitmodules")))
+        return 0;
+    if (depth >= DEPTH_MAX)
+        return bb_fail(err, "submodules are nested more than %d deep", DEPTH_MAX);
+    if (list_submodules(slot, &parent->source, &submodules, err) < 0)
+        return -1;
+    for (size_t i = 0; i < submodules.len && !bb_work_ended(work); i++) {
+        struct submodule *submodule = &submodules.items[i];
+        bool exists = false;
+        if (mirror(slot, &parent->source, submodule, &exists, err) < 0)
+            return -1;
+        struct bb_checkout checkout = {
+            submodule->source, bb_path_join(slot->arena, parent->dir, submodule->path),
+            patterns_inside(slot->arena, &parent->keep, submodule->path)};
+        if (!exists)
+            bb_work_end(work, BB_STEP_BUILD, BB_ENDED_UNTESTABLE,
+                        bb_text_format(slot->arena,
+                                       "the submodule %s no longer has the commit %s\n",
+                                       submodule->path, submodule->source.commit));
+        else if (bb_tree_checkout(slot, &checkout, err) < 0 ||
+                 descend(work, &checkout, depth + 1, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int bb_tree_checkout_submodules(struct bb_work *work, const struct bb_checkout *checkout,
+                                struct bb_error *err)
+{
+    return descend(work, checkout, 0, err);
+}

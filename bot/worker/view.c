@@ -1,0 +1,196 @@
+#include "view.h"
+
+#include "variables.h"
+
+#include "bisectbot/os/sandbox.h"
+
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Paths that do not start with a slash are in the home folder. */
+static const char *const replaced[] = {"/home", "/root", "/run", "/var/tmp"};
+
+static const char *const revealed[] = {
+    "/run/current-system",
+    "/run/opengl-driver",
+    "/run/nvidia-persistenced",
+    "/run/nvidia",
+    "/run/udev",
+    ".rustup",
+    ".local/lib",
+    ".local/include",
+    ".local/share/uv/python",
+    ".local/share/uv/tools",
+    ".local/share/pipx",
+    ".local/pipx",
+    ".local/share/mise",
+    ".config/pip",
+    ".pip",
+    ".config/uv/uv.toml",
+};
+
+/* Hidden even where steps.writable or steps.readable shows their folder. */
+static const char *const secrets[] = {
+    ".ssh",
+    ".gnupg",
+    ".netrc",
+    ".git-credentials",
+    ".gitconfig",
+    ".config/git",
+    ".config/gh",
+    ".config/gcloud",
+    ".cache/git",
+    ".git-credential-cache",
+    ".aws",
+    ".azure",
+    ".docker",
+    ".kube",
+    ".pypirc",
+    ".npmrc",
+    ".cargo/credentials.toml",
+    "/etc/gitconfig",
+    "/etc/bisectbot",
+    "/etc/shadow",
+    "/etc/ssh",
+    "/etc/ssl/private",
+    "/etc/munge",
+    "/etc/credstore",
+};
+
+/* The bot's variables that name a secret, or a file through which a step could steer the bot. */
+static const char *const secret_variables[] = {
+    "*KEY*",       "*TOKEN*",       "*SECRET*",     "*CREDENTIAL*",        "*PASSWORD*",
+    "*_SOCK",      "NETRC",         "GIT_CONFIG_*", "GH_CONFIG_DIR",       "GITHUB_ENV",
+    "GITHUB_PATH", "GITHUB_OUTPUT", "GITHUB_STATE", "GITHUB_STEP_SUMMARY",
+};
+
+/* Folders that hold a bin/ beside things that are private, or that tools must write. */
+static const char *const mixed_folders[] = {".local", ".cargo", "go", ".config", ".docker"};
+
+static const char *in_home(struct bb_arena *arena, const char *path)
+{
+    return bb_path_join(arena, bb_home_dir(arena), bb_text_starts(path, "~/") ? path + 2 : path);
+}
+
+static void set_all(struct bb_sandbox *sandbox, const char *const *paths, size_t count,
+                    enum bb_access access)
+{
+    for (size_t i = 0; i < count; i++)
+        bb_sandbox_set(sandbox, in_home(sandbox->arena, paths[i]), access);
+}
+
+static void replace_private_folders(const struct bb_slot *slot, struct bb_sandbox *sandbox)
+{
+    bb_sandbox_replace(sandbox, "/tmp", bb_slot_path(slot, "tmp"));
+    bb_sandbox_replace(sandbox, bb_home_dir(slot->arena), bb_slot_path(slot, "home"));
+    bb_sandbox_replace(sandbox, bb_account_dir(slot->arena), NULL);
+    for (size_t i = 0; i < BB_COUNT(replaced); i++)
+        bb_sandbox_replace(sandbox, replaced[i], NULL);
+}
+
+static void hide_secrets(const struct bb_slot *slot, struct bb_sandbox *sandbox)
+{
+    set_all(sandbox, secrets, BB_COUNT(secrets), BB_ACCESS_HIDDEN);
+    set_all(sandbox, slot->setup->hidden.items, slot->setup->hidden.len, BB_ACCESS_HIDDEN);
+    bb_sandbox_set(sandbox, slot->root, BB_ACCESS_HIDDEN);
+    bb_sandbox_set(sandbox, slot->setup->state_dir, BB_ACCESS_HIDDEN);
+    for (char **entry = environ; *entry; entry++) {
+        const char *name = bb_text_slice(slot->arena, *entry, strcspn(*entry, "="));
+        const char *value = getenv(name);
+        if (!value || strlen(value) < 2 || bb_text_starts(value, "/dev/") ||
+            bb_variables_get(&slot->variables, name))
+            continue;
+        for (size_t i = 0; i < BB_COUNT(secret_variables); i++)
+            if (fnmatch(secret_variables[i], name, 0) == 0)
+                bb_sandbox_set(sandbox, value, BB_ACCESS_HIDDEN);
+    }
+}
+
+/* A program needs the lib/ and share/ beside its bin/. */
+static void reveal_programs(struct bb_sandbox *sandbox, const char *dir)
+{
+    const char *name = bb_path_name(dir), *prefix = bb_path_parent(sandbox->arena, dir);
+    bool whole = !strcmp(name, "bin") || !strcmp(name, "shims");
+    for (size_t i = 0; i < BB_COUNT(mixed_folders); i++)
+        whole = whole && strcmp(prefix, in_home(sandbox->arena, mixed_folders[i])) != 0;
+    if (whole)
+        bb_sandbox_reveal(sandbox, prefix);
+    bb_sandbox_reveal(sandbox, dir);
+}
+
+static void reveal_interpreter(const struct bb_slot *slot, struct bb_sandbox *sandbox,
+                               const char *search_path)
+{
+    char real[PATH_MAX];
+    const char *name = slot->config->test.python ? slot->config->test.python : "python3";
+    const char *python = bb_process_which(slot->arena, name, search_path);
+    if (python && realpath(python, real)) {
+        reveal_programs(sandbox, bb_path_parent(slot->arena, python));
+        reveal_programs(sandbox, bb_path_parent(slot->arena, real));
+    }
+    bb_sandbox_reveal(sandbox, slot->python.prefix);
+    bb_sandbox_reveal(sandbox, slot->python.base_prefix);
+}
+
+/* A path in a variable that steps get is a path that they are meant to read. */
+static void reveal_named_paths(struct bb_sandbox *sandbox, const char *variable)
+{
+    struct bb_arena *arena = sandbox->arena;
+    const char *value = bb_text_replace(arena, variable + strcspn(variable, "="), "file://", "");
+    if (!value[0])
+        return;
+    if (bb_text_starts(variable, "XDG_CONFIG_HOME=")) {
+        bb_sandbox_reveal(sandbox, bb_path_join(arena, value + 1, "pip"));
+        return;
+    }
+    bb_sandbox_reveal(sandbox, value + 1);
+    struct bb_texts words = bb_text_split(arena, bb_text_replace(arena, value + 1, " ", ":"), ':');
+    for (size_t i = 0; words.len > 1 && i < words.len; i++)
+        if (!bb_text_starts(words.items[i], "//"))
+            bb_sandbox_reveal(sandbox, words.items[i]);
+}
+
+static void reveal_toolchain(const struct bb_slot *slot, struct bb_sandbox *sandbox)
+{
+    char real[PATH_MAX];
+    const char *search_path = bb_variables_get(&slot->variables, "PATH");
+    struct bb_texts dirs = bb_text_split(slot->arena, search_path, ':');
+    for (size_t i = 0; i < dirs.len; i++)
+        reveal_programs(sandbox, dirs.items[i]);
+    reveal_interpreter(slot, sandbox, search_path);
+    for (size_t i = 0; i < slot->variables.len; i++)
+        reveal_named_paths(sandbox, slot->variables.items[i]);
+    for (size_t i = 0; i < slot->config->test.requirements.len; i++)
+        bb_sandbox_reveal(sandbox, slot->config->test.requirements.items[i]);
+    for (size_t i = 0; i < BB_COUNT(revealed); i++)
+        bb_sandbox_reveal(sandbox, in_home(slot->arena, revealed[i]));
+    /* Often a link into /run. */
+    if (realpath("/etc/resolv.conf", real))
+        bb_sandbox_reveal(sandbox, real);
+}
+
+static void show_slot(const struct bb_slot *slot, struct bb_sandbox *sandbox)
+{
+    bb_sandbox_set(sandbox, slot->dir, BB_ACCESS_READ);
+    bb_sandbox_set(sandbox, slot->shared, BB_ACCESS_READ);
+    set_all(sandbox, slot->objects.items, slot->objects.len, BB_ACCESS_READ);
+    for (const char *const *name = bb_slot_writable; *name; name++)
+        bb_sandbox_set(sandbox, bb_slot_path(slot, *name), BB_ACCESS_WRITE);
+}
+
+int bb_view_argv(const struct bb_slot *slot, const char *dir, struct bb_texts *argv,
+                 struct bb_error *err)
+{
+    const struct bb_steps_config *steps = &slot->config->steps;
+    struct bb_sandbox sandbox = {.arena = slot->arena, .empty_file = bb_stamp_path(slot, "empty")};
+    replace_private_folders(slot, &sandbox);
+    hide_secrets(slot, &sandbox);
+    set_all(&sandbox, steps->readable.items, steps->readable.len, BB_ACCESS_READ);
+    set_all(&sandbox, steps->writable.items, steps->writable.len, BB_ACCESS_WRITE);
+    show_slot(slot, &sandbox);
+    reveal_toolchain(slot, &sandbox);
+    return bb_sandbox_argv(&sandbox, dir, argv, err);
+}

@@ -1,0 +1,194 @@
+/* Virtual environments, with real wheels and the installer that is on PATH. The index is a folder.
+ */
+#include "rig.h"
+
+#include "bisectbot/os/blobs.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* wheel FOLDER NAME VERSION CODE [REQUIREMENT]... */
+#define WHEEL_MAKER                                                                                \
+    "import os, sys, zipfile\n"                                                                    \
+    "folder, name, version, code, *needs = sys.argv[1:]\n"                                         \
+    "info = f'{name}-{version}.dist-info'\n"                                                       \
+    "files = {f'{name}/__init__.py': code, f'{name}/same.h': '',\n"                                \
+    "  f'{info}/METADATA': f'Metadata-Version: 2.1\\nName: {name}\\nVersion: {version}\\n'\n"      \
+    "    + ''.join(f'Requires-Dist: {need}\\n' for need in needs),\n"                              \
+    "  f'{info}/WHEEL': 'Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n'}\n"    \
+    "files[f'{info}/RECORD'] = ''.join(f'{f},,\\n' for f in [*files, f'{info}/RECORD'])\n"         \
+    "os.makedirs(folder, exist_ok=True)\n"                                                         \
+    "with zipfile.ZipFile(f'{folder}/{name}-{version}-py3-none-any.whl', 'w') as z:\n"             \
+    "    for path, text in files.items(): z.writestr(path, text)\n"
+
+#define LIST "cd $VIRTUAL_ENV/lib/*/site-packages; echo *.dist-info | sed s/.dist-info//g"
+
+static int setup(void **state)
+{
+    if (rig_setup(state) != 0)
+        return -1;
+    struct rig *rig = *state;
+    fixture_write(rig->fixture, "make_wheel.py", WHEEL_MAKER);
+    fixture_shell(rig->fixture, "mkdir index");
+    rig->config.wheels.package = "core";
+    BB_PUSH(rig->arena, &rig->config.steps.env, "PIP_NO_INDEX=1");
+    BB_PUSH(rig->arena, &rig->config.steps.env,
+            bb_text_format(rig->arena, "PIP_FIND_LINKS=%s/index", rig->fixture->dir));
+    return 0;
+}
+
+/* Each line is the maker's arguments. */
+static void make_wheels(struct rig *rig, const char *lines)
+{
+    fixture_write(rig->fixture, "wanted", lines);
+    fixture_shell(rig->fixture, "xargs -L1 $(python3 -c 'import sys; print(sys.executable)') -S "
+                                "make_wheel.py < wanted");
+}
+
+static struct bb_artifact artifact(struct rig *rig, const char *stem)
+{
+    const char *path =
+        bb_text_format(rig->arena, "%s/%s-py3-none-any.whl", rig->fixture->dir, stem);
+    struct bb_artifact wheel = {.name = bb_path_name(path)};
+    assert_ok(rig->fixture, bb_blob_import(rig->arena, fixture_path(rig->fixture, "state/blobs"),
+                                           path, &wheel.sha256, rig->err));
+    return wheel;
+}
+
+static struct bb_request candidate(struct rig *rig, const char *stem)
+{
+    struct bb_request request = rig_test(rig, NULL);
+    struct bb_artifact wheel = artifact(rig, stem);
+    BB_PUSH(rig->arena, &request.artifacts, wheel);
+    return request;
+}
+
+static const char *error_of(struct rig *rig, struct bb_request request, enum bb_error_kind kind)
+{
+    struct bb_result result;
+    assert_int_equal(bb_pool_run(rig->arena, rig_pool(rig), &request, &result, rig->err), -1);
+    assert_int_equal(rig->err->kind, kind);
+    return bb_error_line(rig->arena, rig->err);
+}
+
+static void equal_versions_with_other_bytes_are_told_apart(void **state)
+{
+    struct rig *rig = *state;
+    make_wheels(rig, "a core 1.0 N=1\nb core 1.0 N=2\na vision 1.0 pass core==0.9\n");
+    rig->config.test.keep = BB_ARGV("stamp");
+    rig->config.test.run = "python -c 'import core, vision; print(core.N)'\n"
+                           "for f in __init__.py same.h; do\n"
+                           "  [ stamp -nt $VIRTUAL_ENV/lib/*/site-packages/core/$f ] || echo $f\n"
+                           "done; touch stamp";
+    struct bb_request first = candidate(rig, "a/core-1.0"), second = candidate(rig, "b/core-1.0");
+    struct bb_artifact vision = artifact(rig, "a/vision-1.0");
+    BB_PUSH(rig->arena, &first.siblings, vision);
+    second.siblings = first.siblings;
+    assert_string_equal(rig_output(rig, first), "1\n__init__.py\nsame.h\n");
+    assert_string_equal(rig_output(rig, second), "2\n__init__.py\n");
+}
+
+static void requirements_come_without_the_upstream(void **state)
+{
+    struct rig *rig = *state;
+    make_wheels(rig, "index web 1.0 pass core>=5 text 'absent;extra==\"x\"'\nindex text 1.0 pass\n"
+                     "index maths 1.0 pass\nindex maths 2.0 pass\nindex gone 1.0 pass\n"
+                     "a core 1.0 pass maths<2 gone\na core 2.0 pass maths\n");
+    fixture_shell(rig->fixture,
+                  "cd down; printf '\\xef\\xbb\\xbfCore==9 # pin\\r\\n-r more.txt' > needs.txt\n"
+                  "echo web==1.0 > more.txt; git add .; git commit -qm needs");
+    rig->config.test.requirements = BB_ARGV("needs.txt");
+    rig->config.test.run = LIST;
+    assert_string_equal(rig_output(rig, candidate(rig, "a/core-1.0")),
+                        "core-1.0 gone-1.0 maths-1.0 text-1.0 web-1.0\n");
+    assert_string_equal(rig_output(rig, candidate(rig, "a/core-2.0")),
+                        "core-2.0 maths-2.0 text-1.0 web-1.0\n");
+}
+
+static void conflicting_newest_versions_are_resolved(void **state)
+{
+    struct rig *rig = *state;
+    make_wheels(rig, "index web 1.0 pass core>=5 text\nindex web 2.0 pass text>=2\n"
+                     "index text 1.0 pass\nindex core 5.0 pass\na core 1.0 pass\n");
+    rig->config.test.requirements = BB_ARGV("web", "text==1.0");
+    rig->config.test.run = LIST;
+    assert_string_equal(rig_output(rig, candidate(rig, "a/core-1.0")),
+                        "core-1.0 text-1.0 web-1.0\n");
+}
+
+static void what_setup_installs_goes_and_what_prepare_installs_stays(void **state)
+{
+    struct rig *rig = *state;
+    make_wheels(rig,
+                "index tool 1.0 pass\nindex plugin 1.0 pass\na core 1.0 pass\na core 2.0 pass\n");
+    rig->config.test.prepare = "echo prepare >> $LOG; python -m pip install -q tool";
+    rig->config.test.setup = "[ $BISECT_VERSION = 2 ] || pip install -q plugin";
+    rig->config.test.run = LIST;
+    struct bb_request first = candidate(rig, "a/core-1.0"), second = candidate(rig, "a/core-2.0");
+    first.version = "1";
+    second.version = "2";
+    assert_string_equal(rig_output(rig, first), "core-1.0 plugin-1.0 tool-1.0\n");
+    assert_string_equal(rig_output(rig, second), "core-2.0 tool-1.0\n");
+    assert_string_equal(rig_log(rig), "prepare");
+}
+
+static void a_replaced_or_shadowed_candidate_is_an_error(void **state)
+{
+    struct rig *rig = *state;
+    make_wheels(rig, "index core 1.0 pass\na core 2.0 'raise ImportError'\n");
+    rig->config.test.setup =
+        "case $BISECT_VERSION in pin) pip install core==1.0;; copy) touch core.py;; esac";
+    rig->config.test.run =
+        "[ -z $BISECT_TESTS ] || pip uninstall -qy core; python -c 'import core'";
+    struct bb_request request = candidate(rig, "a/core-2.0");
+    request.version = "pin";
+    assert_contains(error_of(rig, request, BB_ERROR_USAGE), "core was replaced by core-1.0");
+    request.version = "copy";
+    assert_contains(error_of(rig, request, BB_ERROR_USAGE), "downstream/core.py");
+    request.version = "fine";
+    assert_contains(rig_blob(rig, rig_run(rig, &request).output), "ImportError");
+    request.test.tests = BB_ARGV("uninstall");
+    assert_contains(error_of(rig, request, BB_ERROR_USAGE), "after test.run");
+}
+
+static void a_bad_wheel_is_a_result_and_bad_requirements_are_not(void **state)
+{
+    struct rig *rig = *state;
+    make_wheels(rig, "a core 2.0 pass\n");
+    fixture_write(rig->fixture, "a/core-1.0-py3-none-any.whl", "not a zip file");
+    struct bb_request request = candidate(rig, "a/core-1.0");
+    struct bb_result result = rig_run(rig, &request);
+    assert_int_equal(result.step, BB_STEP_INSTALL);
+    assert_int_equal(result.ending, BB_ENDED_FAILED);
+    rig->config.test.requirements = BB_ARGV("absent");
+    rig_restart(rig);
+    assert_contains(error_of(rig, candidate(rig, "a/core-2.0"), BB_ERROR_USAGE),
+                    "cannot install test.requirements");
+}
+
+static void a_sibling_is_built_against_the_upstream(void **state)
+{
+    struct rig *rig = *state;
+    make_wheels(rig, "a core 1.0 N=7\n");
+    struct bb_request request = rig_build(rig, "one");
+    request.artifacts = candidate(rig, "a/core-1.0").artifacts;
+    request.build.sibling = "vision";
+    request.build.script = "python -c 'import core; print(core.N)'; basename $PWD";
+    assert_string_equal(rig_output(rig, request), "7\nvision\n");
+}
+
+#define environment_case(test) cmocka_unit_test_setup_teardown(test, setup, rig_teardown)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        environment_case(equal_versions_with_other_bytes_are_told_apart),
+        environment_case(requirements_come_without_the_upstream),
+        environment_case(conflicting_newest_versions_are_resolved),
+        environment_case(what_setup_installs_goes_and_what_prepare_installs_stays),
+        environment_case(a_replaced_or_shadowed_candidate_is_an_error),
+        environment_case(a_bad_wheel_is_a_result_and_bad_requirements_are_not),
+        environment_case(a_sibling_is_built_against_the_upstream),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
