@@ -4,7 +4,6 @@
 
 /* A command is offered once its file is there. */
 #pragma weak bb_run_command
-#pragma weak bb_explain_command
 #pragma weak bb_trace_command
 #pragma weak bb_roll_command
 #pragma weak bb_github_command

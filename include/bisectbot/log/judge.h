@@ -4,8 +4,8 @@
 #include "bisectbot/log/reader.h"
 #include "bisectbot/model/report.h"
 
-/* Whether two readings' failures are the same one. Use this and not the signatures: an error
- * that several tests share is the same as long as one test is in both. */
+/* Whether two readings' failures are the same one. Use this and not the signatures: it also
+ * knows a test's crash whose frames moved, and a test's error that one log cuts short. */
 bool bb_failure_same(const struct bb_failure *a, const struct bb_failure *b);
 /* The first that is the same as `failure`, or NULL. */
 const struct bb_failure *bb_failures_find(const struct bb_failures *failures,
@@ -30,7 +30,8 @@ const struct bb_failure *bb_reading_fault(const struct bb_reading *reading);
 const char *bb_reading_shadow(struct bb_arena *arena, const struct bb_reading *reading,
                               const struct bb_failure *failure, const char *package);
 
-/* Marks the failures that the last passing log holds too, and moves them after the others. */
+/* Adds the swallowed errors to the failures, marks those that the last passing log holds too, and
+ * moves them after the others. */
 void bb_reading_apply_baseline(struct bb_arena *arena, struct bb_reading *reading,
                                const struct bb_reading *baseline);
 /* The packages and tools that both logs name with different versions. */

@@ -20,17 +20,23 @@ struct bb_test_run {
     bool started;            /* a test runner got as far as running tests */
     bool finished;           /* it printed its totals, and no runner stopped early */
     bool none_ran;           /* by its totals, it found no test or skipped them all */
+    size_t runs;             /* how many runs printed their totals */
     struct bb_texts skipped; /* the tests that it names as skipped */
 };
 
 struct bb_reading {
-    struct bb_failures failures; /* the root cause first; empty if nothing fails */
+    struct bb_failures failures;  /* the root cause first; empty if nothing fails */
+    struct bb_failures swallowed; /* errors that the job went past */
+    struct bb_failures minor;     /* errors that follow from others, or that it calls harmless */
     /* Packages and tools, as finally installed. Names are in lower case, with '-' for '_'. */
     struct bb_mentions versions;
     /* Versions that were asked for and not found. Each is in `versions` too, unless another
      * version was installed. */
     struct bb_mentions missing;
     struct bb_mentions commits; /* by project: "torch commit hash: X" gives "torch" */
+    /* Folders, by package: of a copy that was there before another version was built or installed,
+     * and of what the job installed. */
+    struct bb_mentions old_copies, installed_in;
     struct bb_test_run tests;
     size_t lines;
     size_t omitted; /* errors past the limit on distinct failures */
@@ -43,8 +49,8 @@ struct bb_reader;
 /* `patterns` may be NULL. Returns NULL and a usage error if one does not compile. */
 struct bb_reader *bb_reader_new(const struct bb_log_patterns *patterns, struct bb_error *err);
 void bb_reader_feed(struct bb_reader *reader, const char *data, size_t len);
-/* Says that another file of the same run follows, which may have another encoding. */
-void bb_reader_next_file(struct bb_reader *reader);
+/* Says that the file of another step or job follows, which may have another encoding. */
+void bb_reader_next_file(struct bb_reader *reader, bool next_job);
 /* Ends the log. The reader is then ready for another, and its patterns stay compiled. */
 void bb_reader_finish(struct bb_reader *reader, struct bb_arena *arena, struct bb_reading *reading);
 void bb_reader_free(struct bb_reader *reader);

@@ -1,0 +1,64 @@
+#include "cli.h"
+
+#include "bisectbot/app/read_log.h"
+#include "bisectbot/log/judge.h"
+#include "bisectbot/report/explain.h"
+
+static int explain(struct bb_cli *cli, struct bb_explanation *explanation, struct bb_error *err)
+{
+    const char *log = cli->operands.items[0];
+    const char *baseline = bb_cli_value(cli, "baseline");
+    const struct bb_config *config = NULL;
+    struct bb_reading before;
+    if (bb_text_equal(log, "-") && bb_text_equal(baseline, "-"))
+        return bb_fail_usage(err, "the log and its baseline cannot both come from stdin");
+    if (bb_cli_config(cli, BB_CONFIG_OPTIONAL, &config, err) < 0)
+        return -1;
+    const struct bb_log_patterns *patterns = config ? &config->log.patterns : NULL;
+    if ((baseline && bb_read_log(cli->arena, baseline, patterns, &before, err) < 0) ||
+        bb_read_log(cli->arena, log, patterns, &explanation->reading, err) < 0)
+        return -1;
+    if (baseline) {
+        bb_reading_apply_baseline(cli->arena, &explanation->reading, &before);
+        explanation->drifted = bb_reading_drift(cli->arena, &before, &explanation->reading);
+    }
+    return 0;
+}
+
+static int run(struct bb_cli *cli, struct bb_error *err)
+{
+    struct bb_explanation explanation = {0};
+    struct bb_render_options options = {.secrets = bb_cli_secrets(cli->arena), .color = cli->color};
+    if (explain(cli, &explanation, err) < 0)
+        return -1;
+    struct bb_cli_output output = {.terminal =
+                                       bb_explanation_terminal(cli->arena, &explanation, &options)};
+    if (bb_cli_has(cli, "json"))
+        output.json = bb_explanation_json(cli->arena, &explanation);
+    if (bb_cli_has(cli, "markdown"))
+        output.markdown = bb_explanation_markdown(cli->arena, &explanation, &options);
+    if (bb_cli_write(cli, &output, err) < 0)
+        return -1;
+    return explanation.reading.failures.len ? BB_EXIT_OK : BB_EXIT_NOTHING_FAILS;
+}
+
+static const struct bb_flag flags[] = {
+    {.name = "baseline",
+     .value = "LOG",
+     .help = "The last passing log: rank its errors lower, and list the versions that changed"},
+    {0},
+};
+
+const struct bb_cli_command bb_explain_command = {
+    .name = "explain",
+    .summary = "Find the root cause in a CI log",
+    .usage = "LOG",
+    .min_operands = 1,
+    .max_operands = 1,
+    .details = "LOG is plain text, gzip or GitHub's zip of a run's logs; - is stdin. No "
+               "configuration is needed, but its log.patterns are used if there is one.",
+    .example = "bisectbot explain roll.log --baseline last-green.log",
+    .flags = flags,
+    .takes = BB_TAKES_CONFIG | BB_TAKES_JSON | BB_TAKES_MARKDOWN,
+    .run = run,
+};

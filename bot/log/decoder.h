@@ -1,0 +1,20 @@
+/* Turns a stream in UTF-8 or UTF-16, with any line ends, into bytes whose lines end in LF. */
+#pragma once
+
+#include "bisectbot/base/buf.h"
+
+#include <iconv.h>
+
+/* Zero it, then set `take` and `context`. */
+struct bb_decoder {
+    void (*take)(void *context, const char *data, size_t len);
+    void *context;
+    struct bb_buf held; /* the first bytes, or part of a UTF-16 character */
+    bool sniffed, utf16;
+    bool lone_returns; /* lines have ended in CR alone so far */
+    iconv_t converter;
+};
+
+void bb_decoder_feed(struct bb_decoder *decoder, const char *data, size_t len);
+/* Passes on what is held, frees everything, and is ready for another stream. */
+void bb_decoder_finish(struct bb_decoder *decoder);

@@ -1,0 +1,242 @@
+#include "diagnose.h"
+
+#include "signature.h"
+#include "symbols.h"
+
+#include <signal.h>
+#include <string.h>
+
+static const char disk_note[] = "The machine ran out of disk space. No commit is to blame.";
+static const char memory_note[] =
+    "The process was killed or refused memory, which usually means that the machine ran out of it.";
+static const char network_note[] = "A server could not be reached. Running the job again may do.";
+static const char machine_note[] = "The machine failed or was taken away while the job ran.";
+static const char sibling_note[] =
+    "The package that defines this operator could not load its compiled extension, usually because "
+    "its wheel was built for another version of the upstream. Install the two as a matching pair.";
+static const char pair_note[] =
+    "Two installed packages were built for different versions. Install them as a matching set.";
+static const char duplicate_note[] =
+    "If this depends on the order of imports, the usual cause is two libraries that export the "
+    "same "
+    "symbols (two copies of LLVM or protobuf, say), one of them loaded with RTLD_GLOBAL. Hide one "
+    "library's symbols, or load it with RTLD_LOCAL.";
+static const char toolchain_note[] = "The toolchain is probably too old for this upstream. Use a "
+                                     "newer compiler or CMake, or ask for "
+                                     "the language standard that the upstream now needs.";
+static const char libc_note[] = "The binary was built for a newer C or C++ runtime than this "
+                                "machine has. Use a newer image, or "
+                                "a wheel built for an older platform.";
+static const char truncated_note[] =
+    "This library is truncated, or is no library. The fault is in the image or the download that "
+    "supplied it: replace the file.";
+
+/* The first row that matches decides. An unknown kind keeps the format's own. */
+static const struct diagnosis {
+    const char *pattern;
+    enum bb_failure_kind kind;
+    const char *note;
+    const char *gist; /* where every such message is one failure */
+} diagnoses[] = {
+    {"No space left on device|Disk quota exceeded|not enough space on the disk|ENOSPC"
+     "|running out of disk space",
+     BB_KIND_INFRA, disk_note, "disk full"},
+    {"Killed signal terminated|compiler error: Killed|unable to execute command: Killed|SIGKILL"
+     "|Cannot allocate memory|can't allocate memory|virtual memory exhausted|OOMKilled|oom[-_]kill"
+     "|Out of memory: Kill|killed by signal: Killed|signal 9\\b|^MemoryError|paging file is too "
+     "small|out of heap space",
+     BB_KIND_INFRA, memory_note, "killed"},
+    {"Temporary failure (?:in name resolution|resolving)|Could not resolve host|Name or service "
+     "not "
+     "known|Network is unreachable|No route to host|Connection timed out|Read timed out"
+     "|TLS handshake timeout|RPC failed|early EOF|remote end hung up|IncompleteRead"
+     "|Max retries exceeded with url|Failed to connect to \\S+ port|dns error|toomanyrequests"
+     "|(?:HTTP [Ee]rror|returned error:|HTTP status \\w+ error|ERROR) \\(?(?:5\\d\\d|429)\\b"
+     "|\\b5\\d\\d Server Error|429 Client Error|error sending request for url"
+     "|(?:urlopen|Connection (?:broken|aborted)|curl:).*Connection reset|^curl: \\((?:18|35|56)\\)",
+     BB_KIND_INFRA, network_note, "network"},
+    {"runner has received a shutdown|lost communication with the server|stopped hearing from agent"
+     "|ChannelClosedException|Agent was removed|agent lost|uncorrectable ECC|fallen off the bus"
+     "|Input/output error|Stale file handle|Driver/library version mismatch|DUE TO (?:NODE|PREEMPT)"
+     "|Cannot connect to the Docker daemon|runner system failure",
+     BB_KIND_INFRA, machine_note, "machine"},
+    {"version [`'](?:GLIBC|GLIBCXX|CXXABI)_[\\d.]+' not found", BB_KIND_ABI, libc_note, NULL},
+    {"size changed, may indicate binary incompatibility|compiled (?:against|using) "
+     "(?:ABI|API|NumPy)"
+     "|_ARRAY_API not found",
+     BB_KIND_ABI, pair_note, NULL},
+    {"operator \\w+::\\w+ does not exist|Couldn't load custom C\\+\\+ ops", BB_KIND_MISMATCH,
+     sibling_note, NULL},
+    {"compiled with different CUDA|mismatches the version that was used to compile"
+     "|version \\S+ is (?:newer than and )?incompatible with",
+     BB_KIND_MISMATCH, pair_note, NULL},
+    {"(?i:file truncated)|file too short|invalid ELF header|file format not recognized",
+     BB_KIND_UNKNOWN, truncated_note, NULL},
+    {"cannot open shared object file|Library not loaded|DLL load failed", BB_KIND_SYMBOL, NULL,
+     NULL},
+    {"munmap_chunk|double free|free\\(\\): invalid|registered (?:more than once|twice)"
+     "|already (?:been )?registered|already exists in database|Only a single TORCH_LIBRARY"
+     "|inconsistency in registered CommandLine",
+     BB_KIND_UNKNOWN, duplicate_note, NULL},
+    {"or later compatible compiler|too old|COMPILE_LANGUAGE:\\.\\.\\.> Unknown language"
+     "|or higher is required|unrecognized command[- ]line option .{1,3}-std=|requires the language "
+     "dialect|invalid value '\\S+' in '-std=|[Uu]nsupported (?:GNU version|gpu architecture)"
+     "|You need (?:C\\+\\+\\d+|GCC)|only available with .{1,3}-std=|requires at least C\\+\\+",
+     BB_KIND_UNKNOWN, toolchain_note, NULL},
+    {"^Failed: Timeout|TimeoutExpired: ", BB_KIND_TIMEOUT, NULL, "timeout"},
+};
+
+static const struct {
+    int number;
+    const char *name, *description;
+} signals[] = {
+    {SIGSEGV, "SIGSEGV", "Segmentation fault"},
+    {SIGABRT, "SIGABRT", "Abort"},
+    {SIGBUS, "SIGBUS", "Bus error"},
+    {SIGILL, "SIGILL", "Illegal instruction"},
+    {SIGFPE, "SIGFPE", "Floating"},
+    {SIGTRAP, "SIGTRAP", "Trace/"},
+    {SIGKILL, "SIGKILL", "Killed"},
+};
+
+int bb_signal_in(const char *text)
+{
+    for (size_t i = 0; i < BB_COUNT(signals); i++)
+        if (strstr(text, signals[i].name) || strstr(text, signals[i].description))
+            return signals[i].number;
+    return 0;
+}
+
+int bb_signal_of_exit(size_t exit_code)
+{
+    for (size_t i = 0; i < BB_COUNT(signals); i++)
+        if (exit_code == 128 + (size_t)signals[i].number)
+            return signals[i].number;
+    return 0;
+}
+
+void bb_diagnose_signal(struct bb_draft *draft, int signal)
+{
+    draft->kind = BB_KIND_CRASH;
+    draft->gist = "signal";
+    for (size_t i = 0; i < BB_COUNT(signals); i++)
+        if (signals[i].number == signal)
+            draft->gist = signals[i].name;
+    if (signal == SIGKILL) {
+        draft->kind = BB_KIND_INFRA;
+        draft->gist = "killed";
+        draft->note = memory_note;
+    }
+}
+
+/* Which _GLIBCXX_USE_CXX11_ABI the side that needs the symbol was built with, or -1. A function
+ * that only returns a string has no mark under the old ABI, but the log may say. */
+static int abi_wanted(struct bb_scan *scan, const struct bb_draft *draft, const char *demangled)
+{
+    static const char old_flag[] = "_GLIBCXX_USE_CXX11_ABI=0";
+    static const char new_upstream[] = "(?i)cxx11_abi\\S*[:= ]+(?:True|1|ON)\\b";
+    int at = 0;
+    if (strstr(demangled, "cxx11"))
+        return 1;
+    if (strstr(demangled, "std::string") || strstr(demangled, "std::basic_string<"))
+        return 0;
+    bool sides_differ = bb_scan_seek(scan, draft->first, -BB_LINES_BEHIND, old_flag, &at) &&
+                        bb_scan_seek(scan, draft->first, -BB_LINES_BEHIND, new_upstream, &at);
+    return sides_differ ? 0 : -1;
+}
+
+static const char *abi_note(struct bb_arena *arena, const char *user, const char *name, int wanted)
+{
+    return bb_text_format(arena,
+                          "%s needs `%s`, so it was built with _GLIBCXX_USE_CXX11_ABI=%d. The "
+                          "library that should define it was probably built with "
+                          "_GLIBCXX_USE_CXX11_ABI=%d. Build both with the same value.",
+                          user, name, wanted, !wanted);
+}
+
+static bool diagnose_symbol(struct bb_scan *scan, struct bb_draft *draft, const char *text)
+{
+    static const char missing[] = "(?:undefined symbol|[Ss]ymbol not found(?: in flat namespace)?)"
+                                  ":? '?([\\w$]+)";
+    static const char library[] = "([\\w.+-]+\\.(?:so|dylib)[.\\d]*)[:,]";
+    struct bb_arena *arena = bb_scan_arena(scan);
+    struct bb_match match;
+    if (!bb_patterns_find(&scan->patterns, missing, text, &match))
+        return false;
+    const char *symbol = bb_scan_group(scan, &match, 1);
+    const char *demangled = bb_symbol_demangle(arena, symbol);
+    const char *user = bb_patterns_find(&scan->patterns, library, text, &match)
+                           ? bb_text_format(arena, "`%s`", bb_scan_group(scan, &match, 1))
+                           : "The code being loaded";
+    int wanted = demangled ? abi_wanted(scan, draft, demangled) : -1;
+    draft->kind = wanted < 0 ? BB_KIND_SYMBOL : BB_KIND_ABI;
+    draft->gist = bb_text_format(arena, "undefined symbol: %s", symbol);
+    draft->note = wanted >= 0
+                      ? abi_note(arena, user, demangled, wanted)
+                      : bb_text_format(arena,
+                                       "%s needs `%s`, which no loaded library defines. It was "
+                                       "probably built against another version of that library.",
+                                       user, demangled ? demangled : symbol);
+    return true;
+}
+
+/* The linker has demangled the name already, and any function may take a string. */
+static void diagnose_link(struct bb_scan *scan, struct bb_draft *draft)
+{
+    struct bb_arena *arena = bb_scan_arena(scan);
+    struct bb_match match;
+    if (!bb_patterns_find(&scan->patterns, "(?:reference to .|symbol: )(.*\\[abi:cxx11\\].*?)'?$",
+                          draft->message, &match))
+        return;
+    draft->kind = BB_KIND_ABI;
+    draft->note = abi_note(arena, "The code being linked", bb_scan_group(scan, &match, 1), 1);
+}
+
+static bool diagnose_death(struct bb_scan *scan, struct bb_draft *draft)
+{
+    static const char died[] =
+        "(?:died with <Signals\\.|terminated with signal |killed by signal: )"
+        "(.{3,30})";
+    struct bb_match match;
+    if (!bb_patterns_find(&scan->patterns, died, draft->message, &match))
+        return false;
+    int signal = bb_signal_in(bb_scan_group(scan, &match, 1));
+    if (signal)
+        bb_diagnose_signal(draft, signal);
+    return signal != 0;
+}
+
+static bool diagnose_by_table(struct bb_scan *scan, struct bb_draft *draft, const char *text)
+{
+    for (const struct diagnosis *row = diagnoses; row < diagnoses + BB_COUNT(diagnoses); row++) {
+        if (!bb_patterns_find(&scan->patterns, row->pattern, text, NULL))
+            continue;
+        draft->kind = row->kind == BB_KIND_UNKNOWN ? draft->kind : row->kind;
+        draft->note = row->note;
+        draft->gist = row->gist ? row->gist : draft->gist;
+        draft->per_test = row->kind == BB_KIND_TIMEOUT || (draft->per_test && !row->kind);
+        draft->place = row->kind == BB_KIND_INFRA ? NULL : draft->place;
+        return true;
+    }
+    return false;
+}
+
+bool bb_diagnose(struct bb_scan *scan, struct bb_draft *draft)
+{
+    /* What an assertion quotes, or a compiler shows of the source, is no event. */
+    bool quotes =
+        bb_text_starts(draft->message, "AssertionError") || draft->kind == BB_KIND_COMPILE;
+    const char *text = draft->detail && !quotes ? bb_text_format(bb_scan_arena(scan), "%s\n%s",
+                                                                 draft->message, draft->detail)
+                                                : draft->message;
+    if (bb_text_starts(text, "AssertionError: assert "))
+        return false;
+    if (draft->kind == BB_KIND_LINK) {
+        diagnose_link(scan, draft);
+    } else if (diagnose_symbol(scan, draft, text)) {
+        draft->per_test = false;
+        draft->place = NULL;
+        return true;
+    }
+    return diagnose_death(scan, draft) || diagnose_by_table(scan, draft, text);
+}

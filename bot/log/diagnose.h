@@ -1,0 +1,14 @@
+/* Messages that mean the same whichever format carries them: a full disk is no failed test. */
+#pragma once
+
+#include "scan.h"
+
+/* Where the draft's message is one of those, sets its kind, note and gist, and returns true. */
+bool bb_diagnose(struct bb_scan *scan, struct bb_draft *draft);
+
+/* Makes the draft say that this signal ended a process, however the log put it. */
+void bb_diagnose_signal(struct bb_draft *draft, int signal);
+/* The signal that the text names or describes, or 0. */
+int bb_signal_in(const char *text);
+/* The fatal signal that a shell reports with this exit code, or 0. */
+int bb_signal_of_exit(size_t exit_code);

@@ -1,0 +1,33 @@
+/* An error as a format has just read it, before it has an excerpt, clues or a signature. */
+#pragma once
+
+#include "bisectbot/model/failure.h"
+
+enum bb_role {
+    BB_ROLE_CAUSE,
+    BB_ROLE_WRAPPER, /* says only that something before it failed */
+    BB_ROLE_MINOR,   /* follows from an earlier error, or the log calls it harmless */
+};
+
+struct bb_frames {
+    struct bb_frame *items;
+    size_t len, cap;
+};
+
+/* Its strings are borrowed from the window, and its lines are offsets in it. */
+struct bb_draft {
+    enum bb_failure_kind kind;
+    enum bb_role role;
+    const char *message; /* one line */
+    const char *detail;  /* the lines that go on with it, or NULL */
+    const char *gist;    /* what identifies it, where that is not the message */
+    const char *place;   /* what else belongs in the signature, or NULL */
+    const char *note;
+    const char *test;        /* the id of the test that it failed, or NULL */
+    bool per_test;           /* the same message in another test is another failure */
+    bool declared;           /* its kind is the user's word */
+    struct bb_frames frames; /* innermost first */
+    int first, last;
+    int focus;        /* the line that the excerpt must hold */
+    const char *lead; /* a line from further back to put before the excerpt, or NULL */
+};

@@ -1,0 +1,239 @@
+#include "bisectbot/log/judge.h"
+
+#include "diagnose.h"
+#include "signature.h"
+
+#include <signal.h>
+#include <string.h>
+
+/* Whether `outer` is the test `inner`, or the class, module or unparametrised test that holds it.
+ */
+static bool test_covers(const char *outer, const char *inner)
+{
+    return bb_text_starts(inner, outer) && strchr(".:[/", inner[strlen(outer)]);
+}
+
+/* One test has several spellings: with or without its module, or from another folder. */
+static bool test_ends_with(const char *longer, const char *shorter)
+{
+    size_t extra = strlen(longer) - strlen(shorter);
+    return bb_text_ends(longer, shorter) && extra && strchr("./:", longer[extra - 1]);
+}
+
+static bool tests_overlap(const char *a, const char *b)
+{
+    return test_covers(a, b) || test_covers(b, a) || test_ends_with(a, b) || test_ends_with(b, a);
+}
+
+static bool holds_test(const struct bb_texts *tests, const char *test)
+{
+    for (size_t i = 0; i < tests->len; i++)
+        if (tests_overlap(tests->items[i], test))
+            return true;
+    return false;
+}
+
+static const char *test_function(const struct bb_failure *failure)
+{
+    for (size_t i = failure->frames.len; i-- > 0;) {
+        const char *function = failure->frames.items[i].function;
+        if (function && bb_text_starts(function, "test"))
+            return function;
+    }
+    return NULL;
+}
+
+static bool share_test(const struct bb_failure *a, const struct bb_failure *b)
+{
+    for (size_t i = 0; i < a->tests.len; i++)
+        if (holds_test(&b->tests, a->tests.items[i]))
+            return true;
+    return (!a->tests.len || !b->tests.len) && test_function(a) &&
+           bb_text_equal(test_function(a), test_function(b));
+}
+
+/* pytest's summary cuts a message to the terminal's width. */
+static bool is_cut_from(const char *cut, const char *whole)
+{
+    return !*cut || (bb_text_ends(cut, "...") && strncmp(cut, whole, strlen(cut) - 3) == 0);
+}
+
+bool bb_failure_same(const struct bb_failure *a, const struct bb_failure *b)
+{
+    if (bb_text_equal(a->signature, b->signature))
+        return true;
+    if (!a->gist || !b->gist || a->kind != b->kind)
+        return false;
+    bool alike = bb_text_equal(a->gist, b->gist);
+    /* Only a runner that survives a hang can name the test. */
+    if (alike && a->kind == BB_KIND_TIMEOUT && (!a->tests.len || !b->tests.len))
+        return true;
+    return (alike || is_cut_from(a->gist, b->gist) || is_cut_from(b->gist, a->gist)) &&
+           share_test(a, b);
+}
+
+const struct bb_failure *bb_failures_find(const struct bb_failures *failures,
+                                          const struct bb_failure *failure)
+{
+    BB_EACH (const struct bb_failure, other, failures)
+        if (bb_failure_same(other, failure))
+            return other;
+    return NULL;
+}
+
+static bool has_kind(const struct bb_failures *failures, enum bb_failure_kind kind)
+{
+    BB_EACH (const struct bb_failure, failure, failures)
+        if (failure->kind == kind)
+            return true;
+    return false;
+}
+
+static void add_ending(struct bb_arena *arena, struct bb_reading *reading,
+                       const struct bb_draft *draft)
+{
+    struct bb_failure failure = reading->ending;
+    failure.kind = draft->kind;
+    failure.summary = draft->message;
+    failure.gist = draft->gist;
+    failure.note = draft->note;
+    failure.signature = bb_signature_text(arena, bb_signature_key(arena, draft->gist, NULL, NULL));
+    if (reading->failures.len == 1 && reading->failures.items[0].kind == BB_KIND_UNKNOWN)
+        reading->failures.len = 0;
+    BB_PUSH(arena, &reading->failures, failure);
+}
+
+void bb_reading_add_result(struct bb_arena *arena, struct bb_reading *reading,
+                           const struct bb_result *result)
+{
+    struct bb_draft draft = {.kind = BB_KIND_TIMEOUT, .gist = "timeout"};
+    int signal = result->signal ? result->signal : bb_signal_of_exit((size_t)result->exit_code);
+    if (result->ending == BB_ENDED_TIMED_OUT) {
+        draft.message = "The step ran out of time";
+        add_ending(arena, reading, &draft);
+    } else if (result->ending != BB_ENDED_FAILED) {
+        return;
+    } else if (signal) {
+        bb_diagnose_signal(&draft, signal);
+        draft.message =
+            bb_text_format(arena, "The step was ended by signal %d (%s)", signal, draft.gist);
+        if (!has_kind(&reading->failures, draft.kind))
+            add_ending(arena, reading, &draft);
+    } else if (!reading->failures.len) {
+        struct bb_failure failure = reading->ending;
+        if (!*failure.gist)
+            failure.summary =
+                bb_text_format(arena, "The step exited with code %d", result->exit_code);
+        BB_PUSH(arena, &reading->failures, failure);
+    }
+}
+
+static bool was_skipped(const struct bb_reading *reading, const struct bb_failure *traced)
+{
+    for (size_t i = 0; i < traced->tests.len; i++)
+        if (!holds_test(&reading->tests.skipped, traced->tests.items[i]))
+            return false;
+    return traced->tests.len > 0;
+}
+
+static bool failed_differently(const struct bb_reading *reading, const struct bb_failure *traced)
+{
+    BB_EACH (const struct bb_failure, failure, &reading->failures)
+        if (share_test(failure, traced))
+            return true;
+    return false;
+}
+
+/* Whether a failure of the same file's tests shows that the trial reached the traced one's run. */
+static bool reached_same_file(const struct bb_reading *reading, const struct bb_failure *traced)
+{
+    const char *test = traced->tests.items[0];
+    const char *end = strstr(test, "::") ? strstr(test, "::") : strrchr(test, '.');
+    BB_EACH (const struct bb_failure, failure, &reading->failures)
+        for (size_t i = 0; end && i < failure->tests.len; i++)
+            if (strncmp(failure->tests.items[i], test, (size_t)(end - test) + 1) == 0)
+                return true;
+    return false;
+}
+
+/* An error that belongs to no test, such as a module's failed import, may have kept tests away. */
+static bool was_blocked(const struct bb_reading *reading, const struct bb_failure *traced)
+{
+    BB_EACH (const struct bb_failure, failure, &reading->failures)
+        if (!failure->tests.len && failure->runs_before <= traced->runs_before)
+            return true;
+    return false;
+}
+
+static bool is_of_test(const struct bb_failure *failure)
+{
+    return failure->tests.len || test_function(failure);
+}
+
+/* Whether a trial that failed some other way got past the point where the traced failure comes. */
+static bool got_past(const struct bb_reading *reading, const struct bb_failure *traced)
+{
+    const struct bb_test_run *run = &reading->tests;
+    if (reading->omitted || was_blocked(reading, traced))
+        return false;
+    if (is_of_test(traced))
+        return run->finished && (run->runs > traced->runs_before ||
+                                 (traced->tests.len && reached_same_file(reading, traced)));
+    /* Nothing says when these come. */
+    if (traced->kind == BB_KIND_UNKNOWN || traced->kind == BB_KIND_TIMEOUT ||
+        traced->kind == BB_KIND_INFRA || traced->kind == BB_KIND_TEST)
+        return false;
+    if (traced->kind == BB_KIND_CRASH)
+        return run->finished && run->runs > traced->runs_before;
+    return run->started && (!traced->runs_before || run->runs > traced->runs_before);
+}
+
+static const struct bb_failure *find_anywhere(const struct bb_reading *reading,
+                                              const struct bb_failure *traced)
+{
+    const struct bb_failure *found = bb_failures_find(&reading->failures, traced);
+    found = found ? found : bb_failures_find(&reading->swallowed, traced);
+    return found ? found : bb_failures_find(&reading->minor, traced);
+}
+
+static enum bb_outcome outcome_of_pass(const struct bb_reading *reading,
+                                       const struct bb_failure *traced)
+{
+    bool swallowed_before_tests = reading->failures.len && !reading->tests.started;
+    if (is_of_test(traced) && (reading->tests.none_ran || swallowed_before_tests))
+        return BB_OUTCOME_UNKNOWN;
+    return BB_OUTCOME_ABSENT;
+}
+
+enum bb_outcome bb_reading_outcome(const struct bb_reading *reading, const struct bb_result *result,
+                                   const struct bb_failure *traced, const enum bb_step *seen_in)
+{
+    bool passed = result->ending == BB_ENDED_PASSED;
+    const struct bb_failure *found = find_anywhere(reading, traced);
+    if (result->ending == BB_ENDED_UNTESTABLE)
+        return BB_OUTCOME_UNKNOWN;
+    /* Output in no known format is a failure only by its step's word. */
+    if (traced->kind == BB_KIND_UNKNOWN && !traced->note &&
+        ((passed && (!traced->gist || !*traced->gist)) || (seen_in && *seen_in != result->step)))
+        found = NULL;
+    /* A run that died before its reports leaves open how the test failed. */
+    if (found && !*found->gist && traced->gist && *traced->gist && !reading->tests.finished)
+        return BB_OUTCOME_UNKNOWN;
+    if (found)
+        return BB_OUTCOME_PRESENT;
+    if (was_skipped(reading, traced) || failed_differently(reading, traced))
+        return BB_OUTCOME_UNKNOWN;
+    if (passed)
+        return outcome_of_pass(reading, traced);
+    if (seen_in && *seen_in != result->step)
+        return *seen_in < result->step ? BB_OUTCOME_ABSENT : BB_OUTCOME_UNKNOWN;
+    return got_past(reading, traced) ? BB_OUTCOME_ABSENT : BB_OUTCOME_UNKNOWN;
+}
+
+const struct bb_failure *bb_reading_fault(const struct bb_reading *reading)
+{
+    BB_EACH (const struct bb_failure, failure, &reading->failures)
+        if (failure->kind == BB_KIND_INFRA)
+            return failure;
+    return NULL;
+}

@@ -1,0 +1,348 @@
+/* pytest, in each of its traceback styles, with or without xdist. */
+#include "excerpt.h"
+#include "fallback.h"
+#include "signature.h"
+#include "traceback.h"
+
+#include <string.h>
+
+#define NODE_ID "([^\\s:]+\\.\\w+::[^\\s\\[]+(?:\\[.*?\\])?)"
+
+enum {
+    DETAIL_LINES_MAX = 30
+};
+
+static const char report_end[] =
+    "^(?:_+ (?!_ )\\S.* _+|={3,} .* ={3,}|!{3,} .*|\\d+ \\w+.* in [\\d.]+s.*)$";
+static const char captured_start[] = "^-{3,} (?:Captured|generated|coverage).* -{3,}$";
+
+/* A report as it is read, line by line. */
+struct report {
+    struct bb_chain chain;
+    struct bb_raised open;
+    const char *function, *code; /* the long style shows these before the frame's place */
+};
+
+static bool is_error_line(struct bb_scan *scan, int at)
+{
+    const char *body = bb_scan_body(scan, at);
+    return body[0] == 'E' && (body[1] == ' ' || !body[1]);
+}
+
+static const char *error_text(struct bb_scan *scan, int at)
+{
+    const char *body = bb_scan_body(scan, at) + 1;
+    return body + strspn(body, " ");
+}
+
+/* pytest leaves out the type of a plain assert's exception, but not in every style. */
+static const char *with_type(struct bb_scan *scan, const char *message)
+{
+    if (!bb_text_starts(message, "assert "))
+        return message;
+    return bb_text_format(bb_scan_arena(scan), "AssertionError: %s", message);
+}
+
+static int read_error_lines(struct bb_scan *scan, int first, int limit, struct bb_raised *raised)
+{
+    struct bb_texts detail = {0};
+    int last = first;
+    while (last < limit && is_error_line(scan, last + 1))
+        last++;
+    raised->at = first;
+    /* A syntax error shows its place first. */
+    if (bb_text_starts(error_text(scan, first), "File \""))
+        raised->at = last;
+    for (int at = raised->at + 1; at <= BB_MIN(last, raised->at + DETAIL_LINES_MAX); at++)
+        BB_PUSH(bb_scan_arena(scan), &detail, error_text(scan, at));
+    raised->message = with_type(scan, error_text(scan, raised->at));
+    raised->detail = detail.len ? bb_texts_join(bb_scan_arena(scan), &detail, "\n") : NULL;
+    return last;
+}
+
+static void read_frame(struct bb_scan *scan, int at, const struct bb_match *match,
+                       struct report *report)
+{
+    struct bb_frame frame = {.path = bb_scan_group(scan, match, 1),
+                             .function = bb_scan_group(scan, match, 3),
+                             .line = bb_scan_number(scan, match, 2)};
+    if (frame.function && !is_error_line(scan, at + 1)) {
+        frame.code = bb_scan_body(scan, at + 1);
+    } else if (!frame.function) {
+        frame.function = report->function;
+        frame.code = report->code;
+    }
+    report->function = report->code = NULL;
+    BB_PUSH(bb_scan_arena(scan), &report->open.frames, frame);
+}
+
+static void close_exception(struct bb_scan *scan, struct report *report, bool next_is_direct)
+{
+    if (report->open.message)
+        BB_PUSH(bb_scan_arena(scan), &report->chain, report->open);
+    report->open = (struct bb_raised){.direct = next_is_direct};
+}
+
+static struct bb_chain read_chain(struct bb_scan *scan, int last)
+{
+    static const char place[] = "^((?:[A-Z]:)?[^\\s:][^:]*):(\\d+):(?: in (\\S+)| [\\w.]+)?$";
+    struct report report = {0};
+    for (int at = 1; at <= last; at++) {
+        const char *body = bb_scan_body(scan, at);
+        struct bb_match match;
+        if (is_error_line(scan, at) && !report.open.message)
+            at = read_error_lines(scan, at, last, &report.open);
+        else if (body[0] == '>' && body[1] == ' ')
+            report.code = body + 1 + strspn(body + 1, " ");
+        else if (!report.function && bb_scan_match(scan, at, "^(?:async )?def (\\w+)", &match))
+            report.function = bb_scan_group(scan, &match, 1);
+        else if (bb_scan_match(scan, at, place, &match))
+            read_frame(scan, at, &match, &report);
+        else if (bb_scan_match(scan, at, BB_CHAIN_LINK, &match))
+            close_exception(scan, &report, match.groups[1].set);
+    }
+    close_exception(scan, &report, false);
+    return report.chain;
+}
+
+/* Describes the exception on lines 1 to `end`. Captured output follows, up to `last`. */
+static void describe(struct bb_scan *scan, int end, int last, struct bb_draft *draft)
+{
+    struct bb_chain chain = read_chain(scan, end);
+    int at = 0;
+    if (chain.len) {
+        bb_chain_describe(scan, &chain, draft);
+    } else if (!bb_scan_seek(scan, 0, end, BB_TRACEBACK_START, &at) ||
+               bb_traceback_read(scan, at, end, draft) == BB_NOT_MINE) {
+        bb_fallback_test(scan, 1, last, draft);
+        return;
+    }
+    draft->last = end;
+    draft->role = BB_ROLE_CAUSE;
+}
+
+/* "Class.test[a.b]" is "Class::test[a.b]" in the file of the outermost frame that is the test's. */
+static const char *guess_id(struct bb_scan *scan, const char *title, const struct bb_draft *draft)
+{
+    struct bb_arena *arena = bb_scan_arena(scan);
+    size_t name_len = strcspn(title, "[");
+    const char *name = bb_text_replace(arena, bb_text_slice(arena, title, name_len), ".", "::");
+    const char *function = bb_test_name(arena, title);
+    for (size_t i = draft->frames.len; i-- > 0;)
+        if (bb_text_equal(draft->frames.items[i].function, function))
+            return bb_text_format(arena, "%s::%s%s", draft->frames.items[i].path, name,
+                                  title + name_len);
+    return bb_text_format(arena, "%s%s", name, title + name_len);
+}
+
+static const char *title_of(struct bb_scan *scan, const char *id)
+{
+    struct bb_arena *arena = bb_scan_arena(scan);
+    const char *name = strstr(id, "::") ? strstr(id, "::") + 2 : id;
+    size_t len = strcspn(name, "[");
+    return bb_text_format(arena, "%s%s",
+                          bb_text_replace(arena, bb_text_slice(arena, name, len), "::", "."),
+                          name + len);
+}
+
+static void record_test(struct bb_scan *scan, const char *title, struct bb_draft *draft)
+{
+    scan->tally.started = true;
+    const struct bb_entry *entry = bb_scan_record(scan, draft);
+    bb_tally_add_stub(&scan->tally, title, entry ? entry->key : 0, draft->test);
+}
+
+/* The worker's own last words, if it had any, came earlier and name no test. */
+static void record_lost_worker(struct bb_scan *scan, const char *id, struct bb_draft *draft)
+{
+    struct bb_entry *crash =
+        bb_ledger_crash_in(&scan->ledger, bb_test_name(bb_scan_arena(scan), id));
+    draft->kind = BB_KIND_CRASH;
+    draft->test = id;
+    draft->gist = "";
+    if (!crash) {
+        record_test(scan, title_of(scan, id), draft);
+        return;
+    }
+    bb_ledger_add_test(&scan->ledger, crash, id);
+    bb_tally_add_stub(&scan->tally, title_of(scan, id), crash->key, id);
+    if (!strstr(crash->failure.excerpt, "crashed while running"))
+        crash->failure.excerpt =
+            bb_excerpt_append(&crash->arena, crash->failure.excerpt, draft->message);
+}
+
+static int read_report(struct bb_scan *scan, const struct bb_format *format,
+                       const struct bb_match *match)
+{
+    static const char crashed[] = "[Ww]orker '?\\w+'? crashed while running '(.+)'";
+    (void)format;
+    const char *title = bb_scan_group(scan, match, 2);
+    if (!scan->tally.in_reports && !bb_scan_match(scan, 1, "^$|^\\[gw|: in \\S+$", NULL))
+        return BB_NOT_MINE;
+    int last = bb_scan_block(scan, 0, report_end, BB_LINES_AHEAD);
+    int end = bb_scan_block(scan, 0, captured_start, last);
+    int at = 0;
+    struct bb_match found;
+    struct bb_draft draft = {.kind = BB_KIND_TEST, .message = bb_scan_body(scan, 0), .last = end};
+    if (scan->tally.in_passes)
+        return last;
+    if (!scan->tally.in_reports && !bb_scan_seek(scan, 0, end, "^E  ", &at))
+        return BB_NOT_MINE;
+    if (bb_scan_seek(scan, 0, BB_MIN(end, 3), crashed, &at) &&
+        bb_scan_match(scan, at, crashed, &found)) {
+        draft.message = bb_scan_body(scan, at);
+        record_lost_worker(scan, bb_scan_group(scan, &found, 1), &draft);
+    } else if (match->groups[1].set) {
+        draft.kind = BB_KIND_EXCEPTION;
+        describe(scan, end, last, &draft);
+        struct bb_entry *entry = bb_scan_record(scan, &draft);
+        if (entry)
+            entry->in_test_run = true;
+    } else {
+        draft.test = title;
+        describe(scan, end, last, &draft);
+        draft.test = guess_id(scan, title, &draft);
+        record_test(scan, title, &draft);
+    }
+    return last;
+}
+
+static int read_conftest(struct bb_scan *scan, const struct bb_format *format,
+                         const struct bb_match *match)
+{
+    (void)format, (void)match;
+    struct bb_draft draft = {.kind = BB_KIND_EXCEPTION, .message = bb_scan_body(scan, 0)};
+    int last = bb_scan_block(scan, 0, "^E  ", 400);
+    while (is_error_line(scan, last + 1))
+        last++;
+    describe(scan, last, last, &draft);
+    bb_scan_record(scan, &draft);
+    return last;
+}
+
+static void replace_guess(struct bb_scan *scan, struct bb_report_stub *stub, const char *id)
+{
+    struct bb_entry *entry = bb_ledger_find(&scan->ledger, stub->key);
+    stub->claimed = true;
+    bb_tally_explain(&scan->tally, id);
+    if (!entry || bb_text_equal(stub->guess, id))
+        return;
+    struct bb_texts *tests = &entry->failure.tests;
+    for (size_t i = 0; i < tests->len; i++) {
+        if (bb_text_equal(tests->items[i], stub->guess)) {
+            memmove(&tests->items[i], &tests->items[i + 1], (--tests->len - i) * sizeof(char *));
+            break;
+        }
+    }
+    bb_ledger_add_test(&scan->ledger, entry, id);
+}
+
+/* With --tb=line each error is a line under the heading, in the order of the summary. */
+static const char *one_line_error(struct bb_scan *scan)
+{
+    static const char located[] = "^\\S+:\\d+: (.+)";
+    int skip = 0;
+    int at = -1;
+    struct bb_match match;
+    while (bb_scan_match(scan, skip + 1, "^FAILED ", NULL))
+        skip++;
+    if (!bb_scan_seek(scan, -1, -BB_LINES_BEHIND, "^=+ short test summary", &at))
+        return NULL;
+    while (bb_scan_line(scan, --at) && !bb_scan_match(scan, at, "^=+ FAILURES =+$", NULL))
+        if (bb_scan_match(scan, at, located, &match) && !strstr(match.subject, "Warning: ") &&
+            skip-- == 0)
+            return bb_scan_group(scan, &match, 1);
+    return NULL;
+}
+
+static int read_summary(struct bb_scan *scan, const struct bb_format *format,
+                        const struct bb_match *match)
+{
+    (void)format;
+    const char *id = bb_scan_group(scan, match, 1);
+    struct bb_report_stub *stub = bb_tally_find_stub(&scan->tally, title_of(scan, id));
+    if (stub) {
+        replace_guess(scan, stub, id);
+        return 0;
+    }
+    const char *message = scan->tally.had_reports ? one_line_error(scan) : NULL;
+    message = message ? message : bb_scan_group(scan, match, 2);
+    if (!message) {
+        bb_tally_name(scan, id);
+        return 0;
+    }
+    struct bb_draft draft = {.kind = BB_KIND_TEST, .test = id, .message = with_type(scan, message)};
+    bb_exception_scope(scan, &draft);
+    scan->tally.started = true;
+    bb_scan_record(scan, &draft);
+    return 0;
+}
+
+static int read_progress(struct bb_scan *scan, const struct bb_format *format,
+                         const struct bb_match *match)
+{
+    const char *id = bb_scan_group(scan, match, match->groups[1].set ? 1 : 2);
+    if (format->kind == BB_KIND_TEST)
+        bb_tally_name(scan, id);
+    else
+        bb_tally_skip(&scan->tally, id);
+    return 0;
+}
+
+static int read_section(struct bb_scan *scan, const struct bb_format *format,
+                        const struct bb_match *match)
+{
+    (void)format;
+    scan->tally.in_reports = match->groups[1].set || match->groups[2].set;
+    scan->tally.in_passes = match->groups[2].set;
+    scan->tally.had_reports |= match->groups[1].set;
+    return 0;
+}
+
+static int read_stop(struct bb_scan *scan, const struct bb_format *format,
+                     const struct bb_match *match)
+{
+    (void)format, (void)match;
+    scan->tally.stopped_early = true;
+    return 0;
+}
+
+static int read_totals(struct bb_scan *scan, const struct bb_format *format,
+                       const struct bb_match *match)
+{
+    (void)format;
+    const struct bb_regex *ran =
+        bb_patterns_get(&scan->patterns, "(\\d+) (?:passed|failed|xpassed)");
+    const char *line = match->subject;
+    size_t executed = 0;
+    struct bb_match count;
+    for (size_t at = 0; bb_regex_find(ran, line, strlen(line), at, &count);
+         at = count.groups[0].end)
+        executed += bb_scan_number(scan, &count, 1);
+    scan->tally.in_reports = scan->tally.in_passes = scan->tally.had_reports = false;
+    bb_tally_end_run(scan, executed);
+    return 0;
+}
+
+const struct bb_format bb_pytest_formats[] = {
+    {"= FAILURES =|= ERRORS =|= PASSES =|= XFAILURES =|= XPASSES =|= short test|= warnings summ",
+     "^=+ (?:(FAILURES|ERRORS)|(X?PASSES|XFAILURES)|short test.*|warnings summary) =+$",
+     read_section, 0},
+    {"_ ",
+     "^_+ (?:(ERROR collecting .*)|(?:ERROR at \\w+ of |\\[doctest\\] )?([^\\s_].*?|_\\w.*?)) _+$",
+     read_report, 0},
+    {"while loading conftest", "^\\w+ while loading conftest ", read_conftest, 0},
+    {"FAILED |ERROR ", "^(?:FAILED|ERROR) (?:\\[[\\d.]+s\\] )?" NODE_ID "(?: - (.*))?$",
+     read_summary, 0},
+    {" FAILED| ERROR",
+     "(?:\\] (?:FAILED|ERROR) " NODE_ID "$|(?<!\\S)" NODE_ID " (?:FAILED|ERROR)\\b)", read_progress,
+     BB_KIND_TEST},
+    {" SKIPPED| XFAIL", "(?:\\] (?:SKIPPED|XFAIL) " NODE_ID "$|^" NODE_ID " (?:SKIPPED|XFAIL)\\b)",
+     read_progress, 0},
+    {"! stopping after|Interrupt|! _pytest.outcomes.Exit|maximum crashed workers",
+     "^!+ .* !+$|maximum crashed workers reached", read_stop, 0},
+    {"passed in |failed in |skipped in |selected in |warning in |warnings in |error in |errors in "
+     "|rerun in |tests ran in ",
+     "^(?:=+ )?(?:no tests ran|\\d+ [a-z ]+(?:, \\d+ [a-z ]+)*) in [\\d.]+ ?s", read_totals, 0},
+    {0},
+};

@@ -1,0 +1,136 @@
+/* Python's own output: tracebacks, syntax errors and unittest. */
+#include "fallback.h"
+#include "traceback.h"
+#include "unittest.h"
+
+#include <string.h>
+
+enum {
+    REPORT_LINES_MAX = BB_LINES_AHEAD
+};
+
+static bool is_called_harmless(struct bb_scan *scan, int message_at)
+{
+    static const char before[] =
+        "^Exception ignored |^--- Logging error|(?i:\\b(?:failures?|errors?)"
+        "\\b.* (?:are|is) (?:expected|harmless|ignored|fine|ok)\\b)";
+    static const char after[] = "^\\+ (?:true|:)$|^(?i:(?:warning: )?(?:optional\\b|falling back"
+                                "|ignoring|retrying|continuing))";
+    return bb_scan_match(scan, -1, before, NULL) ||
+           bb_scan_match(scan, message_at + 1, after, NULL);
+}
+
+static int record_traceback(struct bb_scan *scan)
+{
+    struct bb_draft draft = {.kind = BB_KIND_EXCEPTION};
+    int message_at = bb_traceback_read(scan, 0, BB_LINES_AHEAD, &draft);
+    if (message_at == BB_NOT_MINE)
+        return BB_NOT_MINE;
+    if (is_called_harmless(scan, message_at)) {
+        draft.role = BB_ROLE_MINOR;
+        scan->harmless_until = bb_window_line_number(scan->window) + (size_t)message_at;
+    }
+    if (draft.role == BB_ROLE_WRAPPER)
+        bb_fallback_record(scan, &draft);
+    else
+        bb_scan_record(scan, &draft);
+    return message_at;
+}
+
+static int read_traceback(struct bb_scan *scan, const struct bb_format *format,
+                          const struct bb_match *match)
+{
+    (void)format, (void)match;
+    return record_traceback(scan);
+}
+
+/* A syntax error has no heading, and a pasted traceback may have lost it. */
+static int read_headless(struct bb_scan *scan, const struct bb_format *format,
+                         const struct bb_match *match)
+{
+    (void)format, (void)match;
+    if (bb_scan_match(scan, -1, "^File \"", NULL) || bb_scan_match(scan, -2, "^File \"", NULL))
+        return BB_NOT_MINE;
+    int last = bb_scan_block(scan, 0, "^[\\w.]*(?:Error|Exception): |^$", 60);
+    if (!bb_scan_match(scan, last + 1, "^[\\w.]*(?:Error|Exception): ", NULL))
+        return BB_NOT_MINE;
+    return record_traceback(scan);
+}
+
+const char *bb_unittest_id(struct bb_arena *arena, const char *method, const char *owner)
+{
+    static const char main_module[] = "__main__.";
+    const char *tail = bb_text_format(arena, ".%s", method);
+    if (strstr(owner, "loader._FailedTest"))
+        return NULL;
+    if (bb_text_starts(owner, main_module))
+        owner += strlen(main_module);
+    bool is_fixture = bb_text_starts(method, "setUp") || bb_text_starts(method, "tearDown");
+    if (is_fixture || bb_text_ends(owner, tail))
+        return bb_text_equal(owner, "__main__") ? NULL : owner;
+    return bb_text_format(arena, "%s%s", owner, tail);
+}
+
+static const char *id_in(struct bb_scan *scan, const struct bb_match *match)
+{
+    return bb_unittest_id(bb_scan_arena(scan), bb_scan_group(scan, match, 1),
+                          bb_scan_group(scan, match, 2));
+}
+
+static int read_report(struct bb_scan *scan, const struct bb_format *format,
+                       const struct bb_match *match)
+{
+    (void)format;
+    struct bb_draft draft = {.message = bb_scan_body(scan, 0), .test = id_in(scan, match)};
+    int last = bb_scan_block(scan, 0, "^(?:={70}$|Ran \\d+ tests? in |(?:FAIL|ERROR): \\w+ \\()",
+                             REPORT_LINES_MAX);
+    int end = last;
+    int at = 0;
+    while (end > 0 && bb_scan_match(scan, end, "^-*$", NULL))
+        end--;
+    draft.kind = draft.test ? BB_KIND_TEST : BB_KIND_EXCEPTION;
+    scan->tally.started |= draft.test != NULL;
+    if (!bb_scan_seek(scan, 0, end, BB_TRACEBACK_START, &at) ||
+        bb_traceback_read(scan, at, end, &draft) == BB_NOT_MINE)
+        bb_fallback_test(scan, 1, end, &draft);
+    draft.last = end;
+    draft.role = BB_ROLE_CAUSE;
+    struct bb_entry *entry = bb_scan_record(scan, &draft);
+    if (entry)
+        entry->in_test_run = true;
+    return last;
+}
+
+static int read_progress(struct bb_scan *scan, const struct bb_format *format,
+                         const struct bb_match *match)
+{
+    (void)format;
+    const char *id = id_in(scan, match);
+    if (id && match->groups[3].set)
+        bb_tally_name(scan, id);
+    else if (id)
+        bb_tally_skip(&scan->tally, id);
+    return 0;
+}
+
+static int read_totals(struct bb_scan *scan, const struct bb_format *format,
+                       const struct bb_match *match)
+{
+    (void)format;
+    size_t ran = bb_scan_number(scan, match, 1);
+    struct bb_match skipped;
+    if (bb_scan_match(scan, 2, "^(?:OK|FAILED|NO TESTS RAN) \\(.*skipped=(\\d+)", &skipped))
+        ran -= BB_MIN(ran, bb_scan_number(scan, &skipped, 1));
+    bb_tally_end_run(scan, ran);
+    return 0;
+}
+
+const struct bb_format bb_python_formats[] = {
+    {"Traceback (most", BB_TRACEBACK_START, read_traceback, 0},
+    {"\", line ", "^File \"[^\"]+\", line \\d+(?:, in .*)?$", read_headless, 0},
+    {"FAIL: |ERROR: ", "^(?:FAIL|ERROR): " BB_UNITTEST_NAME, read_report, 0},
+    {"... FAIL|... ERROR|... skipped",
+     "^" BB_UNITTEST_NAME ".* \\.\\.\\. (?:(FAIL|ERROR)(?: \\(.*\\))?$|skipped)", read_progress, 0},
+    {" test in | tests in ", "^Ran (\\d+) tests? in [\\d.]+s$", read_totals, 0},
+    {0},
+};

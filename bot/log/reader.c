@@ -1,0 +1,187 @@
+#include "bisectbot/log/reader.h"
+
+#include "decoder.h"
+#include "fallback.h"
+#include "keywords.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    USER_CONTEXT_LINES = 3
+};
+
+static const struct bb_format *const tables[] = {
+    bb_step_formats,    bb_pytest_formats,  bb_runner_formats,  bb_python_formats,
+    bb_crash_formats,   bb_build_formats,   bb_install_formats, bb_version_formats,
+    bb_machine_formats, bb_wrapper_formats,
+};
+
+struct user_format {
+    struct bb_regex *regex;
+    enum bb_failure_kind kind;
+};
+
+struct bb_reader {
+    struct bb_arena arena;
+    struct bb_decoder decoder;
+    struct bb_keywords *keywords;
+    const struct bb_format *formats[BB_KEYWORD_OWNERS];
+    BB_VEC(struct user_format) user_formats;
+    struct bb_scan scan;
+    char uncoloured[BB_LINE_MAX + 1];
+};
+
+static bool read_user_format(struct bb_reader *reader)
+{
+    struct bb_scan *scan = &reader->scan;
+    BB_EACH (const struct user_format, format, &reader->user_formats) {
+        const struct bb_line *line = bb_scan_line(scan, 0);
+        if (line->echoed || !bb_regex_find(format->regex, line->text, strlen(line->text), 0, NULL))
+            continue;
+        struct bb_draft draft = {.kind = format->kind, .message = line->body, .declared = true};
+        draft.last = bb_scan_indented(scan, 0, BB_LINES_BEHIND);
+        while (draft.first > -USER_CONTEXT_LINES && !bb_scan_is_boundary(scan, draft.first - 1))
+            draft.first--;
+        bb_scan_record(scan, &draft);
+        return true;
+    }
+    return false;
+}
+
+static int read_format(struct bb_reader *reader, struct bb_keyword_hits *hits)
+{
+    struct bb_scan *scan = &reader->scan;
+    if (bb_scan_line(scan, 0)->echoed)
+        return 0;
+    for (size_t owner; (owner = bb_keyword_hits_take(hits)) < BB_KEYWORD_OWNERS;) {
+        const struct bb_format *format = reader->formats[owner];
+        struct bb_match match;
+        int taken = bb_scan_match(scan, 0, format->pattern, &match)
+                        ? format->read(scan, format, &match)
+                        : BB_NOT_MINE;
+        if (taken != BB_NOT_MINE)
+            return taken;
+    }
+    return 0;
+}
+
+static int visit(void *context, const char *raw, size_t len)
+{
+    struct bb_reader *reader = context;
+    struct bb_keyword_hits hits;
+    if (read_user_format(reader))
+        return 0;
+    /* A colour may change in the middle of a keyword. */
+    if (len > BB_LINE_MAX || memchr(raw, '\033', len)) {
+        len = bb_clean_controls(raw, len, reader->uncoloured);
+        raw = reader->uncoloured;
+    }
+    return bb_keywords_find(reader->keywords, raw, len, &hits) ? read_format(reader, &hits) : 0;
+}
+
+static void take_decoded(void *context, const char *data, size_t len)
+{
+    bb_window_feed(context, data, len);
+}
+
+static int add_user_pattern(struct bb_reader *reader, const struct bb_log_pattern *pattern,
+                            struct bb_error *err)
+{
+    struct bb_regex *regex = bb_regex_new(pattern->match, err);
+    if (!regex)
+        return -1;
+    if (pattern->ignore)
+        BB_PUSH(&reader->arena, &reader->scan.ignored, regex);
+    else
+        BB_PUSH(&reader->arena, &reader->user_formats, (struct user_format){regex, pattern->kind});
+    return 0;
+}
+
+struct bb_reader *bb_reader_new(const struct bb_log_patterns *patterns, struct bb_error *err)
+{
+    struct bb_reader *reader = bb_alloc(1, sizeof(*reader));
+    size_t count = 0;
+    reader->keywords = bb_keywords_new();
+    for (size_t i = 0; i < BB_COUNT(tables); i++) {
+        for (const struct bb_format *format = tables[i]; format->keywords; format++) {
+            bb_keywords_add(reader->keywords, format->keywords, count);
+            reader->formats[count++] = format;
+        }
+    }
+    reader->scan.window = bb_window_new(&reader->scan.patterns, visit, reader);
+    reader->decoder = (struct bb_decoder){.take = take_decoded, .context = reader->scan.window};
+    for (size_t i = 0; patterns && i < patterns->len; i++) {
+        if (add_user_pattern(reader, &patterns->items[i], err) != 0) {
+            bb_reader_free(reader);
+            return NULL;
+        }
+    }
+    return reader;
+}
+
+void bb_reader_feed(struct bb_reader *reader, const char *data, size_t len)
+{
+    bb_decoder_feed(&reader->decoder, data, len);
+}
+
+void bb_reader_next_file(struct bb_reader *reader, bool next_job)
+{
+    struct bb_window *window = reader->scan.window;
+    bb_decoder_finish(&reader->decoder);
+    bb_window_flush(window);
+    bb_window_restart(window, bb_window_line_number(window));
+    bb_ledger_start_step(&reader->scan.ledger);
+    reader->scan.ledger.job_failed &= !next_job;
+}
+
+/* A log that ends in an error has failed, though nothing says so. */
+static void read_ending(struct bb_scan *scan, struct bb_arena *arena, struct bb_reading *reading)
+{
+    struct bb_draft draft = {.role = BB_ROLE_WRAPPER, .gist = "", .last = -1};
+    draft.message = "The step failed without a message";
+    bool is_error = bb_fallback_before(scan, 0, &draft);
+    bb_scan_describe(scan, &draft, arena, &reading->ending);
+    bool went_on = scan->stray.line && scan->stray.phase != scan->ledger.phase;
+    if (is_error && !went_on && !scan->ledger.job_failed)
+        bb_scan_record(scan, &draft);
+}
+
+static void forget_log(struct bb_scan *scan)
+{
+    bb_window_restart(scan->window, 1);
+    bb_ledger_release(&scan->ledger);
+    bb_inventory_release(&scan->inventory);
+    bb_tally_release(&scan->tally);
+    scan->stray.line = scan->harmless_until = 0;
+}
+
+void bb_reader_finish(struct bb_reader *reader, struct bb_arena *arena, struct bb_reading *reading)
+{
+    struct bb_scan *scan = &reader->scan;
+    bb_decoder_finish(&reader->decoder);
+    bb_window_flush(scan->window);
+    *reading = (struct bb_reading){.lines = bb_window_line_number(scan->window) - 1};
+    read_ending(scan, arena, reading);
+    bb_tally_finish(scan, arena, &reading->tests);
+    bb_ledger_rank(&scan->ledger, arena, reading);
+    bb_inventory_finish(&scan->inventory, arena, reading);
+    forget_log(scan);
+}
+
+void bb_reader_free(struct bb_reader *reader)
+{
+    if (!reader)
+        return;
+    bb_decoder_finish(&reader->decoder);
+    forget_log(&reader->scan);
+    BB_EACH (struct user_format, format, &reader->user_formats)
+        bb_regex_free(format->regex);
+    for (size_t i = 0; i < reader->scan.ignored.len; i++)
+        bb_regex_free(reader->scan.ignored.items[i]);
+    bb_window_free(reader->scan.window);
+    bb_patterns_release(&reader->scan.patterns);
+    bb_keywords_free(reader->keywords);
+    bb_arena_release(&reader->arena);
+    free(reader);
+}

@@ -1,0 +1,159 @@
+/* Test runners that print each failed test's output as a block: lit, ctest, gtest, Bazel, Go, Cargo
+ * and harnesses in the style of torch-mlir's. */
+#include "diagnose.h"
+#include "fallback.h"
+
+#include <signal.h>
+#include <string.h>
+
+/* How a runner's own verdict on a test overrides what the output suggests. */
+static void apply_verdict(struct bb_scan *scan, const char *verdict, struct bb_draft *draft)
+{
+    if (bb_patterns_find(&scan->patterns, "Timeout|TIMEOUT", verdict, NULL)) {
+        draft->kind = BB_KIND_TIMEOUT;
+        draft->message = verdict;
+        draft->gist = "timeout";
+        draft->per_test = true;
+    } else if (bb_patterns_find(&scan->patterns, "\\*Exception|Subprocess aborted", verdict,
+                                NULL)) {
+        draft->kind = BB_KIND_CRASH;
+    }
+}
+
+static int record_block(struct bb_scan *scan, const char *id, int first, int last)
+{
+    struct bb_draft draft = {.kind = BB_KIND_TEST, .test = id, .first = first};
+    draft.message = bb_scan_body(scan, 0);
+    bb_fallback_test(scan, first < 0 ? first : 1, last, &draft);
+    apply_verdict(scan, bb_scan_body(scan, 0), &draft);
+    scan->tally.started = true;
+    bb_scan_record(scan, &draft);
+    return last;
+}
+
+static int read_block(struct bb_scan *scan, const struct bb_match *match, const char *end)
+{
+    return record_block(scan, bb_scan_group(scan, match, 1), 0,
+                        bb_scan_block(scan, 0, end, BB_LINES_AHEAD));
+}
+
+static int read_lit(struct bb_scan *scan, const struct bb_format *format,
+                    const struct bb_match *match)
+{
+    (void)format;
+    return read_block(scan, match, "^\\*{20}(?:$| TEST )");
+}
+
+static int read_ctest(struct bb_scan *scan, const struct bb_format *format,
+                      const struct bb_match *match)
+{
+    (void)format;
+    return read_block(scan, match, "^(?:Start +\\d+: |\\d+/\\d+ Test +#|\\d+% tests passed)");
+}
+
+static int read_bazel(struct bb_scan *scan, const struct bb_format *format,
+                      const struct bb_match *match)
+{
+    (void)format;
+    return read_block(scan, match, "^={80}$");
+}
+
+static int read_cargo(struct bb_scan *scan, const struct bb_format *format,
+                      const struct bb_match *match)
+{
+    (void)format;
+    return read_block(scan, match, "^(?:---- \\S+ stdout ----|failures:)$");
+}
+
+/* From gtest's first failed check to its verdict. */
+static int read_gtest(struct bb_scan *scan, const struct bb_format *format,
+                      const struct bb_match *match)
+{
+    static const char verdict[] = "^\\[  FAILED  \\] ([^\\s,]+)";
+    (void)format, (void)match;
+    struct bb_match found;
+    int last = bb_scan_block(scan, 0, "^\\[(?:  FAILED  | RUN      )\\]", 2000) + 1;
+    if (!bb_scan_match(scan, last, verdict, &found))
+        return last - 1;
+    int first = bb_scan_match(scan, -1, "^\\[ RUN ", NULL) ? -1 : 0;
+    struct bb_draft draft = {.kind = BB_KIND_TEST, .test = bb_scan_group(scan, &found, 1)};
+    draft.message = found.subject;
+    draft.first = first;
+    bb_fallback_test(scan, 0, last, &draft);
+    bb_scan_record(scan, &draft);
+    return last;
+}
+
+/* With -v a test's output comes before its verdict, and without it after. */
+static int read_go(struct bb_scan *scan, const struct bb_format *format,
+                   const struct bb_match *match)
+{
+    (void)format;
+    int first = 0;
+    if (bb_scan_match(scan, 1, "^--- FAIL: \\S+/", NULL))
+        return 0;
+    int last = bb_scan_block(scan, 0, "^(?:--- |=== |FAIL|PASS|ok |exit status)", 2000);
+    while (!last && first > -BB_LINES_BEHIND && bb_scan_line(scan, first - 1) &&
+           !bb_scan_match(scan, first - 1, "^(?:=== |--- |ok |FAIL)", NULL))
+        first--;
+    return record_block(scan, bb_scan_group(scan, match, 1), first, last);
+}
+
+/* The harness names a failed test once as it runs, and again above its indented report. */
+static int read_harness(struct bb_scan *scan, const struct bb_format *format,
+                        const struct bb_match *match)
+{
+    (void)format;
+    int last = bb_scan_indented(scan, 0, 2000);
+    if (last)
+        return record_block(scan, bb_scan_group(scan, match, 1), 0, last);
+    bb_tally_name(scan, bb_scan_group(scan, match, 1));
+    return 0;
+}
+
+static int read_named(struct bb_scan *scan, const struct bb_format *format,
+                      const struct bb_match *match)
+{
+    if (format->kind == BB_KIND_TEST)
+        bb_tally_name(scan, bb_scan_group(scan, match, 1));
+    else
+        bb_tally_skip(&scan->tally, bb_scan_group(scan, match, 1));
+    return 0;
+}
+
+/* Group 1, where a runner gives it, is how many tests ran. */
+static int read_totals(struct bb_scan *scan, const struct bb_format *format,
+                       const struct bb_match *match)
+{
+    (void)format;
+    size_t ran = bb_scan_number(scan, match, 1) + bb_scan_number(scan, match, 2);
+    bb_tally_end_run(scan, match->groups[1].set ? ran : 1);
+    return 0;
+}
+
+const struct bb_format bb_runner_formats[] = {
+    {"* TEST '", "^\\*{4,} TEST '(.+)' FAILED \\*{4,}$", read_lit, 0},
+    {"***Failed|***Exception|***Timeout|***Not Run|aborted***",
+     "^\\d+/\\d+ Test +#\\d+: (\\S+) [. ]*[\\w ]*\\*\\*\\*(?!Not Run \\(Dis)", read_ctest, 0},
+    {"= Test output for ", "^=+ Test output for (\\S+?):?(?: \\(.*)?$", read_bazel, 0},
+    {" stdout ----", "^---- (\\S+) stdout ----$", read_cargo, 0},
+    {": Failure", "^(?:\\S+:\\d+|unknown file): Failure$", read_gtest, 0},
+    {"--- FAIL: ", "^--- FAIL: (\\S+) \\(", read_go, 0},
+    {"FAIL - \"|XPASS - \"", "^(?:FAIL|XPASS) - \"(.+)\"$", read_harness, 0},
+    {"FAIL: |XPASS: |TIMEOUT: |UNRESOLVED: |  FAILED  |FAILED in |TIMEOUT in |... FAILED",
+     "^(?|(?:FAIL|XPASS|TIMEOUT|UNRESOLVED): (.+ :: .+) \\(\\d+ of \\d+\\)$"
+     "|\\[  FAILED  \\] ([^\\s,]+\\.[^\\s,]+)|(//\\S+) +(?:FAILED|TIMEOUT) in "
+     "|test (\\S+) \\.\\.\\. FAILED$)",
+     read_named, BB_KIND_TEST},
+    {"UNSUPPORTED: |  SKIPPED ]|--- SKIP: |***Skipped|... ignored",
+     "^(?|UNSUPPORTED: (.+ :: .+) \\(\\d+ of|\\[  SKIPPED \\] (\\S+\\.\\S+)|--- SKIP: (\\S+)"
+     "|\\d+/\\d+ Test +#\\d+: (\\S+) .*Skipped|test (\\S+) \\.\\.\\. ignored)",
+     read_named, 0},
+    {"Testing Time: |% tests passed| ran. (|test result: |Executed |No tests were found|FAIL\t|ok  "
+     "\t",
+     "^(?|Testing Time: |\\d+% tests passed, \\d+ tests failed out of (\\d+)"
+     "|\\[=+\\] (\\d+) tests? from .* ran\\.|test result: \\w+\\. (\\d+) passed; (\\d+) failed"
+     "|Executed \\d+ out of (\\d+) tests?|No tests were found()|(?:FAIL|ok  )\\t\\S+\\t[\\d.]+s$)",
+     read_totals, 0},
+    {0},
+};

@@ -1,0 +1,192 @@
+/* Lines that name versions and commits. */
+#include "scan.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define NAME "([A-Za-z][\\w.+-]*)"
+#define VERSION "v?(\\d[\\w.+!]*(?<![.]))"
+
+enum {
+    TABLE_LINES_MAX = 5000
+};
+
+static struct bb_package *note(struct bb_scan *scan, const struct bb_match *match,
+                               enum bb_certainty certainty)
+{
+    const char *version = bb_scan_group(scan, match, 2);
+    if (strchr(version, '%'))
+        version = bb_text_replace(bb_scan_arena(scan), version, "%2B", "+");
+    return bb_inventory_version(&scan->inventory, bb_scan_group(scan, match, 1), version,
+                                certainty);
+}
+
+static struct bb_package *note_each(struct bb_scan *scan, const char *text, const char *pattern,
+                                    bool installs)
+{
+    const struct bb_regex *regex = bb_patterns_get(&scan->patterns, pattern);
+    struct bb_package *package = NULL;
+    struct bb_match match;
+    for (size_t at = 0; bb_regex_find(regex, text, strlen(text), at, &match);
+         at = match.groups[0].end) {
+        package = note(scan, &match, BB_SEEN_INSTALLED);
+        if (package)
+            package->installed |= installs;
+    }
+    return package;
+}
+
+static int read_installed(struct bb_scan *scan, const struct bb_format *format,
+                          const struct bb_match *match)
+{
+    (void)format;
+    /* pip indents the installs of a build's own, isolated environment. */
+    if (bb_scan_line(scan, 0)->indent > 1 &&
+        bb_scan_match(scan, 1, "Installing \\w+ dependencies", NULL))
+        return 0;
+    note_each(scan, match->subject, " (\\S+)-(\\d[^\\s-]*)(?!\\S)", true);
+    scan->ledger.phase++;
+    return 0;
+}
+
+static int read_uninstalled(struct bb_scan *scan, const struct bb_format *format,
+                            const struct bb_match *match)
+{
+    (void)format;
+    struct bb_package *package =
+        bb_inventory_package(&scan->inventory, bb_scan_group(scan, match, 1));
+    if (package)
+        package->folder = NULL;
+    return 0;
+}
+
+static int read_present(struct bb_scan *scan, const struct bb_format *format,
+                        const struct bb_match *match)
+{
+    (void)format;
+    struct bb_package *package =
+        bb_inventory_version(&scan->inventory, bb_scan_group(scan, match, 1),
+                             bb_scan_group(scan, match, 3), BB_SEEN_INSTALLED);
+    bb_inventory_folder(&scan->inventory, package, bb_scan_group(scan, match, 2));
+    return 0;
+}
+
+static int read_pinned(struct bb_scan *scan, const struct bb_format *format,
+                       const struct bb_match *match)
+{
+    (void)format;
+    bool installs = match->subject[0] == '+';
+    struct bb_package *package = note(scan, match, installs ? BB_SEEN_INSTALLED : BB_SEEN_NAMED);
+    if (package)
+        package->installed |= installs;
+    return 0;
+}
+
+static int read_fetched(struct bb_scan *scan, const struct bb_format *format,
+                        const struct bb_match *match)
+{
+    (void)format;
+    note(scan, match, BB_SEEN_FETCHED);
+    return 0;
+}
+
+static int read_named(struct bb_scan *scan, const struct bb_format *format,
+                      const struct bb_match *match)
+{
+    static const char no_names[] =
+        "^(?i:the|a|this|using|with|current|latest|new|old|api|and|to|of)$";
+    (void)format;
+    if (!bb_patterns_find(&scan->patterns, no_names, bb_scan_group(scan, match, 1), NULL))
+        note(scan, match, BB_SEEN_NAMED);
+    return BB_NOT_MINE;
+}
+
+static int read_table(struct bb_scan *scan, const struct bb_format *format,
+                      const struct bb_match *match)
+{
+    (void)format, (void)match;
+    struct bb_match row;
+    int at = bb_scan_match(scan, 1, "^-+ -", NULL) ? 2 : 1;
+    for (;
+         at < TABLE_LINES_MAX &&
+         bb_scan_match(scan, at, "^" NAME " +" VERSION "(?: +(/\\S+|[A-Z]:\\S+))?(?: .*)?$", &row);
+         at++) {
+        struct bb_package *package = note(scan, &row, BB_SEEN_INSTALLED);
+        if (row.groups[3].set)
+            bb_inventory_folder(&scan->inventory, package, bb_scan_group(scan, &row, 3));
+    }
+    return at - 1;
+}
+
+static int read_pip_show(struct bb_scan *scan, const struct bb_format *format,
+                         const struct bb_match *match)
+{
+    (void)format;
+    struct bb_match found;
+    int at = 0;
+    if (!bb_scan_match(scan, -1, "^Name: " NAME "$", &found))
+        return BB_NOT_MINE;
+    struct bb_package *package =
+        bb_inventory_version(&scan->inventory, bb_scan_group(scan, &found, 1),
+                             bb_scan_group(scan, match, 1), BB_SEEN_INSTALLED);
+    if (bb_scan_seek(scan, 1, 10, "^Location: ", &at))
+        bb_inventory_folder(&scan->inventory, package,
+                            bb_scan_body(scan, at) + strlen("Location: "));
+    return 0;
+}
+
+static int read_pytest_header(struct bb_scan *scan, const struct bb_format *format,
+                              const struct bb_match *match)
+{
+    (void)format;
+    note_each(scan, match->subject, "(Python|pytest|pluggy)[ -]" VERSION, false);
+    return 0;
+}
+
+/* A line that gives a commit may say that it is a checkout, and of which version. */
+static int read_commit(struct bb_scan *scan, const struct bb_format *format,
+                       const struct bb_match *match)
+{
+    (void)format;
+    const char *name = bb_scan_group(scan, match, 1);
+    struct bb_package *package = bb_inventory_package(&scan->inventory, name);
+    struct bb_match version;
+    if (!package)
+        return 0;
+    (void)snprintf(package->commit, sizeof(package->commit), "%s",
+                   bb_text_lower(bb_scan_arena(scan), bb_scan_group(scan, match, 2)));
+    package->built |= strstr(match->subject, "checkout") != NULL;
+    if (bb_scan_match(scan, 0, "\\bversion " VERSION, &version))
+        bb_inventory_version(&scan->inventory, name, bb_scan_group(scan, &version, 1),
+                             BB_SEEN_INSTALLED);
+    return 0;
+}
+
+const struct bb_format bb_version_formats[] = {
+    {"Successfully installed", "^Successfully installed ", read_installed, 0},
+    {"Successfully uninstalled", "^Successfully uninstalled (\\S+)-\\d", read_uninstalled, 0},
+    {"already satisfied",
+     "^Requirement already satisfied: ([\\w.-]+)\\S* in (\\S+) .*\\((\\d[^()\\s]*)\\)$",
+     read_present, 0},
+    {"==", "^(?:[+~] )?([A-Za-z][\\w.-]*)==" VERSION "(?: \\(from .*)?$", read_pinned, 0},
+    {".whl",
+     "^(?:Downloading|Using cached|Processing|Saved) (?:\\S*/)?(\\w+)-(\\d[^\\s-]*)-\\S+\\.whl",
+     read_fetched, 0},
+    {"Package  |Package V|# Name  ", "^(?:Package|# Name) +Version\\b", read_table, 0},
+    {"Version: ", "^Version: " VERSION "$", read_pip_show, 0},
+    {"-- Python ", "^platform \\S+ -- Python ", read_pytest_header, 0},
+    {"ommit|COMMIT|_HASH|_SHA|git_version|git version|evision",
+     "^(?:-- )?([A-Za-z][\\w-]*?)(?:\\.version\\.|[ _])(?i:(?:git[ _])?(?:commit(?:[ "
+     "_](?:id|hash|sha))?"
+     "|hash|sha|revision)|git[ _]version)(?: is)?[ :=]+['\"]?([0-9a-fA-F]{7,40})\\b",
+     read_commit, 0},
+    {" version|_version__| Version|_VERSION|_RELEASE|identification is|Python 3|built from| (GCC) "
+     "|Found Python|release 1",
+     "^(?:-- )?(?|(?:Building |Using |Apple |Ubuntu |Debian )?" NAME
+     "(?: [Vv]ersion(?: is| ?[:=])?|\\.__version__ ?[:=]?) '?" VERSION
+     "|([A-Z]+)_(?:VERSION|RELEASE)(?:: |=)" VERSION "$|The \\w+ compiler identification is " NAME
+     " " VERSION "|(?:Using )?(C?Python) " VERSION "(?:$| interp| env)|" NAME " " VERSION
+     " \\(built from|(gcc) \\(.*\\) " VERSION "|(Cuda) compilation tools, release " VERSION ")",
+     read_named, 0},
+    {0},
+};
