@@ -114,7 +114,7 @@ static void put_plain(struct bb_buf *out, const char *text, size_t len)
 {
     for (size_t i = 0; i < len; i++) {
         bool starts_block = !out->len && strchr("-+=/", text[i]);
-        bool numbers_list = out->len && strchr(".)", text[i]) && !strchr(DIGITS, text[i + 1]) &&
+        bool numbers_list = out->len && strchr(".)", text[i]) && !strspn(text + i + 1, DIGITS) &&
                             strspn(bb_buf_text(out), DIGITS) == out->len;
         if (starts_block || numbers_list || strchr("\\`*_[]<>&|~#", text[i]))
             bb_buf_putc(out, '\\');

@@ -41,7 +41,7 @@ static void put_culprit(struct bb_page *page, const struct bb_finding *finding)
                      bb_page_change(page, &finding->culprit), author ? ", by " : "",
                      bb_page_text(page, author));
     if (finding->merged_by.commit)
-        bb_page_fact(page, "Merged by", "%s", bb_page_change(page, &finding->merged_by));
+        bb_page_fact(page, "Merged in", "%s", bb_page_change(page, &finding->merged_by));
     for (size_t i = 0; bb_page_has_room(page, i, finding->reverts.len, SHORT_LIST); i++)
         bb_page_fact(page, "It undid", "%s", bb_page_change(page, &finding->reverts.items[i]));
 }
