@@ -3,6 +3,8 @@
 #include "bisectbot/base/decode.h"
 #include "bisectbot/os/file.h"
 
+#include <jansson.h>
+#include <stdlib.h>
 #include <string.h>
 
 const char *bb_config_find(struct bb_arena *arena, const char *dir)
@@ -30,8 +32,8 @@ int bb_config_load(struct bb_arena *arena, const char *path, const char *dir,
     return bb_config_parse(arena, path, bytes.data, bytes.len, dir, config, err);
 }
 
-/* A guess at another encoding could change a path or a command without a word. */
-static int check_encoding(const char *path, const char *text, struct bb_error *err)
+/* A guess at another encoding, or a space that is none, would change a path or a command unseen. */
+static int check_characters(const char *path, const char *text, struct bb_error *err)
 {
     size_t line = 1;
     bool comment = false;
@@ -43,8 +45,24 @@ static int check_encoding(const char *path, const char *text, struct bb_error *e
             bb_error_set(err, BB_ERROR_USAGE, "%s, line %zu: this is not UTF-8 text", path, line);
             return bb_error_hint(err, "save the file as UTF-8");
         }
+        if (!comment && bb_text_starts(at, "\xc2\xa0")) {
+            bb_error_set(err, BB_ERROR_USAGE, "%s, line %zu: this holds no-break spaces", path,
+                         line);
+            return bb_error_hint(err, "replace them with plain ones");
+        }
     }
     return 0;
+}
+
+/* JSON is YAML, except that it escapes some characters as pairs of surrogates. */
+static const char *without_surrogates(struct bb_arena *arena, const char *text)
+{
+    json_t *json = strcasestr(text, "\\ud") ? json_loads(text, JSON_REJECT_DUPLICATES, NULL) : NULL;
+    char *dump = json ? json_dumps(json, JSON_INDENT(2) | JSON_REAL_PRECISION(12)) : NULL;
+    text = dump ? bb_text_copy(arena, dump) : text;
+    free(dump);
+    json_decref(json);
+    return text;
 }
 
 int bb_config_parse(struct bb_arena *arena, const char *path, const char *text, size_t len,
@@ -56,8 +74,8 @@ int bb_config_parse(struct bb_arena *arena, const char *path, const char *text, 
     *config = (struct bb_config){.path = reader.path, .budget.builds = -1};
     if (len > BB_CONFIG_BYTES_MAX)
         return bb_fail_usage(err, "%s is larger than %d KiB", path, BB_CONFIG_BYTES_MAX >> 10);
-    text = bb_decode_text(arena, text, len);
-    if (check_encoding(path, text, err) < 0 ||
+    text = without_surrogates(arena, bb_decode_text(arena, text, len));
+    if (check_characters(path, text, err) < 0 ||
         bb_tree_parse(arena, path, text, &file.node, err) < 0)
         return -1;
     return bb_config_root.type->read(&file, config);

@@ -49,9 +49,6 @@ static int fail_unknown(const struct bb_value *section, const struct bb_node_ent
     const char *meant = bb_suggest(entry->key, &known);
     bb_error_set(reader->err, BB_ERROR_USAGE, "%s, line %zu: there is no key '%s'", reader->path,
                  entry->line, full_name(reader->arena, section->name, entry->key));
-    if (strstr(entry->key, "\xc2\xa0"))
-        return bb_error_hint(reader->err,
-                             "replace the no-break spaces on that line with plain ones");
     if (homes.len)
         return bb_error_hint(reader->err, "'%s' belongs %s; check the indentation", entry->key,
                              bb_texts_join(reader->arena, &homes, " or "));

@@ -29,7 +29,6 @@ static const struct {
     const char *part, *hint;
 } slips[] = {
     {"\t", "indent with spaces: YAML does not allow tabs"},
-    {"\xc2\xa0", "replace the no-break spaces on that line with plain ones"},
     {"\xe2\x80\x9c", "replace the curly quotes on that line with straight ones"},
     {"<<<<<<<", "finish the merge: the file holds conflict markers"},
     {"```", "remove the Markdown fence"},
