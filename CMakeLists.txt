@@ -63,6 +63,8 @@ target_link_libraries(core PUBLIC PkgConfig::LIBS m stdc++)
 add_executable(bisectbot ${cli_sources})
 target_link_libraries(bisectbot PRIVATE core)
 
+include(cmake/install.cmake)
+
 if(BB_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -119,3 +119,6 @@ int bb_config_load(struct bb_arena *arena, const char *path, const char *dir,
 /* The same for text that is already in memory; `path` only names it in messages. */
 int bb_config_parse(struct bb_arena *arena, const char *path, const char *text, size_t len,
                     const char *dir, struct bb_config *config, struct bb_error *err);
+
+/* The JSON Schema of the file, for editors. */
+const char *bb_config_schema(struct bb_arena *arena);
