@@ -39,6 +39,9 @@ struct bb_observation {
     enum bb_outcome outcome;
     bool pending;      /* still running; `outcome` means nothing yet */
     bool build_failed; /* so no commit with this `binary` can be built */
+    /* With an unknown outcome: the candidate was in place and its own code stopped the tests, so
+     * making it in another way would not help. */
+    bool masked;
 };
 
 /* In seconds. A first trial pays for getting the candidate, `setup` and `run`; a repeat of the
@@ -59,6 +62,7 @@ struct bb_search {
     enum bb_origin unpublished;
     bool overlays;
     bool find_fix;      /* the failure is there at the old end, and the commit sought ends it */
+    bool steady;        /* it cannot be flaky, like a compiler's error: one run settles a commit */
     double wheel_fault; /* prior that the published wheels, and no commit, are at fault */
     double confidence;  /* needed to conclude */
     size_t slots;       /* how many trials may run at once, pending ones included */
