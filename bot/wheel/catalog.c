@@ -1,5 +1,6 @@
 #include "state.h"
 
+#include "bisectbot/base/digest.h"
 #include "bisectbot/net/url.h"
 #include "bisectbot/os/file.h"
 #include "bisectbot/wheel/version.h"
@@ -49,6 +50,10 @@ struct bb_catalog *bb_catalog_new(const struct bb_catalog_options *options)
         add_indexes(catalog, &options->python->find_links, BB_INDEX_FLAT);
         add_indexes(catalog, &options->python->indexes, BB_INDEX_SIMPLE);
     }
+    struct bb_digest *digest = bb_digest_new();
+    BB_EACH (const struct bb_index, index, &catalog->indexes)
+        bb_digest_field(digest, bb_url_shown(arena, index->url));
+    catalog->identity = bb_digest_finish(digest, arena);
     rank_tags(catalog);
     return catalog;
 }
@@ -116,7 +121,8 @@ int bb_catalog_list(struct bb_catalog *catalog, const char *package,
     int status = bb_indexes_read(&scratch, catalog, name, &links, &refused_by, err);
     if (status == 0) {
         struct bb_listed *listed = BB_NEW(&catalog->arena, struct bb_listed);
-        *listed = (struct bb_listed){name, bb_listing_make(catalog, name, &links)};
+        struct bb_links cached = bb_cached_links(&scratch, catalog, name);
+        *listed = (struct bb_listed){name, bb_listing_make(catalog, name, &links, &cached)};
         listed->listing.refused_by = bb_text_copy(&catalog->arena, refused_by);
         BB_PUSH(&catalog->arena, &catalog->listed, listed);
         *listing = &listed->listing;

@@ -46,7 +46,8 @@ static int read_ranges(struct bb_catalog *catalog, const struct bb_release *rele
     catalog->cost.fetched_bytes += facts->fetched_bytes;
     if (status == 0) {
         facts->size_bytes = sighting->size_bytes;
-        struct bb_memo memo = {sighting->stamp, NULL, facts->size_bytes, facts->info};
+        struct bb_memo memo = {
+            .stamp = sighting->stamp, .size_bytes = facts->size_bytes, .info = facts->info};
         bb_memo_save(catalog, release->wheel, &memo);
         return 0;
     }

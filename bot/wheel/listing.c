@@ -166,23 +166,46 @@ static struct bb_releases choose_usable(struct bb_arena *scratch, struct bb_cata
     return usable;
 }
 
-struct bb_listing bb_listing_make(struct bb_catalog *catalog, const char *package,
-                                  const struct bb_links *links)
+static struct bb_releases make_releases(struct bb_arena *scratch, struct bb_catalog *catalog,
+                                        const char *package, const struct bb_links *links)
 {
-    struct bb_arena scratch = {0};
-    struct bb_listing listing = {0};
-    struct file *files = bb_arena_alloc(&scratch, links->len, sizeof(*files));
+    struct bb_releases releases = {0};
+    struct file *files = bb_arena_alloc(scratch, links->len, sizeof(*files));
     size_t count = 0;
     BB_EACH (const struct bb_link, link, links)
-        count += describe(&scratch, catalog, link, &files[count]);
+        count += describe(scratch, catalog, link, &files[count]);
     qsort(files, count, sizeof(*files), compare_files);
     for (size_t start = 0, end = 0; start < count; start = end) {
         while (end < count &&
                !bb_version_compare(files[start].public_version, files[end].public_version))
             end++;
-        add_releases(&catalog->arena, package, files + start, end - start, &listing.all);
+        add_releases(&catalog->arena, package, files + start, end - start, &releases);
     }
+    return releases;
+}
+
+static bool has_wheel_of(const struct bb_releases *releases, const char *version)
+{
+    for (size_t i = 0; i < releases->len; i++)
+        if (releases->items[i]->wheel && !bb_version_compare(releases->items[i]->version, version))
+            return true;
+    return false;
+}
+
+struct bb_listing bb_listing_make(struct bb_catalog *catalog, const char *package,
+                                  const struct bb_links *links, const struct bb_links *cached)
+{
+    struct bb_arena scratch = {0};
+    struct bb_listing listing = {.all = make_releases(&scratch, catalog, package, links)};
+    struct bb_releases at_hand = make_releases(&scratch, catalog, package, cached);
     listing.usable = choose_usable(&scratch, catalog, &listing.all);
+    for (size_t i = 0; i < at_hand.len; i++) {
+        const struct bb_release *release = at_hand.items[i];
+        if (release->wheel && !has_wheel_of(&listing.all, release->version)) {
+            bb_entry_of(release)->release.delisted = true;
+            BB_PUSH(&catalog->arena, &listing.kept, release);
+        }
+    }
     bb_arena_release(&scratch);
     return listing;
 }
@@ -222,8 +245,10 @@ const struct bb_release *bb_listing_find(const struct bb_listing *listing, const
     struct bb_arena arena = {0};
     const struct bb_release *best = NULL;
     int best_score = 0;
-    for (size_t i = 0; i < listing->all.len; i++) {
-        const struct bb_release *release = listing->all.items[i];
+    for (size_t i = 0; i < listing->kept.len + listing->all.len; i++) {
+        const struct bb_release *release = i < listing->kept.len
+                                               ? listing->kept.items[i]
+                                               : listing->all.items[i - listing->kept.len];
         enum match match = match_release(&arena, release, text);
         if (match == MATCH_NONE)
             continue;

@@ -80,16 +80,19 @@ static const char *memo_path(struct bb_arena *arena, const struct bb_catalog *ca
                           bb_memo_key(arena, wheel));
 }
 
-bool bb_memo_load(struct bb_arena *arena, const struct bb_catalog *catalog,
-                  const struct bb_wheel *wheel, struct bb_memo *memo)
+static bool load(struct bb_arena *arena, const char *path, struct bb_memo *memo)
 {
     struct bb_error ignored;
     struct bb_bytes text;
     *memo = (struct bb_memo){0};
-    if (bb_file_read(arena, memo_path(arena, catalog, wheel), MEMO_BYTES_MAX, &text, &ignored) < 0)
+    if (bb_file_read(arena, path, MEMO_BYTES_MAX, &text, &ignored) < 0)
         return false;
     json_t *root = json_loadb(text.data, text.len, 0, NULL);
     struct bb_memo loaded = {
+        .path = path,
+        .name = bb_member_text(arena, root, "name"),
+        .url = bb_member_text(arena, root, "url"),
+        .listed_by = bb_member_text(arena, root, "listed_by"),
         .stamp = bb_member_text(arena, root, "stamp"),
         .blob = bb_member_text(arena, root, "blob"),
         .size_bytes = json_integer_value(json_object_get(root, "size")),
@@ -100,7 +103,7 @@ bool bb_memo_load(struct bb_arena *arena, const struct bb_catalog *catalog,
         .info.requires = bb_member_texts(arena, root, "requires"),
     };
     bool whole = json_integer_value(json_object_get(root, "format")) == MEMO_FORMAT &&
-                 loaded.info.package && loaded.info.version &&
+                 loaded.name && loaded.url && loaded.info.package && loaded.info.version &&
                  (!loaded.info.commit || bb_text_is_hex(loaded.info.commit, 7, 64));
     json_decref(root);
     if (whole)
@@ -108,17 +111,47 @@ bool bb_memo_load(struct bb_arena *arena, const struct bb_catalog *catalog,
     return whole;
 }
 
+bool bb_memo_load(struct bb_arena *arena, const struct bb_catalog *catalog,
+                  const struct bb_wheel *wheel, struct bb_memo *memo)
+{
+    return load(arena, memo_path(arena, catalog, wheel), memo);
+}
+
+struct bb_memos bb_memos_load(struct bb_arena *arena, const char *state_dir)
+{
+    struct bb_memos memos = {0};
+    struct bb_texts names;
+    struct bb_error ignored;
+    const char *dir = bb_path_join(arena, state_dir, "wheels");
+    bb_dir_list(arena, dir, &names, &ignored);
+    for (size_t i = 0; i < names.len; i++) {
+        struct bb_memo memo;
+        if (load(arena, bb_path_join(arena, dir, names.items[i]), &memo))
+            BB_PUSH(arena, &memos, memo);
+    }
+    return memos;
+}
+
 void bb_memo_save(const struct bb_catalog *catalog, const struct bb_wheel *wheel,
                   const struct bb_memo *memo)
 {
     struct bb_arena arena = {0};
     struct bb_error ignored;
-    const struct bb_wheel_info *info = &memo->info;
+    const char *const texts[][2] = {
+        {"name", wheel->name},
+        {"url", bb_url_shown(&arena, wheel->url)},
+        {"listed_by", catalog->identity},
+        {"stamp", memo->stamp},
+        {"blob", memo->blob},
+        {"package", memo->info.package},
+        {"version", memo->info.version},
+        {"commit", memo->info.commit},
+    };
     json_t *root = json_pack(
-        "{si ss ss? ss? sI ss ss ss? so so}", "format", MEMO_FORMAT, "name", wheel->name, "stamp",
-        memo->stamp, "blob", memo->blob, "size", (json_int_t)memo->size_bytes, "package",
-        info->package, "version", info->version, "commit", info->commit, "imports",
-        bb_texts_to_json(&info->imports), "requires", bb_texts_to_json(&info->requires));
+        "{si sI so so}", "format", MEMO_FORMAT, "size", (json_int_t)memo->size_bytes, "imports",
+        bb_texts_to_json(&memo->info.imports), "requires", bb_texts_to_json(&memo->info.requires));
+    for (size_t i = 0; i < BB_COUNT(texts); i++)
+        json_object_set_new(root, texts[i][0], json_string(texts[i][1]));
     char *text = root ? json_dumps(root, JSON_COMPACT) : NULL;
     if (text)
         bb_file_write(memo_path(&arena, catalog, wheel), text, strlen(text), &ignored);

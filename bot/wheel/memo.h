@@ -11,6 +11,12 @@ struct bb_memo {
     const char *blob; /* NULL unless the wheel was downloaded */
     int64_t size_bytes;
     struct bb_wheel_info info;
+    const char *path, *name, *url, *listed_by; /* filled in by loading */
+};
+
+struct bb_memos {
+    struct bb_memo *items;
+    size_t len, cap;
 };
 
 /* What a look at the host, or at the file, shows. */
@@ -33,6 +39,7 @@ const char *bb_memo_key(struct bb_arena *arena, const struct bb_wheel *wheel);
 /* False if there is none, or it is damaged. */
 bool bb_memo_load(struct bb_arena *arena, const struct bb_catalog *catalog,
                   const struct bb_wheel *wheel, struct bb_memo *memo);
+struct bb_memos bb_memos_load(struct bb_arena *arena, const char *state_dir);
 /* A memo that cannot be written only costs a request later. */
 void bb_memo_save(const struct bb_catalog *catalog, const struct bb_wheel *wheel,
                   const struct bb_memo *memo);

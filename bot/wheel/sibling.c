@@ -163,6 +163,8 @@ int bb_catalog_sibling(struct bb_catalog *catalog, const char *sibling, const ch
     int status = bb_catalog_list(catalog, sibling, &listing, err);
     if (status == 0)
         status = hunt_in(&hunt, &listing->usable, err);
+    if (status == 0 && !hunt.accepting && !hunt.unstated)
+        status = hunt_in(&hunt, &listing->kept, err);
     *found = hunt.accepting ? hunt.accepting : hunt.unstated;
     bb_arena_release(&hunt.arena);
     return status;

@@ -37,6 +37,7 @@ struct bb_catalog {
     struct bb_catalog_options options;
     struct bb_http *http;
     const char *blobs_dir;
+    const char *identity; /* of its indexes */
     BB_VEC(struct bb_index) indexes;
     struct bb_map tag_ranks; /* from 1, for the most preferred */
     struct bb_map pythons;   /* each PYTHON-ABI of those tags */
@@ -61,7 +62,10 @@ int bb_indexes_read(struct bb_arena *arena, struct bb_catalog *catalog, const ch
                     struct bb_links *links, const char **refused_by, struct bb_error *err);
 /* listing.c */
 struct bb_listing bb_listing_make(struct bb_catalog *catalog, const char *package,
-                                  const struct bb_links *links);
+                                  const struct bb_links *links, const struct bb_links *cached);
+/* cache.c: the package's wheels that came from these indexes and are still in the cache. */
+struct bb_links bb_cached_links(struct bb_arena *arena, const struct bb_catalog *catalog,
+                                const char *package);
 /* inspect.c: a release's Requires-Dist, by the cheapest way; NULL if its wheel is gone. */
 int bb_catalog_requirements(struct bb_catalog *catalog, const struct bb_release *release,
                             const struct bb_texts **requirements, struct bb_error *err);

@@ -115,7 +115,10 @@ def main():
         servers[0].socket = context.wrap_socket(servers[0].socket, server_side=True)
         schemes[0] = "https"
     print(
-        *(f"{scheme}://127.0.0.1:{server.server_port}" for scheme, server in zip(schemes, servers)),
+        *(
+            f"{scheme}://127.0.0.1:{server.server_port}"
+            for scheme, server in zip(schemes, servers, strict=True)
+        ),
         flush=True,
     )
     threading.Thread(target=servers[1].serve_forever, daemon=True).start()

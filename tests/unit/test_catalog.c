@@ -461,6 +461,29 @@ static void chooses_siblings_by_what_they_require(void **state)
     assert_string_equal(specifiers, "==2.0.dev20240304");
 }
 
+static void a_cached_wheel_outlives_its_listing(void **state)
+{
+    struct run *run = *state;
+    struct bb_fetched fetched;
+    fixture_wheels(run->fixture, "wheel('www/i/side', 'side', '0.1', requires=['up==1.0'])\n"
+                                 "page('www/i/side')");
+    publish(run, COMMIT_A, "");
+    assert_int_equal(downloads_in_new_run(run, "i"), 1);
+    assert_ok(run->fixture, bb_catalog_fetch(run->catalog, list(run, "side")->usable.items[0],
+                                             &fetched, &run->fixture->err));
+    fixture_shell(run->fixture, "rm www/i/*/*.whl");
+    put_links(run, "i/up/index.html", "up-2.0-py3-none-any.whl");
+    put_links(run, "i/side/index.html", "side-0.2-py3-none-any.whl");
+    start(run, "i");
+    assert_string_equal(usable(run, "up"), "2.0");
+    assert_true(find(run, "1.0")->delisted);
+    assert_string_equal(inspect(run, "1.0")->info.commit, COMMIT_A);
+    assert_int_equal(fetch(run, "1.0").status, BB_FETCH_DONE);
+    assert_string_equal(sibling_of(run, "side", "1.0"), "0.1");
+    start(run, "i/up/");
+    assert_null(bb_listing_find(list(run, "up"), "1.0"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -475,6 +498,7 @@ int main(void)
         catalog_test(shares_a_download_between_fetches_and_jobs),
         catalog_test(resumes_a_cancelled_download_in_the_next_run),
         catalog_test(chooses_siblings_by_what_they_require),
+        catalog_test(a_cached_wheel_outlives_its_listing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -22,6 +22,7 @@ struct bb_release {
     const char *package, *version; /* normalized; the version has its local part */
     int date;                      /* a nightly's YYYYMMDD, or 0 */
     bool yanked;
+    bool delisted; /* the index has dropped it, and its wheel is still in the cache */
     /* The best one for the interpreter. NULL where the version exists only for others. */
     const struct bb_wheel *wheel;
     /* The platform tags of this Python's wheels, over every local variant of the version. */
@@ -36,6 +37,7 @@ struct bb_releases {
 struct bb_listing {
     struct bb_releases usable; /* oldest first: those with a wheel that is not yanked */
     struct bb_releases all;    /* oldest first */
+    struct bb_releases kept;   /* the delisted ones, which are in neither of those */
     const char *refused_by; /* one of several indexes answered 403, so it may have more; or NULL */
 };
 
@@ -74,7 +76,8 @@ int bb_catalog_list(struct bb_catalog *catalog, const char *package,
                     const struct bb_listing **listing, struct bb_error *err);
 
 /* The release for a version, with or without its local part, or for a nightly's date (2024-03-09,
- * 20240309 or dev20240309). It prefers a usable one, but may be yanked or lack a wheel. Or NULL. */
+ * 20240309 or dev20240309). It prefers a usable one, but may be yanked, delisted or without a
+ * wheel. Or NULL. */
 const struct bb_release *bb_listing_find(const struct bb_listing *listing, const char *text);
 /* Whether it is published for a platform such as linux_x86_64 or macosx_arm64. */
 bool bb_release_has_platform(const struct bb_release *release, const char *platform);
