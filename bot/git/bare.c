@@ -21,15 +21,13 @@ static const char CONFIG[] = "[core]\n\trepositoryformatversion = 0\n\tbare = tr
                              "[fetch]\n\tunpackLimit = 1\n"
                              "[uploadpack]\n\tallowAnySHA1InWant = true\n";
 
-/* What git and libgit2 say about a damaged repository. */
+/* What git and libgit2 say about a damaged repository. They are narrow, since a broken connection
+ * or the words in an address must not cost a good mirror. */
 static const char *const DAMAGE[] = {
-    "bad object",       "corrupt",
-    "object not found", "invalid object",
-    "inflate",          "packed-refs",
-    "packed reference", "packfile",
-    "loose object",     "unresolved delta",
-    "is empty",         "zlib",
-    "failed to parse",  "did not send all necessary objects",
+    "bad object",       "is corrupt",       "or corrupt",        "corrupted ",
+    "object not found", "invalid object",   "error inflating",   "failed to inflate",
+    "in packed-refs",   "packed reference", "invalid pack file", "loose object",
+    "object file ",     "failed to parse",  "unresolved delta",  "all necessary objects",
 };
 
 bool bb_error_mentions(const struct bb_error *err, const char *const *phrases, size_t count)
