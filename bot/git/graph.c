@@ -49,7 +49,7 @@ int bb_graph_load(struct bb_arena *arena, struct bb_repo *repo,
                   const struct bb_graph_options *options, struct bb_graph *graph,
                   struct bb_error *err)
 {
-    if (bb_range_load(arena, repo, options->good, options->bad, graph, err) < 0)
+    if (bb_graph_walk(arena, repo, options->good, options->bad, graph, err) < 0)
         return -1;
     struct hasher hasher = {
         .ignore = bb_globs_compile(arena, &options->ignore),
@@ -96,7 +96,7 @@ int bb_repo_merged_by(struct bb_arena *arena, struct bb_repo *repo, const char *
 {
     struct bb_arena scratch = {0};
     struct bb_graph graph = {0};
-    int status = bb_range_load(&scratch, repo, commit, tip, &graph, err);
+    int status = bb_graph_walk(&scratch, repo, commit, tip, &graph, err);
     size_t found = status == 0 ? bb_graph_merged_by(&graph, graph.good) : BB_NO_COMMIT;
     *merge = found == BB_NO_COMMIT ? NULL : bb_text_copy(arena, graph.ids[found]);
     bb_arena_release(&scratch);

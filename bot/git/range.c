@@ -113,7 +113,7 @@ static void append(struct bb_arena *arena, struct walk *walk, size_t number, str
     *bb_map_insert(arena, &graph->indexes, graph->ids[node->index], GIT_OID_HEXSZ) = node->index;
 }
 
-int bb_range_load(struct bb_arena *arena, struct bb_repo *repo, const char *good, const char *bad,
+int bb_graph_walk(struct bb_arena *arena, struct bb_repo *repo, const char *good, const char *bad,
                   struct bb_graph *graph, struct bb_error *err)
 {
     git_oid good_id, bad_id;

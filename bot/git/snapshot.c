@@ -153,7 +153,7 @@ int bb_snapshot_need_range(const struct bb_snapshot *snapshot, const char *good,
         return 0;
     struct bb_arena arena = {0};
     struct bb_graph graph;
-    int status = bb_range_load(&arena, snapshot->repo, good, snapshot->head, &graph, err);
+    int status = bb_graph_walk(&arena, snapshot->repo, good, snapshot->head, &graph, err);
     bb_arena_release(&arena);
     if (status == 0)
         return 0;
