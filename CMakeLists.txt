@@ -61,7 +61,8 @@ target_include_directories(core PUBLIC include)
 target_link_libraries(core PUBLIC PkgConfig::LIBS m stdc++)
 
 add_executable(bisectbot ${cli_sources})
-target_link_libraries(bisectbot PRIVATE core)
+# The whole archive, so that two functions of one name are an error and not a silent choice.
+target_link_libraries(bisectbot PRIVATE -Wl,--whole-archive core -Wl,--no-whole-archive)
 
 include(cmake/install.cmake)
 

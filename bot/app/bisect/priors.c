@@ -30,7 +30,7 @@ static int mark_built(struct bb_bisection *b, struct bb_range *range, struct bb_
 int bb_load_upstream_range(struct bb_bisection *b, const struct bb_point *old,
                            struct bb_range *range, struct bb_error *err)
 {
-    if (bb_range_load(&b->job, old, &b->new_end, range, err) < 0)
+    if (bb_range_load_upstream(&b->job, old, &b->new_end, range, err) < 0)
         return -1;
     BB_EACH (const char *, spec, &b->options->skip)
         if (bb_range_skip(&b->job, range, *spec, err) < 0)

@@ -103,8 +103,9 @@ static int load_graph(struct bb_job *job, const struct bb_graph_options *options
     return 0;
 }
 
-int bb_range_load(struct bb_job *job, const struct bb_point *old, const struct bb_point *new_end,
-                  struct bb_range *range, struct bb_error *err)
+int bb_range_load_upstream(struct bb_job *job, const struct bb_point *old,
+                           const struct bb_point *new_end, struct bb_range *range,
+                           struct bb_error *err)
 {
     struct bb_graph_options options = {.good = old->end.commit,
                                        .bad = new_end->end.commit,

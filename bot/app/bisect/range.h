@@ -24,8 +24,9 @@ struct bb_range {
     const struct bb_candidate *upstream;
 };
 
-int bb_range_load(struct bb_job *job, const struct bb_point *old, const struct bb_point *new_end,
-                  struct bb_range *range, struct bb_error *err);
+int bb_range_load_upstream(struct bb_job *job, const struct bb_point *old,
+                           const struct bb_point *new_end, struct bb_range *range,
+                           struct bb_error *err);
 /* From `old` to the checkout's HEAD. The caller frees its history. */
 int bb_range_load_downstream(struct bb_job *job, const char *old, const char *github,
                              const struct bb_candidate *upstream, struct bb_range *range,

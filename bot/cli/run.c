@@ -1,0 +1,132 @@
+#include "cli.h"
+
+#include "bisectbot/app/bisect.h"
+#include "bisectbot/app/publish.h"
+#include "bisectbot/os/file.h"
+
+enum {
+    JOBS_MAX = 1024
+};
+
+static const char *path_flag(struct bb_cli *cli, const struct bb_context *context, const char *name)
+{
+    const char *path = bb_cli_value(cli, name);
+    return !path || bb_text_equal(path, "-") ? path : bb_path_join(cli->arena, context->dir, path);
+}
+
+/* The ends are part of a dry run's result, which may go no further than them. */
+static void print_end(void *context, const char *line)
+{
+    struct bb_cli *cli = context;
+    if (bb_text_equal(bb_cli_value(cli, "json"), "-") ||
+        bb_text_equal(bb_cli_value(cli, "markdown"), "-"))
+        bb_info(&cli->sink, "%s", line);
+    else
+        bb_cli_print(cli, "%s\n", line);
+}
+
+static int read_options(struct bb_cli *cli, const struct bb_context *context,
+                        struct bb_bisect_options *options, struct bb_error *err)
+{
+    const char *find = bb_cli_value(cli, "find");
+    int64_t jobs = 0;
+    if (bb_cli_count(cli, "jobs", 1, JOBS_MAX, &jobs, err) < 0)
+        return -1;
+    *options = (struct bb_bisect_options){
+        .log = path_flag(cli, context, "log"),
+        .baseline = path_flag(cli, context, "baseline"),
+        .good = bb_cli_value(cli, "good"),
+        .bad = bb_cli_value(cli, "bad"),
+        .last_green = bb_cli_value(cli, "last-green"),
+        .skip = bb_cli_values(cli, "skip"),
+        .tests = bb_cli_values(cli, "test"),
+        .exclude = bb_cli_output_files(cli),
+        .find_fix = bb_text_equal(find, "fix"),
+        .prove = bb_cli_has(cli, "prove"),
+        .dry_run = bb_cli_has(cli, "dry-run"),
+        .fresh = bb_cli_has(cli, "fresh"),
+        .jobs = (size_t)jobs,
+        .on_end = bb_cli_has(cli, "dry-run") ? print_end : NULL,
+        .progress_context = cli,
+    };
+    if (!find || options->find_fix || bb_text_equal(find, "break"))
+        return 0;
+    bb_fail_usage(err, "--find does not take '%s'", find);
+    return bb_error_hint(err, "use --find break or --find fix");
+}
+
+/* A comment that cannot be posted must not cost the report, so this only warns. */
+static void check_target(struct bb_cli *cli, const struct bb_context *context,
+                         const struct bb_post_target *target)
+{
+    struct bb_error err;
+    if (bb_post_target_check(context, target, &err) < 0)
+        bb_warn(&cli->sink, "posting is likely to fail: %s", bb_error_line(cli->arena, &err));
+}
+
+static int post(struct bb_cli *cli, const struct bb_context *context,
+                const struct bb_post_target *target, const struct bb_report *report,
+                struct bb_error *err)
+{
+    const char *url = NULL;
+    if (bb_publish(cli->arena, context, target, report, &url, err) < 0)
+        return bb_error_wrap(err, "the report is stored as job %s, but was not posted",
+                             report->job ? report->job : "(none)");
+    bb_info(&cli->sink, "posted %s", url ? url : "the comment");
+    return 0;
+}
+
+static int run(struct bb_cli *cli, struct bb_error *err)
+{
+    struct bb_context context;
+    struct bb_bisect_options options;
+    struct bb_post_target target = {0};
+    struct bb_report report;
+    if (bb_cli_context(cli, BB_CONFIG_REQUIRED, &context, err) < 0 ||
+        read_options(cli, &context, &options, err) < 0)
+        return -1;
+    const char *issue = bb_cli_value(cli, "post");
+    if (issue && bb_post_target_parse(cli->arena, issue, &target, err) < 0)
+        return -1;
+    bool posts = issue && !options.dry_run;
+    if (posts)
+        check_target(cli, &context, &target);
+    if (bb_bisect(cli->arena, &context, &options, &report, err) < 0 ||
+        bb_cli_write_report(cli, &report, err) < 0 ||
+        (posts && post(cli, &context, &target, &report, err) < 0))
+        return -1;
+    return (int)bb_cli_exit_code(report.status);
+}
+
+static const struct bb_flag flags[] = {
+    {.name = "log", .value = "FILE", .help = "The failed job's log; - is stdin"},
+    {.name = "good", .value = "REF", .help = "The end that passes (default: the committed pin)"},
+    {.name = "bad",
+     .value = "REF",
+     .help = "The end that fails (default: from the log, an uncommitted pin, the newest nightly)"},
+    {.name = "last-green", .value = "COMMIT", .help = "The downstream commit that last passed"},
+    {.name = "find", .value = "break|fix", .help = "Look for what broke it, or for what cured it"},
+    {.name = "baseline", .value = "LOG", .help = "The last passing job's log"},
+    {.name = "skip", .value = "REF|A..B", .help = "Commits not to try", .repeats = true},
+    {.name = "test",
+     .value = "NAME",
+     .help = "Trace only the failures of tests whose id holds this",
+     .repeats = true},
+    {.name = "jobs", .value = "N", .help = "Run up to N trials at once"},
+    {.name = "prove", .help = "Revert the culprit on the bad end even if that takes a build"},
+    {.name = "fresh", .help = "Run the tests again instead of using stored trials; builds stay"},
+    {.name = "dry-run", .help = "Show the ends, the suspects and the expected cost; run nothing"},
+    {.name = "post", .value = "OWNER/REPO#N", .help = "Post the report on this issue"},
+    {0},
+};
+
+const struct bb_cli_command bb_run_command = {
+    .name = "run",
+    .summary = "Bisect one failed roll",
+    .details = "REF is a commit, a tag, a branch, a wheel's version or a nightly's date. The same "
+               "command again resumes an unfinished job.",
+    .example = "bisectbot run --log roll.log --post llvm/torch-mlir#1690",
+    .flags = flags,
+    .takes = BB_TAKES_ALL,
+    .run = run,
+};
