@@ -135,7 +135,7 @@ static int read_link_error(struct bb_scan *scan, const struct bb_format *format,
                                "|linker command failed|ld(?:\\.\\w+)?: error: |\\) in \\S+\\.o$";
     static const char symbol[] =
         "(?|undefined reference to .(.*)'|undefined (?:hidden )?symbol: (.*)"
-        "|external symbol (\".*?\"|\\S+)|^\"(.*)\", referenced from)";
+        "|unresolved external symbol (\".*?\"|\\S+)|^\"(.*)\", referenced from)";
     struct bb_draft draft = {.kind = format->kind, .message = match->subject};
     const char *least = NULL;
     struct bb_match found;

@@ -17,7 +17,7 @@ enum {
 /* Group 1 is a path, whose folders are the machine's, and group 2 a name. */
 static const char token[] =
     "(?<![\\w@/.])((?:[A-Za-z]:)?[/\\\\][^\\s:'\"(),]+)"
-    "|(?<![\\w%])(C\\+\\+\\d\\d|[A-Za-z_]\\w*(?:(?:::|[./])[A-Za-z_]\\w*)*)";
+    "|(?<![\\w%])(?<!\\d\\.)(C\\+\\+\\d\\d|[A-Za-z_]\\w*(?:(?:::|[./])[A-Za-z_]\\w*)*)";
 
 /* In prose, these shapes set an identifier apart from a word. */
 static const char code_like[] = "[_./+]|::|[a-z\\d][A-Z]|^[A-Z]{2,}[a-z]|[a-z]\\d";
@@ -28,7 +28,8 @@ static const char commonplace[] =
     "await"
     "|class|struct|const|void|int|bool|long|char|float|double|unsigned|auto|static|len|str|list|"
     "dict"
-    "|range|print|super|isinstance|main|module|exec|wrapper|wrapped|inner|forward|test|e\\.g|i\\.e"
+    "|range|print|super|isinstance|main|module|except|pass|include|collect2|CMake|dev\\d+|gw\\d+|"
+    "exec|wrapper|wrapped|inner|forward|test|e\\.g|i\\.e"
     "|__(?:init|call|main|cdecl|init__\\.py)(?:__)?|std(?:::.*)?|tmp\\w{8}.*|[\\w.]*\\.so)$";
 
 struct collector {
@@ -63,6 +64,18 @@ static void add_name(struct collector *collector, const char *name)
     add(collector, name);
 }
 
+/* The types of its parameters follow its name: a change to one of them changes the symbol too. */
+static void add_symbol(struct collector *collector, const char *signature)
+{
+    struct bb_scan *scan = collector->scan;
+    const struct bb_regex *type = bb_patterns_get(&scan->patterns, "\\b\\w+(?:::\\w+)+");
+    const char *rest = strchrnul(signature, '(');
+    add_name(collector, bb_symbol_name(bb_scan_arena(scan), signature));
+    for (struct bb_match match; bb_regex_find(type, rest, strlen(rest), 0, &match);
+         rest += match.groups[0].end)
+        add(collector, bb_scan_group(scan, &match, 0));
+}
+
 static void add_path(struct collector *collector, const char *path)
 {
     const char *name = path + strlen(path);
@@ -92,13 +105,28 @@ static void add_names(struct collector *collector, const char *text, bool is_cod
         const char *name = bb_scan_group(scan, &match, 0);
         const char *demangled = bb_symbol_demangle(bb_scan_arena(scan), name);
         if (demangled)
-            add_name(collector, bb_symbol_name(bb_scan_arena(scan), demangled));
+            add_symbol(collector, demangled);
         else if (match.groups[1].set)
             add_path(collector, name);
         else if (is_code || is_quoted(&match) ||
                  bb_patterns_find(&scan->patterns, code_like, name, NULL))
             add_name(collector, name);
     }
+}
+
+/* A source line's strings and comment are prose. */
+static void add_code(struct collector *collector, const char *code)
+{
+    struct bb_arena *arena = bb_scan_arena(collector->scan);
+    const struct bb_regex *prose =
+        bb_patterns_get(&collector->scan->patterns, "\"[^\"]* [^\"]*\"|'[^']* [^']*'|  # .*");
+    size_t at = 0;
+    for (struct bb_match match; bb_regex_find(prose, code, strlen(code), at, &match);
+         at = match.groups[0].end) {
+        add_names(collector, bb_text_slice(arena, code + at, match.groups[0].start - at), true);
+        add_names(collector, bb_match_text(arena, &match, 0), false);
+    }
+    add_names(collector, code + at, true);
 }
 
 static void add_frames(struct collector *collector, const struct bb_frames *frames)
@@ -111,9 +139,10 @@ static void add_frames(struct collector *collector, const struct bb_frames *fram
             break;
         if (frame->function && frame->function[0] != '<')
             add_name(collector, frame->function);
+        if (frame->code)
+            add_code(collector, frame->code);
         if (!frame->function)
             add_path(collector, frame->path);
-        add_names(collector, frame->code, true);
     }
 }
 
@@ -123,15 +152,14 @@ struct bb_texts bb_clues_of(struct bb_scan *scan, const struct bb_draft *draft,
     struct collector collector = {.scan = scan, .arena = arena, .limit = MESSAGE_CLUES_MAX};
     if (draft->kind == BB_KIND_INFRA)
         return collector.clues;
-    add_names(&collector, draft->message, false);
+    /* A compiler's message starts with its file, which says less than the names after it. */
+    const char *said = strstr(draft->message, ": error");
+    add_names(&collector, said ? said : draft->message, false);
     add_names(&collector, draft->detail, false);
     collector.limit = CLUES_MAX - 1;
     add_frames(&collector, &draft->frames);
     collector.limit = CLUES_MAX;
-    if (draft->test) {
+    if (draft->test)
         add(&collector, bb_test_name(bb_scan_arena(scan), draft->test));
-    } else if (!collector.clues.len && draft->kind != BB_KIND_UNKNOWN) {
-        add_names(&collector, draft->gist, false);
-    }
     return collector.clues;
 }

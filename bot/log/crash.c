@@ -6,7 +6,6 @@
 #include "traceback.h"
 #include "unittest.h"
 
-#include <signal.h>
 #include <string.h>
 
 #define SIGNAL_WORDS                                                                               \
@@ -20,7 +19,7 @@
     "|(?:munmap_chunk|free|malloc|realloc|malloc_consolidate)\\(\\): [a-z].*"                      \
     "|double free or corruption.*|corrupted (?:size vs|double-linked).*"                           \
     "|\\*\\*\\* (?:stack smashing|buffer overflow) detected.*|LLVM ERROR: .*"                      \
-    "|UNREACHABLE executed.*|CommandLine Error: .*|ERROR: \\w+Sanitizer: [\\w-]+"                  \
+    "|UNREACHABLE executed.*|CommandLine Error: .*|ERROR: \\w+Sanitizer: (?:attempting )?[\\w-]+"  \
     "|^F\\d{4} [\\d:. ]+ \\S+:\\d+\\] .*|: F \\S+:\\d+\\] .*|^panic: .*|^PLEASE submit a bug "     \
     "report"                                                                                       \
     "|^Stack dump:)"
@@ -40,6 +39,7 @@ struct stack {
     const char *words; /* the first that say more than a signal's name */
     int signal;
     bool in_other_thread;
+    int first_frame;
     int useful_last; /* frames after it are the harness's */
 };
 
@@ -48,7 +48,7 @@ static bool read_frame(struct bb_scan *scan, int at, struct bb_frame *frame)
     static const char python[] = "^File \"([^\"]+)\", line (\\d+),? in (\\S+)";
     static const char native[] =
         "^(?:frame )?#?\\d+:? +(?:\\S+ +)?0x[0-9a-f]+ +(?:in )?(.*?)"
-        "(?: \\(?(?:at )?(/[^\\s:+)]+)(?::(\\d+))?\\S*)?(?: \\(BuildId.*)?$";
+        "(?: \\(?(?:at )?(\\.{0,2}/[^\\s:+)]+)(?::(\\d+))?\\S*)?(?: \\(BuildId.*)?$";
     struct bb_match match;
     if (bb_scan_match(scan, at, python, &match)) {
         *frame = (struct bb_frame){.path = bb_scan_group(scan, &match, 1),
@@ -92,6 +92,7 @@ static bool read_stack_line(struct bb_scan *scan, int at, struct stack *stack,
     struct bb_match match;
     if (read_frame(scan, at, &frame)) {
         if (!stack->in_other_thread && !bb_frame_is_harness(scan, &frame)) {
+            stack->first_frame = draft->frames.len ? stack->first_frame : at;
             BB_PUSH(bb_scan_arena(scan), &draft->frames, frame);
             stack->useful_last = at;
         }
@@ -131,15 +132,15 @@ static void identify(struct bb_scan *scan, const struct stack *stack, struct bb_
 /* Returns the crash's last line. */
 static int read_crash(struct bb_scan *scan, int from, int limit, struct bb_draft *draft)
 {
+    static const char next_output[] = "^(?:\\+ |Traceback |={3,} |\\[gw\\d)";
     struct stack stack = {.useful_last = from};
     struct bb_match match;
     int last = from;
     bb_scan_match(scan, from, LAST_WORDS, &match);
     draft->message = bb_scan_group(scan, &match, 1);
-    draft->focus = from;
     for (int at = from; at <= limit && at - last <= STRAY_LINES_MAX; at++) {
-        if (bb_scan_is_boundary(scan, at) ||
-            bb_scan_match(scan, at, "^(?:\\+ |Traceback |={3,} |\\[gw\\d)", NULL) > (at == from))
+        if (at > from &&
+            (bb_scan_is_boundary(scan, at) || bb_scan_match(scan, at, next_output, NULL)))
             break;
         if (bb_scan_match(scan, at, SHELL_NOTICE, &match)) {
             stack.signal = stack.signal ? stack.signal : bb_signal_in(match.subject);
@@ -153,7 +154,10 @@ static int read_crash(struct bb_scan *scan, int from, int limit, struct bb_draft
             break;
     }
     draft->last = stack.useful_last;
-    draft->detail = bb_scan_body(scan, from);
+    if (stack.words && bb_text_starts(stack.words, "Assertion"))
+        draft->detail = bb_scan_body(scan, from); /* it names the function */
+    /* Other threads' stacks may come first. */
+    draft->focus = stack.words || !draft->frames.len ? from : stack.first_frame;
     identify(scan, &stack, draft);
     return last;
 }

@@ -209,7 +209,9 @@ static bool diagnose_death(struct bb_scan *scan, struct bb_draft *draft)
 static bool diagnose_by_table(struct bb_scan *scan, struct bb_draft *draft, const char *text)
 {
     for (const struct diagnosis *row = diagnoses; row < diagnoses + BB_COUNT(diagnoses); row++) {
-        if (!bb_patterns_find(&scan->patterns, row->pattern, text, NULL))
+        /* The lines after a message may be another program's, and a fault stops a bisection. */
+        const char *subject = row->kind == BB_KIND_INFRA ? draft->message : text;
+        if (!bb_patterns_find(&scan->patterns, row->pattern, subject, NULL))
             continue;
         draft->kind = row->kind == BB_KIND_UNKNOWN ? draft->kind : row->kind;
         draft->note = row->note;

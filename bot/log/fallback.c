@@ -9,6 +9,7 @@
 enum {
     TAIL_LINES = 30,
     CLUSTER_GAP_LINES = 6,
+    CHECK_LINES = 6,
 };
 
 enum grade {
@@ -24,8 +25,9 @@ static const char error_line[] =
     ")"
     "|^E: |: (?:command )?not found$|: No such file or directory$|: Permission denied$"
     "|Check failed: |^not ok \\d|^FAIL\\b";
-static const char hint_line[] = "(?i)\\b(?:errors?|fail(?:s|ed|ure)?|fatal|cannot|can't|could not"
-                                "|unable to|invalid|mismatch|expected|differs?|not found)\\b";
+static const char hint_line[] =
+    "(?i)\\b(?:errors?|fail(?:s|ed|ure)?|fatal|cannot|can't|could not"
+    "|unable to|invalid|mismatch|expected|wrong|bad|differs?|not found)\\b";
 
 /* Lines with such words that are no error, or that only count or pass on errors. */
 static const char harmless[] =
@@ -135,24 +137,48 @@ static bool take_traceback(struct bb_scan *scan, int from, int last, struct bb_d
 static bool take_check(struct bb_scan *scan, int from, int last, struct bb_draft *draft)
 {
     static const char check[] =
-        "^(?:thread '.*panicked at )?(\\S+?):(\\d+)(?::\\d+)?:(?: Failure| FAILED:|)$"
-        "|^(\\S+_test\\.go):(\\d+): (.+)";
+        "^(?|(?:thread '.*panicked at )?(\\S+?):(\\d+)(?::\\d+)?:(?: Failure| FAILED:|)$"
+        "|(unknown file)(): Failure$|(\\S+_test\\.go):(\\d+): (.+))";
+    static const char check_end[] = "^(?:$|\\[ |note: |stack back|--- )|: Failure$";
+    struct bb_arena *arena = bb_scan_arena(scan);
     struct bb_match match;
     int at = 0;
     if (!bb_scan_seek(scan, from, last, check, &at) || !bb_scan_match(scan, at, check, &match))
         return false;
-    size_t path = match.groups[1].set ? 1 : 3;
-    int end = bb_scan_block(scan, at, "^(?:$|\\[ |note: |stack back|--- )", BB_MIN(last - at, 10));
+    int end = bb_scan_block(scan, at, check_end, BB_MIN(last - at, CHECK_LINES));
     draft->focus = at;
     draft->detail = bb_scan_join(scan, at + 1, end);
-    draft->message = bb_scan_group(scan, &match, 5);
+    draft->message = bb_scan_group(scan, &match, 3);
     if (!draft->message)
-        draft->message = bb_text_replace(
-            bb_scan_arena(scan), bb_scan_join(scan, BB_MIN(at + 1, end), BB_MIN(at + 5, end)), "\n",
-            " ");
-    BB_PUSH(bb_scan_arena(scan), &draft->frames,
-            (struct bb_frame){.path = bb_scan_group(scan, &match, path),
-                              .line = bb_scan_number(scan, &match, path + 1)});
+        draft->message =
+            bb_text_replace(arena, draft->detail ? draft->detail : match.subject, "\n", " ");
+    BB_PUSH(arena, &draft->frames,
+            (struct bb_frame){.path = bb_scan_group(scan, &match, 1),
+                              .line = bb_scan_number(scan, &match, 2)});
+    return true;
+}
+
+/* FileCheck's message is always the same. What it wanted, and what it saw, follow. */
+static bool take_filecheck(struct bb_scan *scan, int from, int last, struct bb_draft *draft)
+{
+    static const char failed[] =
+        "^(\\S+):(\\d+):\\d+: error: ([\\w-]+: (?:expected|excluded|is not).*)";
+    struct bb_arena *arena = bb_scan_arena(scan);
+    struct bb_match match;
+    int at = 0;
+    if (!bb_scan_seek(scan, from, last, failed, &at) || !bb_scan_match(scan, at, failed, &match))
+        return false;
+    const char *wanted = bb_scan_body(scan, at + 1);
+    draft->focus = at;
+    draft->message = bb_text_format(arena, "%s: %s", bb_scan_group(scan, &match, 3),
+                                    wanted + strspn(wanted, "#/; "));
+    struct bb_frame frame = {.path = bb_scan_group(scan, &match, 1),
+                             .line = bb_scan_number(scan, &match, 2)};
+    for (int note = BB_MIN(last, at + CHECK_LINES + 4); note > at; note--) {
+        frame.code = bb_scan_body(scan, note + 1);
+        if (bb_scan_match(scan, note, ": note: (?:possible|scanning|found here)", NULL))
+            BB_PUSH(arena, &draft->frames, frame);
+    }
     return true;
 }
 
@@ -181,7 +207,8 @@ void bb_fallback_test(struct bb_scan *scan, int from, int last, struct bb_draft 
     bool explained =
         from <= last &&
         (bb_crash_find(scan, from, last, draft) || take_check(scan, from, last, draft) ||
-         take_traceback(scan, from, last, draft) || take_likeliest(scan, from, last, draft));
+         take_traceback(scan, from, last, draft) || take_filecheck(scan, from, last, draft) ||
+         take_likeliest(scan, from, last, draft));
     draft->last = last;
     if (!explained && !draft->gist)
         draft->gist = "";

@@ -37,9 +37,8 @@ static int read_pip_missing(struct bb_scan *scan, const struct bb_format *format
     /* pip says the same when it could not reach the index at all. */
     if (strstr(match->subject, "from versions: none") &&
         bb_scan_seek(scan, -1, -3, "Retry\\(total=0,|^Could not fetch URL", &draft.first)) {
-        draft.kind = BB_KIND_INFRA;
-        draft.note = NULL;
-        draft.detail = "Max retries exceeded with url";
+        draft.message = bb_text_format(bb_scan_arena(scan), "Max retries exceeded with url: %s",
+                                       bb_scan_body(scan, draft.first));
     }
     bb_scan_record(scan, &draft);
     return draft.last;

@@ -3,7 +3,6 @@
 #include "diagnose.h"
 #include "signature.h"
 
-#include <signal.h>
 #include <string.h>
 
 /* Whether `outer` is the test `inner`, or the class, module or unparametrised test that holds it.
@@ -41,6 +40,11 @@ static const char *test_function(const struct bb_failure *failure)
             return function;
     }
     return NULL;
+}
+
+static bool is_of_test(const struct bb_failure *failure)
+{
+    return failure->tests.len || test_function(failure);
 }
 
 static bool share_test(const struct bb_failure *a, const struct bb_failure *b)
@@ -160,14 +164,9 @@ static bool reached_same_file(const struct bb_reading *reading, const struct bb_
 static bool was_blocked(const struct bb_reading *reading, const struct bb_failure *traced)
 {
     BB_EACH (const struct bb_failure, failure, &reading->failures)
-        if (!failure->tests.len && failure->runs_before <= traced->runs_before)
+        if (!is_of_test(failure) && failure->runs_before <= traced->runs_before)
             return true;
     return false;
-}
-
-static bool is_of_test(const struct bb_failure *failure)
-{
-    return failure->tests.len || test_function(failure);
 }
 
 /* Whether a trial that failed some other way got past the point where the traced failure comes. */
@@ -185,7 +184,8 @@ static bool got_past(const struct bb_reading *reading, const struct bb_failure *
         return false;
     if (traced->kind == BB_KIND_CRASH)
         return run->finished && run->runs > traced->runs_before;
-    return run->started && (!traced->runs_before || run->runs > traced->runs_before);
+    bool started = run->started || (reading->failures.len && is_of_test(reading->failures.items));
+    return started && (!traced->runs_before || run->runs > traced->runs_before);
 }
 
 static const struct bb_failure *find_anywhere(const struct bb_reading *reading,

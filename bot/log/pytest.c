@@ -86,20 +86,21 @@ static void close_exception(struct bb_scan *scan, struct report *report, bool ne
 static struct bb_chain read_chain(struct bb_scan *scan, int last)
 {
     static const char place[] = "^((?:[A-Z]:)?[^\\s:][^:]*):(\\d+):(?: in (\\S+)| [\\w.]+)?$";
+    static const char definition[] = "^(?:> +)?(?:async )?def (\\w+)";
     struct report report = {0};
     for (int at = 1; at <= last; at++) {
         const char *body = bb_scan_body(scan, at);
         struct bb_match match;
         if (is_error_line(scan, at) && !report.open.message)
             at = read_error_lines(scan, at, last, &report.open);
-        else if (body[0] == '>' && body[1] == ' ')
-            report.code = body + 1 + strspn(body + 1, " ");
-        else if (!report.function && bb_scan_match(scan, at, "^(?:async )?def (\\w+)", &match))
+        else if (!report.function && bb_scan_match(scan, at, definition, &match))
             report.function = bb_scan_group(scan, &match, 1);
         else if (bb_scan_match(scan, at, place, &match))
             read_frame(scan, at, &match, &report);
         else if (bb_scan_match(scan, at, BB_CHAIN_LINK, &match))
             close_exception(scan, &report, match.groups[1].set);
+        if (body[0] == '>' && body[1] == ' ')
+            report.code = body + 1 + strspn(body + 1, " ");
     }
     close_exception(scan, &report, false);
     return report.chain;
@@ -115,6 +116,10 @@ static void describe(struct bb_scan *scan, int end, int last, struct bb_draft *d
     } else if (!bb_scan_seek(scan, 0, end, BB_TRACEBACK_START, &at) ||
                bb_traceback_read(scan, at, end, draft) == BB_NOT_MINE) {
         bb_fallback_test(scan, 1, last, draft);
+        if (draft->gist && !*draft->gist && end == 1) {
+            draft->message = bb_scan_body(scan, 1);
+            draft->gist = NULL;
+        }
         return;
     }
     draft->last = end;
@@ -237,22 +242,17 @@ static void replace_guess(struct bb_scan *scan, struct bb_report_stub *stub, con
     bb_ledger_add_test(&scan->ledger, entry, id);
 }
 
-/* With --tb=line each error is a line under the heading, in the order of the summary. */
-static const char *one_line_error(struct bb_scan *scan)
+/* The summary cuts a message to the terminal's width, but with --tb=line the whole is above it. */
+static const char *whole_message(struct bb_scan *scan, const char *cut)
 {
-    static const char located[] = "^\\S+:\\d+: (.+)";
-    int skip = 0;
-    int at = -1;
     struct bb_match match;
-    while (bb_scan_match(scan, skip + 1, "^FAILED ", NULL))
-        skip++;
-    if (!bb_scan_seek(scan, -1, -BB_LINES_BEHIND, "^=+ short test summary", &at))
-        return NULL;
-    while (bb_scan_line(scan, --at) && !bb_scan_match(scan, at, "^=+ FAILURES =+$", NULL))
-        if (bb_scan_match(scan, at, located, &match) && !strstr(match.subject, "Warning: ") &&
-            skip-- == 0)
+    if (!scan->tally.had_reports || !bb_text_ends(cut, "..."))
+        return cut;
+    for (int at = -1; bb_scan_line(scan, at); at--)
+        if (bb_scan_match(scan, at, "^\\S+:\\d+: (.+)", &match) &&
+            strncmp(match.subject + match.groups[1].start, cut, strlen(cut) - 3) == 0)
             return bb_scan_group(scan, &match, 1);
-    return NULL;
+    return cut;
 }
 
 static int read_summary(struct bb_scan *scan, const struct bb_format *format,
@@ -265,13 +265,13 @@ static int read_summary(struct bb_scan *scan, const struct bb_format *format,
         replace_guess(scan, stub, id);
         return 0;
     }
-    const char *message = scan->tally.had_reports ? one_line_error(scan) : NULL;
-    message = message ? message : bb_scan_group(scan, match, 2);
+    const char *message = bb_scan_group(scan, match, 2);
     if (!message) {
         bb_tally_name(scan, id);
         return 0;
     }
-    struct bb_draft draft = {.kind = BB_KIND_TEST, .test = id, .message = with_type(scan, message)};
+    struct bb_draft draft = {
+        .kind = BB_KIND_TEST, .test = id, .message = with_type(scan, whole_message(scan, message))};
     bb_exception_scope(scan, &draft);
     scan->tally.started = true;
     bb_scan_record(scan, &draft);

@@ -1,10 +1,10 @@
 /* Test runners that print each failed test's output as a block: lit, ctest, gtest, Bazel, Go, Cargo
  * and harnesses in the style of torch-mlir's. */
-#include "diagnose.h"
 #include "fallback.h"
 
-#include <signal.h>
-#include <string.h>
+enum {
+    BLOCK_LINES_MAX = 2000
+};
 
 /* How a runner's own verdict on a test overrides what the output suggests. */
 static void apply_verdict(struct bb_scan *scan, const char *verdict, struct bb_draft *draft)
@@ -72,7 +72,7 @@ static int read_gtest(struct bb_scan *scan, const struct bb_format *format,
     static const char verdict[] = "^\\[  FAILED  \\] ([^\\s,]+)";
     (void)format, (void)match;
     struct bb_match found;
-    int last = bb_scan_block(scan, 0, "^\\[(?:  FAILED  | RUN      )\\]", 2000) + 1;
+    int last = bb_scan_block(scan, 0, "^\\[(?:  FAILED  | RUN      )\\]", BLOCK_LINES_MAX) + 1;
     if (!bb_scan_match(scan, last, verdict, &found))
         return last - 1;
     int first = bb_scan_match(scan, -1, "^\\[ RUN ", NULL) ? -1 : 0;
@@ -92,9 +92,9 @@ static int read_go(struct bb_scan *scan, const struct bb_format *format,
     int first = 0;
     if (bb_scan_match(scan, 1, "^--- FAIL: \\S+/", NULL))
         return 0;
-    int last = bb_scan_block(scan, 0, "^(?:--- |=== |FAIL|PASS|ok |exit status)", 2000);
-    while (!last && first > -BB_LINES_BEHIND && bb_scan_line(scan, first - 1) &&
-           !bb_scan_match(scan, first - 1, "^(?:=== |--- |ok |FAIL)", NULL))
+    int last = bb_scan_block(scan, 0, "^(?:--- |=== |FAIL|PASS|ok |exit status)", BLOCK_LINES_MAX);
+    while (!last && bb_scan_line(scan, first - 1) &&
+           !bb_scan_match(scan, first - 1, "^(?:=== |--- PASS|ok |FAIL)", NULL))
         first--;
     return record_block(scan, bb_scan_group(scan, match, 1), first, last);
 }
@@ -104,7 +104,7 @@ static int read_harness(struct bb_scan *scan, const struct bb_format *format,
                         const struct bb_match *match)
 {
     (void)format;
-    int last = bb_scan_indented(scan, 0, 2000);
+    int last = bb_scan_indented(scan, 0, BLOCK_LINES_MAX);
     if (last)
         return record_block(scan, bb_scan_group(scan, match, 1), 0, last);
     bb_tally_name(scan, bb_scan_group(scan, match, 1));
@@ -118,6 +118,16 @@ static int read_named(struct bb_scan *scan, const struct bb_format *format,
         bb_tally_name(scan, bb_scan_group(scan, match, 1));
     else
         bb_tally_skip(&scan->tally, bb_scan_group(scan, match, 1));
+    return 0;
+}
+
+static int read_harness_totals(struct bb_scan *scan, const struct bb_format *format,
+                               const struct bb_match *match)
+{
+    (void)format, (void)match;
+    if (!bb_scan_match(scan, 1, "^(?:Passed|Failed|Expectedly Failed): \\d+$", NULL))
+        return BB_NOT_MINE;
+    bb_tally_end_run(scan, 1);
     return 0;
 }
 
@@ -140,6 +150,7 @@ const struct bb_format bb_runner_formats[] = {
     {": Failure", "^(?:\\S+:\\d+|unknown file): Failure$", read_gtest, 0},
     {"--- FAIL: ", "^--- FAIL: (\\S+) \\(", read_go, 0},
     {"FAIL - \"|XPASS - \"", "^(?:FAIL|XPASS) - \"(.+)\"$", read_harness, 0},
+    {"Summary:", "^Summary:$", read_harness_totals, 0},
     {"FAIL: |XPASS: |TIMEOUT: |UNRESOLVED: |  FAILED  |FAILED in |TIMEOUT in |... FAILED",
      "^(?|(?:FAIL|XPASS|TIMEOUT|UNRESOLVED): (.+ :: .+) \\(\\d+ of \\d+\\)$"
      "|\\[  FAILED  \\] ([^\\s,]+\\.[^\\s,]+)|(//\\S+) +(?:FAILED|TIMEOUT) in "

@@ -14,7 +14,7 @@ enum {
 
 static const char frame_line[] = "^File \"([^\"]+)\", line (\\d+)(?:,? in (.+))?$";
 static const char surely_exception[] =
-    "^[\\w.]*(?:Error|Exception|Exit|Interrupt|Failed)\\b(?::|$)";
+    "^[\\w.]*(?:Error|Exception|Group|Exit|Interrupt|Failed)\\b(?::|$)";
 static const char detail_end[] =
     "^(?:\\++ |\\$ |={5}|-{5}|_{5}|\\*{5}|\\[end of|Traceback |The above exception|During handling"
     "|Exception raised from|make(?:\\[\\d+\\])?: |FAILED|ninja: |\\+-+)";
@@ -80,6 +80,8 @@ static void push_frame(struct bb_scan *scan, const struct bb_match *match, struc
 /* Pasted text may have lost its indentation, so the shape of a line counts as well. */
 static bool read_one(struct bb_scan *scan, int from, int limit, struct bb_raised *raised)
 {
+    if (!bb_scan_line(scan, from))
+        return false;
     uint64_t source = bb_scan_line(scan, from)->source;
     size_t frame_indent = 0;
     int strays = 0;
@@ -106,7 +108,7 @@ static bool read_one(struct bb_scan *scan, int from, int limit, struct bb_raised
             raised->message = body;
             raised->at = at;
             return true;
-        } else if (frame && !frame->code && indent == frame_indent) {
+        } else if (frame && !frame->code && indent == frame_indent && body[0] != '[') {
             frame->code = body;
         } else {
             strays++;
@@ -132,7 +134,8 @@ static bool find_next(struct bb_scan *scan, int at, int limit, int *next, bool *
             linked = true;
             *direct = match.groups[1].set;
         } else if (bb_scan_match(scan, i, "^\\+-\\+-+ 1 -+$", NULL)) {
-            linked = true; /* a group's first member, which says more than the group */
+            *next = i + 1; /* a group's first member, which says more than the group */
+            return true;
         }
     }
     return false;
