@@ -1,5 +1,6 @@
 #include "job.h"
 
+#include "../indexes.h"
 #include "trials.h"
 
 #include "bisectbot/base/digest.h"
@@ -10,26 +11,7 @@
 
 static int open_catalog(struct bb_job *job, struct bb_error *err)
 {
-    struct bb_pin committed = {0};
-    struct bb_catalog_options options = {
-        .loop = job->context->loop,
-        .sink = *job->sink,
-        .state_dir = job->context->state_dir,
-        .python = &job->python,
-        .indexes = job->config->wheels.indexes,
-        .like = job->pin.values.version,
-    };
-    if (!options.indexes.len) {
-        struct bb_error ignored;
-        if (bb_pins_read(job->arena, job->context, "HEAD", &committed, &ignored) < 0 ||
-            !bb_pin_name(&committed))
-            committed = job->pin;
-        BB_EACH (const char *, index, &committed.values.indexes)
-            BB_PUSH(job->arena, &options.indexes,
-                    strstr(*index, "://") ? *index
-                                          : bb_path_join(job->arena, job->context->dir, *index));
-    }
-    job->catalog = bb_catalog_new(&options);
+    job->catalog = bb_indexes_open(job->arena, job->context, &job->python, &job->pin);
     return bb_catalog_list(job->catalog, job->config->wheels.package, &job->listing, err);
 }
 
