@@ -27,6 +27,8 @@ static int find_missing(struct bb_bisection *b, const char *package, bool *settl
         nearest ? bb_text_format(job->arena, "Roll to %s %s, the nearest that is published.",
                                  package, nearest->version)
                 : "Check the index's address: it has no wheel of this package at all.";
+    if (release && release->delisted)
+        release = NULL;
     if (release && release->wheel && !release->yanked) {
         state = "The index has it now for this machine";
         advice = "Run the roll again. If it fails the same way, that job's platform or Python has "
