@@ -1,0 +1,56 @@
+/* Starts a worker on each runner, as a job would. */
+#include "exam.h"
+
+#include "bisectbot/runner/pool.h"
+
+static void check_sandbox(struct bb_exam *exam, const char *name,
+                          const struct bb_runner_check *found)
+{
+    if (found->sandboxed)
+        bb_exam_ok(exam, "sandbox", "%s: steps run in the sandbox", name);
+    else if (exam->config->steps.sandbox == BB_SANDBOX_OFF)
+        bb_exam_flag(exam, "sandbox", BB_HEALTH_WARNING, "remove `sandbox: off` from steps",
+                     "%s: it is turned off, so steps can read this user's files", name);
+    else
+        bb_exam_flag(exam, "sandbox", BB_HEALTH_WARNING,
+                     "install bubblewrap and allow user namespaces; `github` and `serve` need them",
+                     "%s: steps run without it: %s", name,
+                     found->no_sandbox ? found->no_sandbox : "it does not start");
+}
+
+static void check_runner(struct bb_exam *exam, struct bb_pool *pool,
+                         const struct bb_runner_config *runner)
+{
+    struct bb_runner_check found = {0};
+    if (bb_pool_check(exam->arena, pool, runner->name, &found, &exam->err) < 0) {
+        bb_exam_fail(exam, "runner", "check its entry in runners");
+        return;
+    }
+    if (exam->config->wheels.package && !found.python)
+        bb_exam_flag(exam, "runner", BB_HEALTH_FAILED, "install it there, or change test.python",
+                     "%s: test.python does not start", runner->name);
+    else if (exam->config->wheels.package && !found.installer)
+        bb_exam_flag(exam, "runner", BB_HEALTH_FAILED, "install uv or python3-venv there",
+                     "%s has neither uv nor pip", runner->name);
+    else
+        bb_exam_ok(exam, "runner", "%s: %zu slot%s, git %s, Python %s, installer %s", runner->name,
+                   runner->slots, bb_text_plural(runner->slots), found.git,
+                   found.python ? found.python : "none",
+                   found.installer ? found.installer : "none");
+    check_sandbox(exam, runner->name, &found);
+}
+
+void bb_exam_runners(struct bb_exam *exam)
+{
+    const struct bb_context *context = exam->context;
+    struct bb_pool_options options = {.loop = context->loop,
+                                      .sink = context->sink,
+                                      .config = exam->config,
+                                      .state_dir = context->state_dir,
+                                      .program = context->program,
+                                      .dir = context->dir};
+    struct bb_pool *pool = bb_pool_new(&options);
+    BB_EACH (const struct bb_runner_config, runner, &exam->config->runners)
+        check_runner(exam, pool, runner);
+    bb_pool_free(pool);
+}

@@ -1,0 +1,107 @@
+/* What can be seen to be wrong with the steps without running them. */
+#include "exam.h"
+
+#include "bisectbot/base/regex.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SCRIPT_BYTES_MAX = 1 << 20,
+    SCRIPTS_MAX = 64,
+};
+
+static const char starts_container[] =
+    "(?m)^[^#\\n]*?\\b((?:docker|podman|nerdctl)(?:[ -]compose)?(?: +container)? "
+    "+(?:run|exec|up|start)|"
+    "(?:singularity|apptainer) +(?:run|exec|shell)|enroot +start)\\b";
+static const char names_script[] = "[\\w./-]+\\.(?:sh|bash)\\b";
+
+/* The command that starts one, in the text or in a script of the downstream that it leads to. */
+static const char *find_container(struct bb_exam *exam, const char *step)
+{
+    struct bb_arena *arena = exam->arena;
+    struct bb_regex *script_name = bb_regex_must(names_script);
+    struct bb_texts scripts = {0};
+    const char *found = NULL;
+    BB_PUSH(arena, &scripts, "");
+    for (size_t i = 0; !found && i < BB_MIN(scripts.len, SCRIPTS_MAX); i++) {
+        struct bb_bytes text = {bb_text_copy(arena, step), strlen(step)};
+        struct bb_error ignored;
+        if (i && bb_file_read(arena, bb_path_join(arena, exam->context->dir, scripts.items[i]),
+                              SCRIPT_BYTES_MAX, &text, &ignored) < 0)
+            continue;
+        found = bb_regex_capture(arena, starts_container, text.data);
+        if (found)
+            found = bb_text_format(arena, "`%s`%s%s", found, i ? " in " : "", scripts.items[i]);
+        struct bb_match match = {0};
+        while (scripts.len < SCRIPTS_MAX &&
+               bb_regex_find(script_name, text.data, text.len, match.groups[0].end, &match))
+            bb_texts_add(arena, &scripts, bb_match_text(arena, &match, 0));
+    }
+    bb_regex_free(script_name);
+    return found;
+}
+
+static void check_containers(struct bb_exam *exam)
+{
+    const struct bb_config *config = exam->config;
+    const char *const steps[][2] = {
+        {"build.run", config->build.run},     {"test.prepare", config->test.prepare},
+        {"test.setup", config->test.setup},   {"test.run", config->test.run},
+        {"roll.update", config->roll.update},
+    };
+    for (size_t i = 0; i < BB_COUNT(steps); i++) {
+        const char *command = steps[i][1] ? find_container(exam, steps[i][1]) : NULL;
+        if (command)
+            bb_exam_flag(exam, "steps", BB_HEALTH_WARNING,
+                         "run bisectbot inside that image, and give it the command that runs there",
+                         "%s starts a container (%s), which would use the image's own copy of the "
+                         "upstream and not the candidate",
+                         steps[i][0], command);
+    }
+}
+
+static void check_file(struct bb_exam *exam, const char *key, const char *path)
+{
+    if (!bb_file_exists(bb_path_join(exam->arena, exam->context->dir, path)))
+        bb_exam_flag(exam, "steps", BB_HEALTH_FAILED,
+                     bb_text_format(exam->arena, "create it, or take it out of %s", key),
+                     "%s names '%s', which does not exist", key, path);
+}
+
+static void check_names(struct bb_exam *exam)
+{
+    const struct bb_config *config = exam->config;
+    BB_EACH (const struct bb_patch_config, patch, &config->test.patches)
+        check_file(exam, "test.patches", patch->file);
+    for (size_t i = 0; i < config->test.requirements.len; i++) {
+        const char *entry = config->test.requirements.items[i];
+        if (bb_text_ends(entry, ".txt") && !strpbrk(entry, " :"))
+            check_file(exam, "test.requirements", entry);
+    }
+    for (size_t i = 0; i < config->steps.pass_env.len; i++) {
+        const char *name = config->steps.pass_env.items[i];
+        if (!getenv(name) && !strchr(name, '*'))
+            bb_exam_flag(exam, "steps", BB_HEALTH_WARNING,
+                         "set it, or take it out of steps.pass_env",
+                         "steps.pass_env names %s, which is not set here", name);
+    }
+}
+
+void bb_exam_steps(struct bb_exam *exam)
+{
+    const struct bb_config *config = exam->config;
+    size_t before = exam->checks->len;
+    if (!config->test.run)
+        bb_exam_flag(exam, "steps", BB_HEALTH_FAILED,
+                     "set test.run to the command that runs the tests", "there is no test.run");
+    if (config->wheels.package && !config->build.run)
+        bb_exam_flag(exam, "steps", BB_HEALTH_WARNING,
+                     "set build.run to a command that builds a wheel",
+                     "without build.run, a search ends at two neighbouring wheels");
+    check_containers(exam);
+    check_names(exam);
+    if (exam->checks->len == before)
+        bb_exam_ok(exam, "steps", "the files that they name exist, and none starts a container");
+}
