@@ -66,7 +66,8 @@ BB_PRINTF(2, 3) static void mistake(struct parser *parser, const char *format, .
 static const char *unwrap(struct bb_arena *arena, const char *value)
 {
     const char *inner = bb_regex_capture(
-        arena, "^(?|`(.*)`|\"(.*)\"|'(.*)'|<(.*)>|\\[.*\\]\\((.*)\\)|(.*?))[,.]?$", value);
+        arena, "^(?|`(.*)`|\"(.*)\"|'(.*)'|<(.*)>|\\[.*\\]\\((.*)\\)|(.*?))(?:,|(?<!\\.)\\.)?$",
+        value);
     return bb_text_trim(arena, inner ? inner : value);
 }
 

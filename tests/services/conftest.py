@@ -1,10 +1,4 @@
-import sys
-from pathlib import Path
-
 import pytest
-
-sys.path.append(str(Path(__file__).parents[1] / "e2e"))
-
 from fake_github import FakeGitHub
 from gitea_server import running_gitea
 from world import World

@@ -1,7 +1,6 @@
 """Finds the programs that these tests start, and runs them on loopback."""
 
 import contextlib
-import os
 import shutil
 import socket
 import subprocess
@@ -10,13 +9,9 @@ from pathlib import Path
 
 import pytest
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "bisectbot-dev")
-NODE_MODULES = CACHE / "prism/node_modules"
-
 
 def tool(name):
-    folders = [CACHE / "github-tools/bin", NODE_MODULES / ".bin", os.environ["PATH"]]
-    path = shutil.which(name, path=os.pathsep.join(map(str, folders)))
+    path = shutil.which(name)
     if not path:
         pytest.fail(f"{name} is missing; ./dev test-services installs it")
     return path
