@@ -10,6 +10,7 @@ enum {
     SUSPECTS_MAX = 50,
     FUNCTIONS_READ_MAX = 300,
     SOURCE_MAX_BYTES = 4 << 20,
+    CODE_MAX_BYTES = 1000,
 };
 
 struct feeder {
@@ -61,19 +62,60 @@ static size_t *namesakes_of(struct bb_arena *arena, struct bb_map *counts, const
     return bb_map_insert(arena, counts, start, (size_t)(end - start));
 }
 
+/* The file from that line on, or NULL. One that cannot be read just gives no clues. */
+static const char *read_from_line(struct bb_arena *arena, struct bb_repo *repo, const char *commit,
+                                  const char *path, size_t line)
+{
+    struct bb_bytes file = {0};
+    struct bb_error ignored;
+    bb_repo_read_file(arena, repo, commit, path, SOURCE_MAX_BYTES, &file, &ignored);
+    const char *source = file.data;
+    for (size_t at = 1; source && at < line; at++) {
+        source = strchr(source, '\n');
+        source = source ? source + 1 : NULL;
+    }
+    return source;
+}
+
+/* The log's machine had the downstream in some other folder, so each tail of the path is tried. */
+static const char *read_code(struct bb_arena *arena, const struct bb_snapshot *downstream,
+                             const struct bb_frame *frame)
+{
+    struct bb_arena scratch = {0};
+    const char *source = NULL;
+    for (const char *tail = frame->path; tail && !source; tail = strchr(tail, '/')) {
+        tail += *tail == '/';
+        source = read_from_line(&scratch, downstream->repo, downstream->commit, tail, frame->line);
+    }
+    const char *code =
+        source ? bb_text_slice(arena, source, BB_MIN(strcspn(source, "\n"), CODE_MAX_BYTES)) : NULL;
+    bb_arena_release(&scratch);
+    return code;
+}
+
+static const struct bb_failure *with_code(struct bb_arena *arena,
+                                          const struct bb_rank_request *request)
+{
+    struct bb_failure *failures = bb_arena_alloc(arena, request->failure_count, sizeof(*failures));
+    for (size_t i = 0; i < request->failure_count; i++) {
+        failures[i] = request->failures[i];
+        memset(&failures[i].frames, 0, sizeof(failures[i].frames));
+        BB_EACH (const struct bb_frame, frame, &request->failures[i].frames) {
+            struct bb_frame filled = *frame;
+            if (request->downstream && frame->line && !frame->code)
+                filled.code = read_code(arena, request->downstream, frame);
+            BB_PUSH(arena, &failures[i].frames, filled);
+        }
+    }
+    return failures;
+}
+
 static void add_function(const struct feeder *feeder, const char *commit,
                          const struct bb_place *place, size_t namesakes)
 {
     struct bb_arena arena = {0};
-    struct bb_bytes file = {0};
-    struct bb_error ignored; /* a file that is too large gives no clues */
-    bb_repo_read_file(&arena, feeder->request->repo, commit, place->path, SOURCE_MAX_BYTES, &file,
-                      &ignored);
-    const char *source = file.data;
-    for (size_t line = 1; source && line < place->line; line++) {
-        source = strchr(source, '\n');
-        source = source ? source + 1 : NULL;
-    }
+    const char *source =
+        read_from_line(&arena, feeder->request->repo, commit, place->path, place->line);
     if (source)
         bb_scorer_add_function(feeder->scorer, place->path, source, namesakes);
     bb_arena_release(&arena);
@@ -150,7 +192,7 @@ int bb_rank(struct bb_arena *arena, const struct bb_rank_request *request,
     struct bb_arena scratch = {0};
     struct feeder feeder = {
         .request = request,
-        .scorer = bb_scorer_new(&scratch, request->failures, request->failure_count,
+        .scorer = bb_scorer_new(&scratch, with_code(&scratch, request), request->failure_count,
                                 request->graph->len, request->find_fix),
         .ignore = bb_globs_compile(&scratch, &request->ignore),
     };

@@ -121,6 +121,24 @@ static void follows_a_call_one_step(void **state)
                         "changes accumulate, which total uses, in csrc/sum.c");
 }
 
+static void reads_the_line_that_a_crash_only_numbers(void **state)
+{
+    struct fixture *fixture = *state;
+    struct bb_failure failure =
+        at_frame(fixture, (struct bb_frame){.path = "/ci/work/test/t.py", .line = 2});
+    struct bb_snapshot_options options = {.loop = fixture->loop,
+                                          .state_dir = fixture_path(fixture, "state"),
+                                          .dir = fixture_path(fixture, "down")};
+    struct bb_snapshot downstream = {0};
+    fixture_write(fixture, "down/test/t.py", "import lib\nlib._C.accumulate(3)\n");
+    assert_ok(fixture, bb_snapshot_take(&fixture->arena, &options, &downstream, &fixture->err));
+    struct ranked ranked =
+        rank(fixture, "sed -i 's/double sum/float sum/' csrc/sum.c; save culprit",
+             (struct bb_rank_request){.failures = &failure, .downstream = &downstream});
+    assert_string_equal(top(&ranked, 0)->why, "changes accumulate in csrc/sum.c");
+    bb_repo_free(downstream.repo);
+}
+
 static void finds_a_moved_header_and_a_new_error_text(void **state)
 {
     struct bb_failure failures[] = {{.clues = BB_ARGV("lib/pool.h")},
@@ -188,6 +206,7 @@ int main(void)
         fixture_test(a_word_in_a_message_counts_for_little),
         fixture_test(a_changed_function_of_the_traceback_stands_out),
         fixture_test(follows_a_call_one_step),
+        fixture_test(reads_the_line_that_a_crash_only_numbers),
         fixture_test(finds_a_moved_header_and_a_new_error_text),
         fixture_test(a_merge_answers_only_for_its_own_lines),
         fixture_test(a_fix_adds_what_was_missing),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bisectbot/git/graph.h"
+#include "bisectbot/git/snapshot.h"
 #include "bisectbot/model/report.h"
 #include "bisectbot/os/loop.h"
 
@@ -22,6 +23,8 @@ struct bb_rank_request {
     const struct bb_boost *boosts; /* they count for every failure */
     size_t boost_count;
     bool find_fix; /* an added definition then tells what a removed one does otherwise */
+    /* Optional: where to read the lines that a traceback only numbers, as that of a crash does. */
+    const struct bb_snapshot *downstream;
 };
 
 struct bb_ranking {
