@@ -221,8 +221,10 @@ static void spread_staleness(struct inquiry *inquiry, const struct candidate *st
     bb_lineage_spread(lineage, mended);
     for (size_t i = 0; mended[inquiry->search->new_end] && i < inquiry->candidates.len; i++) {
         struct candidate *other = inquiry->candidates.items[i];
-        if (is_on_side(inquiry, other, true) && carriers[other->code] && !mended[other->code])
-            other->stale = true;
+        if (other->mixed)
+            other->stale |= !mended[other->code] || !mended[other->probe.base];
+        else if (is_on_side(inquiry, other, true))
+            other->stale |= carriers[other->code] && !mended[other->code];
     }
 }
 
@@ -259,7 +261,7 @@ static bool weigh(const struct inquiry *inquiry, struct cause *cause, double noi
         cause->pattern = (cause->pattern + live + 1) * 0x9e3779b97f4a7c15U;
         cause->pattern ^= cause->pattern >> 29;
         if (candidate->stale)
-            unexplained |= live != (candidate->present > 0);
+            unexplained |= !candidate->mixed && live != (candidate->present > 0);
         else if (candidate->present && !live && !candidate->mixed)
             return false;
         else if (candidate->present && !live)
@@ -283,7 +285,7 @@ static void weigh_all(struct inquiry *inquiry)
     double noise = HINT_NOISE;
     for (size_t i = 0; i < inquiry->candidates.len; i++) {
         const struct candidate *candidate = inquiry->candidates.items[i];
-        if (candidate->mixed && (candidate->present || candidate->absent))
+        if (candidate->mixed && !candidate->stale && (candidate->present || candidate->absent))
             noise = fmax(noise / 2, 1e-30);
     }
     double totals[VIEW_COUNT] = {0};

@@ -32,7 +32,10 @@ bool bb_check_new_end(const struct inquiry *inquiry, struct bb_probe *probe)
     for (size_t i = 0; i < inquiry->candidates.len; i++)
         if (inquiry->candidates.items[i]->present && !inquiry->candidates.items[i]->mixed)
             return false;
-    return settle(inquiry, search->find_fix ? search->old_end : search->new_end, probe);
+    size_t end = search->find_fix ? search->old_end : search->new_end;
+    const struct candidate *known = inquiry->by_code[inquiry->lineage.code[end]];
+    /* If something else fails first there, the rest of the range may still show the failure. */
+    return (!known || known->absent || !known->unknown) && settle(inquiry, end, probe);
 }
 
 /* A failing candidate that makes the pass a surprise: an older one, or a newer with `find_fix`. */

@@ -11,8 +11,9 @@ static size_t wheel_beneath(struct bb_probe probe)
     return BB_NO_COMMIT;
 }
 
-static bool is_mixed(const struct lineage *lineage, struct bb_probe probe)
+bool bb_evidence_mixed(const struct inquiry *inquiry, struct bb_probe probe)
 {
+    const struct lineage *lineage = &inquiry->lineage;
     return probe.from == BB_FROM_OVERLAY &&
            lineage->binary[probe.base] != lineage->binary[probe.commit];
 }
@@ -43,7 +44,7 @@ static struct candidate *add(struct inquiry *inquiry, struct bb_probe probe)
     candidate->probe = probe;
     candidate->code = lineage->code[probe.commit];
     candidate->wheel = wheel_beneath(probe);
-    candidate->mixed = is_mixed(lineage, probe);
+    candidate->mixed = bb_evidence_mixed(inquiry, probe);
     candidate->history = bb_lineage_history(inquiry->arena, lineage, probe.commit, true);
     candidate->base_history = candidate->history;
     if (candidate->mixed || candidate->wheel != BB_NO_COMMIT) {

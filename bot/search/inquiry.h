@@ -98,6 +98,7 @@ struct choice {
 void bb_evidence_gather(struct inquiry *inquiry);
 struct candidate *bb_evidence_find(const struct inquiry *inquiry, struct bb_probe probe);
 void bb_evidence_add_pending(struct inquiry *inquiry, struct bb_probe probe);
+bool bb_evidence_mixed(const struct inquiry *inquiry, struct bb_probe probe);
 bool bb_evidence_counts(const struct candidate *candidate); /* neither a hint nor stale */
 bool bb_evidence_passes(const struct candidate *candidate); /* and has never failed */
 /* Whether the code was seen to fail, however it was made. */

@@ -7,6 +7,8 @@
 #define STRETCH_COMMITS 6 /* half of all broken stretches are longer than this */
 #define STRETCH_BUILDS 6  /* after so many dead ends, only a stretch's edges are looked for */
 #define STRETCH_TRIALS 16 /* the same, where a trial takes no build */
+#define ISLAND_COMMITS 3  /* no shorter gap in a broken stretch is worth a build */
+#define FLUKE 0.03        /* the chance that an unknown outcome is a one-off, until one proves so */
 #define HOPE_ANOTHER_WAY 0.3
 #define HOPE_LEAST 0.005
 
@@ -38,9 +40,9 @@ static double hope_of_repeat(const struct inquiry *inquiry, const struct candida
                    : 0;
     double rate = inquiry->unknown_rate;
     if (!(rate > 0))
-        rate = candidate->mixed ? 0 : 0.06;
+        rate = candidate->mixed ? 0 : FLUKE;
     double hope = candidate->unknown ? pow(rate, candidate->unknown) : 1;
-    return hope > (inquiry->quick ? 1e-3 : 0.03) && candidate->unknown < MAX_STREAK ? hope : 0;
+    return hope > (inquiry->quick ? 1e-4 : 2e-3) && candidate->unknown < MAX_STREAK ? hope : 0;
 }
 
 static bool is_dead_end(const struct inquiry *inquiry, struct bb_probe probe)
@@ -88,24 +90,25 @@ static double has_ended(size_t distance, size_t limit)
 
 /* The hope at each place strictly between two marks. */
 static void fill_gap(const struct inquiry *inquiry, const char *marks, size_t low, size_t high,
-                     double *hopes)
+                     size_t island, double *hopes)
 {
     bool from_low = marks[low] == MARK_BLOCKED;
     bool from_high = marks[high] == MARK_BLOCKED;
+    bool hopeless = from_low && from_high && high - low <= island;
     for (size_t place = low + 1; place < high; place++) {
-        double hope = from_low && from_high ? 0.2 : 1;
-        if (from_low)
-            hope *= has_ended(place - low, high - low);
-        if (from_high)
-            hope *= has_ended(high - place, high - low);
-        hopes[inquiry->lineage.order[place - 1]] = fmax(hope, HOPE_LEAST);
+        double hope = 1;
+        if (from_low && from_high)
+            hope = 0.3 * has_ended(place - low, SIZE_MAX) * has_ended(high - place, SIZE_MAX);
+        else if (from_low || from_high)
+            hope = has_ended(from_low ? place - low : high - place, high - low);
+        hopes[inquiry->lineage.order[place - 1]] = hopeless ? 0 : fmax(hope, HOPE_LEAST);
     }
 }
 
 /* `marks` and `tries` go by place in the order, counted from 1, with a mark of MARK_WORKS at either
  * end. Commits that cannot be tried come in stretches, so hope falls near a blocked one. */
 static double *spread_hope(const struct inquiry *inquiry, const char *marks, const unsigned *tries,
-                           unsigned patience)
+                           unsigned patience, size_t island)
 {
     const struct lineage *lineage = &inquiry->lineage;
     double *hopes = bb_arena_alloc(inquiry->arena, lineage->count, sizeof(*hopes));
@@ -116,7 +119,7 @@ static double *spread_hope(const struct inquiry *inquiry, const char *marks, con
         if (marks[place] == MARK_NONE)
             continue;
         bool blocked = marks[place] == MARK_BLOCKED;
-        fill_gap(inquiry, marks, previous, place, hopes);
+        fill_gap(inquiry, marks, previous, place, island, hopes);
         if (place <= lineage->order_len)
             hopes[lineage->order[place - 1]] = blocked ? HOPE_ANOTHER_WAY : 1;
         if (blocked && marks[previous] != MARK_BLOCKED)
@@ -169,7 +172,8 @@ static double *survey(const struct inquiry *inquiry, bool of_builds)
             (!building || candidate->probe.from == BB_FROM_BUILD))
             tries[rank + 1]++;
     }
-    return spread_hope(inquiry, marks, tries, building ? STRETCH_BUILDS : STRETCH_TRIALS);
+    return spread_hope(inquiry, marks, tries, building ? STRETCH_BUILDS : STRETCH_TRIALS,
+                       of_builds ? ISLAND_COMMITS : 0);
 }
 
 void bb_reach_survey(struct inquiry *inquiry)

@@ -116,12 +116,13 @@ static struct step pursue(struct inquiry *inquiry)
         choice = choose(inquiry, view);
     }
     bool found = choice.rate > 0;
-    if (found && !bb_reach_builds(inquiry, choice.probe))
+    bool builds = found && bb_reach_builds(inquiry, choice.probe);
+    if (found && !builds && !bb_evidence_mixed(inquiry, choice.probe))
         return try_probe(choice.probe, choice.bits);
     if (bb_check_still_live(inquiry, view, &probe) &&
         (bb_reach_ready(inquiry, probe) || !bb_reach_builds(inquiry, probe)))
         return try_probe(probe, 1);
-    if (found && bb_check_flake(inquiry, &probe))
+    if (builds && bb_check_flake(inquiry, &probe))
         return try_probe(probe, 1);
     return found ? try_probe(choice.probe, choice.bits) : give_up(inquiry);
 }

@@ -79,6 +79,23 @@ static double repeat_bits(const struct inquiry *inquiry, enum view view,
     return entropy(fails) - noise;
 }
 
+/* One more failure makes every cause that needs luck less likely. That is what usually happens, but
+ * the expected information of a single run undervalues it. */
+static double steadiness_bits(const struct inquiry *inquiry, enum view view)
+{
+    double lucky = 0;
+    double lucky_and_fails = 0;
+    double fails = 0;
+    BB_EACH (const struct cell, cell, &inquiry->cells) {
+        unsigned misses = cell->cause->misses[view];
+        double shown = cell->weight[view] * bb_belief_shows(inquiry, misses, 1);
+        fails += shown;
+        lucky += misses ? cell->weight[view] : 0;
+        lucky_and_fails += misses ? shown : 0;
+    }
+    return fails * (entropy(lucky) - entropy(lucky_and_fails / fails)) / 2;
+}
+
 static bool is_in_doubt(const struct inquiry *inquiry, enum view view,
                         const struct candidate *candidate, double least)
 {
@@ -101,6 +118,8 @@ static void consider_repeat(const struct inquiry *inquiry, enum view view,
     if (candidate->pending || !(hope > 0))
         return;
     double bits = hope * repeat_bits(inquiry, view, candidate, 1);
+    if (candidate->present && !inquiry->flaky)
+        bits = fmax(bits, hope * steadiness_bits(inquiry, view));
     consider(best, candidate->probe, bits, run + setup / (candidate->present ? 2 : 1));
     for (unsigned runs = 4; !candidate->present && setup > 0 && runs <= 16; runs *= 4)
         consider(best, candidate->probe, hope * repeat_bits(inquiry, view, candidate, runs),
@@ -288,6 +307,13 @@ static void consider_commit(const struct inquiry *inquiry, struct worth_space *s
     }
 }
 
+/* A wheel goes before the overlays on it, being of use to other failures and to the report. */
+static bool is_settled(const struct inquiry *inquiry, const struct worth_space *space, size_t wheel)
+{
+    return bb_evidence_find(inquiry, bb_reach_plain(wheel, BB_FROM_WHEEL)) ||
+           split_bits(inquiry, space, wheel, wheel) < 0.1;
+}
+
 static void consider_exact(const struct inquiry *inquiry, struct worth_space *space,
                            bool wheels_only, struct choice *best)
 {
@@ -298,7 +324,7 @@ static void consider_exact(const struct inquiry *inquiry, struct worth_space *sp
         size_t wheel = inquiry->binaries[lineage->binary[at]].published;
         if (inquiry->search->commits[at].published)
             consider_commit(inquiry, space, at, at, best);
-        else if (wheel != BB_NO_COMMIT && !wheels_only)
+        else if (wheel != BB_NO_COMMIT && !wheels_only && is_settled(inquiry, space, wheel))
             consider_commit(inquiry, space, at, wheel, best);
         if (!wheels_only)
             consider_commit(inquiry, space, at, BB_NO_COMMIT, best);
@@ -315,7 +341,7 @@ static double hint_hope(const struct inquiry *inquiry)
     for (size_t i = 0; i < inquiry->candidates.len; i++) {
         const struct candidate *candidate = inquiry->candidates.items[i];
         if (candidate->mixed && (candidate->present || candidate->absent))
-            answered++;
+            answered += !candidate->stale;
         else if (candidate->mixed && candidate->unknown)
             lost++;
     }
@@ -417,7 +443,11 @@ struct choice bb_worth_explore(struct inquiry *inquiry, enum view view, bool whe
         project(inquiry, space, part, masses[part]);
         masses[part] = 0;
         consider_exact(inquiry, space, wheels_only, &best);
-        for (int newer = 0; newer < 2 && hope > 0; newer++) {
+        /* Hints are no evidence, so they stand in for builds only. */
+        bool hints =
+            hope > 0 && best.rate > 0 &&
+            (bb_reach_builds(inquiry, best.probe) || bb_evidence_mixed(inquiry, best.probe));
+        for (int newer = 0; hints && newer < 2; newer++) {
             const struct candidate *base = nearest_base(inquiry, newer);
             if (base)
                 consider_hints(inquiry, space, base, hope, &best);
