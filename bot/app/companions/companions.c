@@ -1,13 +1,13 @@
 /* Weighs the ties between upstream changes and the downstream's. */
 #include "bisectbot/app/companions.h"
 
+#include "../checkout.h"
 #include "bisectbot/git/history.h"
 #include "bisectbot/git/program.h"
 #include "bisectbot/git/pull_pins.h"
 #include "bisectbot/github/issues.h"
 #include "bisectbot/github/pulls.h"
 #include "blame.h"
-#include "checkout.h"
 #include "mentions.h"
 
 #include <inttypes.h>

@@ -1,9 +1,9 @@
 #include "mentions.h"
 
+#include "../checkout.h"
 #include "bisectbot/base/regex.h"
 #include "bisectbot/git/message.h"
 #include "bisectbot/os/file.h"
-#include "checkout.h"
 
 #include <string.h>
 

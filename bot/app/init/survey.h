@@ -9,7 +9,9 @@ struct bb_known_upstream {
     const char *repo;
     const char *package, *siblings;
     const char *ignore, *overlay;
-    const char *build, *build_env;
+    const char *build;
+    const char *example; /* or a shipped configuration, whose `build` section is copied */
+    const char *env;     /* a YAML mapping */
 };
 
 struct bb_survey {

@@ -1,7 +1,7 @@
 #include "survey_files.h"
 
+#include "../checkout.h"
 #include "bisectbot/base/regex.h"
-#include "checkout.h"
 
 #include <string.h>
 

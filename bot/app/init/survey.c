@@ -10,8 +10,8 @@
 /* Of equally good pins, the first here wins. */
 static const struct bb_known_upstream known[] = {
     {"https://github.com/pytorch/pytorch", "torch", "torchvision torchaudio",
-     "docs/** test/** benchmarks/** .github/** .ci/** *.md", "torch/**/*.py", PIP_WHEEL,
-     "USE_CUDA=0 BUILD_TEST=0"},
+     "docs/** test/** benchmarks/** .github/** .ci/** *.md", .example = "config/pytorch.yml",
+     .env = "{USE_CUDA: '0', BUILD_TEST: '0'}"},
     {"https://github.com/jax-ml/jax", "jax", "jaxlib", "docs/** tests/** .github/** *.md",
      "jax/**/*.py", .build = PIP_WHEEL},
     {"https://github.com/triton-lang/triton", "triton", .ignore = "docs/** test/** .github/** *.md",

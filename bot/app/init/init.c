@@ -88,21 +88,21 @@ static void put_wheels(struct writer *writer, const struct bb_survey *survey)
 static void put_build(struct writer *writer, const struct bb_known_upstream *upstream)
 {
     struct bb_arena *arena = writer->arena;
-    bb_buf_puts(&writer->out, upstream->package
-                                  ? "\n# For the commits between two wheels.\nbuild:\n"
-                                  : "\nbuild:\n");
-    put_text(writer, "run",
-             upstream->build_env
-                 ? bb_text_format(arena, "%s %s", upstream->build_env, upstream->build)
-                 : upstream->build,
-             NULL);
+    bb_buf_printf(&writer->out, "\n%sbuild:\n",
+                  upstream->package ? "# For the commits between two wheels.\n" : "");
+    if (upstream->example)
+        bb_buf_puts(&writer->out, bb_regex_capture(arena, "\\nbuild:\\n((?: .*\\n)+)",
+                                                   bb_embedded(upstream->example)));
+    put_text(writer, "run", upstream->build, NULL);
     put_list(writer, "overlay", words(arena, upstream->overlay),
              "Files that go into the wheel unchanged, and so need no build.");
+    if (upstream->env)
+        bb_buf_printf(&writer->out, "\nsteps:\n  env: %s\n", upstream->env);
 }
 
 static void put_test(struct writer *writer, const struct bb_survey *survey)
 {
-    bool python = survey->upstream.package || survey->upstream.build;
+    bool python = survey->upstream.package || survey->upstream.build || survey->upstream.example;
     bb_buf_puts(&writer->out, "\ntest:\n");
     if (survey->requirements)
         put_list(writer, "requirements", BB_ARGV(survey->requirements), NULL);
@@ -127,7 +127,7 @@ static const char *config_text(struct bb_arena *arena, const struct bb_survey *s
     put_pin(&writer, survey);
     if (upstream->package)
         put_wheels(&writer, survey);
-    if (upstream->build)
+    if (upstream->build || upstream->example)
         put_build(&writer, upstream);
     put_test(&writer, survey);
     if (survey->workflows.len) {

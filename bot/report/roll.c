@@ -1,0 +1,127 @@
+#include "bisectbot/report/roll.h"
+
+#include "bisectbot/base/buf.h"
+#include "bisectbot/report/escape.h"
+#include "json.h"
+
+enum {
+    LISTED_MAX = 10,
+    LINE_MAX_BYTES = 400,
+    NOTES_MAX = 5, /* with the two above, this leaves a comment's room to the report */
+};
+
+static const char *const status_names[] = {
+    [BB_ROLL_CURRENT] = "current",
+    [BB_ROLL_PLANNED] = "planned",
+    [BB_ROLL_ROLLED] = "rolled",
+    [BB_ROLL_BLOCKED] = "blocked",
+};
+
+static const char *end_name(struct bb_arena *arena, const struct bb_end *end)
+{
+    return end->version ? end->version
+                        : bb_text_format(arena, "%.10s", end->commit ? end->commit : "its pin");
+}
+
+const char *bb_roll_title(struct bb_arena *arena, const struct bb_roll *roll)
+{
+    return bb_text_format(arena, "Roll %s to %s", roll->package, end_name(arena, &roll->to));
+}
+
+static json_t *json_end(const struct bb_end *end)
+{
+    if (!end->commit && !end->version)
+        return json_null();
+    return json_pack("{s:o, s:o}", "commit", bb_json_text(end->commit), "version",
+                     bb_json_text(end->version));
+}
+
+const char *bb_roll_json(struct bb_arena *arena, const struct bb_roll *roll)
+{
+    json_t *report = roll->report ? json_loads(bb_report_json(arena, roll->report), 0, NULL) : NULL;
+    json_t *pull = roll->pull ? json_pack("{s:I, s:o}", "number", (json_int_t)roll->pull, "url",
+                                          bb_json_text(roll->pull_url))
+                              : NULL;
+    return bb_json_finish(
+        arena, json_pack("{s:i, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o?, s:o?}", "schema",
+                         BB_REPORT_SCHEMA, "status", status_names[roll->status], "package",
+                         bb_json_text(roll->package), "from", json_end(&roll->from), "to",
+                         json_end(&roll->to), "newest", json_end(&roll->newest), "siblings",
+                         bb_json_texts(&roll->siblings), "files", bb_json_texts(&roll->files),
+                         "exported", bb_json_texts(&roll->exported), "notes",
+                         bb_json_texts(&roll->notes), "pull_request", pull, "report", report));
+}
+
+static const char *headline(struct bb_arena *arena, const struct bb_roll *roll)
+{
+    const char *from = end_name(arena, &roll->from);
+    const char *newest = end_name(arena, &roll->newest);
+    if (roll->status == BB_ROLL_CURRENT)
+        return bb_text_format(arena, "%s stays at %s: there is nothing to roll to", roll->package,
+                              from);
+    if (roll->status == BB_ROLL_BLOCKED)
+        return bb_text_format(arena, "%s stays at %s: the roll to %s is blocked", roll->package,
+                              from, newest);
+    return bb_text_format(arena, "%s %s from %s to %s%s",
+                          roll->status == BB_ROLL_PLANNED ? "Would try to roll" : "Rolled",
+                          roll->package, from, end_name(arena, &roll->to),
+                          roll->newest_fails ? bb_text_format(arena, ", since %s fails", newest)
+                                             : "");
+}
+
+static void add_list(struct bb_arena *arena, struct bb_texts *lines, const char *label,
+                     const struct bb_texts *items)
+{
+    struct bb_texts shown = {items->items, BB_MIN(items->len, (size_t)LISTED_MAX), 0};
+    size_t more = items->len - shown.len;
+    if (shown.len)
+        BB_PUSH(arena, lines,
+                bb_text_format(arena, "%s: `%s`%s", label, bb_texts_join(arena, &shown, "`, `"),
+                               more ? bb_text_format(arena, " and %zu more", more) : ""));
+}
+
+static struct bb_texts details(struct bb_arena *arena, const struct bb_roll *roll)
+{
+    struct bb_texts lines = {0};
+    if (roll->to.commit)
+        BB_PUSH(arena, &lines, bb_text_format(arena, "Commit: `%s`", roll->to.commit));
+    add_list(arena, &lines, "With", &roll->siblings);
+    add_list(arena, &lines, "Files", &roll->files);
+    add_list(arena, &lines, "Exported", &roll->exported);
+    if (roll->pull_url)
+        BB_PUSH(arena, &lines, bb_text_format(arena, "Pull request: %s", roll->pull_url));
+    return lines;
+}
+
+const char *bb_roll_terminal(struct bb_arena *arena, const struct bb_roll *roll,
+                             const struct bb_render_options *options)
+{
+    struct bb_buf out = {0};
+    struct bb_texts lines = details(arena, roll);
+    bb_buf_printf(&out, "%s\n", headline(arena, roll));
+    BB_EACH (const char *, line, &lines)
+        bb_buf_printf(&out, "  %s\n", bb_text_replace(arena, *line, "`", ""));
+    BB_EACH (const char *, note, &roll->notes)
+        bb_buf_printf(&out, "  Note: %s\n", *note);
+    const char *text = bb_escape_terminal(arena, bb_buf_finish(&out, arena));
+    if (!roll->report)
+        return text;
+    return bb_text_format(arena, "%s\n%s", text, bb_report_terminal(arena, roll->report, options));
+}
+
+const char *bb_roll_markdown(struct bb_arena *arena, const struct bb_roll *roll,
+                             const struct bb_render_options *options)
+{
+    struct bb_buf out = {0};
+    struct bb_texts lines = details(arena, roll);
+    for (size_t i = 0; i < BB_MIN(roll->notes.len, (size_t)NOTES_MAX); i++)
+        BB_PUSH(arena, &lines, roll->notes.items[i]);
+    bb_buf_printf(&out, "### %s\n", bb_markdown_text(arena, headline(arena, roll)));
+    BB_EACH (const char *, line, &lines)
+        bb_buf_printf(
+            &out, "- %s\n",
+            bb_markdown_text(arena, bb_text_format(arena, "%.*s", LINE_MAX_BYTES, *line)));
+    if (roll->report)
+        bb_buf_printf(&out, "\n%s", bb_report_markdown(arena, roll->report, options));
+    return bb_redact_values(arena, bb_buf_finish(&out, arena), &options->secrets);
+}
