@@ -67,7 +67,8 @@ untracked() {
 record() {
     cd -- "$1"
     shift
-    cp .git/index .git/recorded
+    # With a newer time on the index, git would trust it over an edit made in the same second.
+    cp -p .git/index .git/recorded
     export GIT_INDEX_FILE=.git/recorded
     git -c advice.addIgnoredFile=false add -A -- . "$@" 2>/dev/null || (($? == 1))
     git write-tree
