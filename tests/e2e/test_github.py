@@ -1,0 +1,249 @@
+"""`bisectbot github`: from an event to a comment, with the real engine."""
+
+import re
+import shutil
+import signal
+
+import pytest
+from bots import Action, ended, failed_roll, wait_for
+from world import git
+
+PIN = "flint-requirements.txt"
+
+
+@pytest.fixture
+def action(world, github):
+    github.login = "github-actions[bot]"
+    return Action(world, github)
+
+
+def head(world):
+    return git(world.app, "rev-parse", "HEAD")
+
+
+def add_failure(world, github, commit=None, **fields):
+    return github.add_run(commit or head(world), {"test": world.log.read_text()}, **fields)
+
+
+def kinds(github, issue):
+    return [body.split()[2] for body in github.comments_on(issue)]
+
+
+def branch(world, name, files):
+    git(world.app, "checkout", "-q", "-b", name)
+    commit = world.commit_downstream("Roll", files)
+    git(world.app, "checkout", "-q", "main")
+    return commit
+
+
+def bad_pin(world):
+    return {PIN: f"--pre\nflint=={world.nightlies[world.bad_day].version}\n"}
+
+
+def hold_at_build(world, start):
+    (world.counts / "hold").touch()
+    (world.counts / "building").unlink(missing_ok=True)
+    process = start()
+    wait_for(lambda: (world.counts / "building").exists() or process.poll() is not None)
+    assert process.poll() is None, process.communicate()
+    return process
+
+
+def test_the_life_of_a_failed_roll(world, github, action):
+    culprit = failed_roll(world)
+    first = add_failure(world, github)
+    bot = hold_at_build(world, lambda: action.start("workflow_run", github.run_event(first)))
+    assert kinds(github, 1) == ["progress"]
+    assert "AssertionError: 30 != 20" in github.comments_on(1)[0]
+    [progress] = github.comments
+    (world.counts / "hold").unlink()
+    ended(bot)
+
+    # The answer is a new comment, so that it is mailed.
+    [answer] = github.comments.values()
+    assert answer["id"] != progress and culprit.commit[:7] in answer["body"]
+    assert action.outputs["culprit"] == culprit.commit
+    assert action.outputs["comment-url"] == answer["html_url"]
+    assert culprit.commit[:7] in action.summary.read_text()
+    assert not any(request.token for request in github.sent("GET", "^/blobs/"))
+
+    # The next night fails the same way: no build, and no new comment.
+    builds, posts = world.counted("builds"), len(github.sent("POST"))
+    world.bad_day = 4
+    world.write_log()
+    second = add_failure(world, github)
+    action.end_run(second)
+    assert world.counted("builds") == builds and len(github.sent("POST")) == posts
+    assert world.nightlies[4].version in answer["body"] and str(second["id"]) in answer["body"]
+
+    shutil.rmtree(world.state)
+    for run in (first, second):
+        assert "handled already" in action.end_run(run).stdout
+
+    # A late delivery of an older green run says nothing about the failure.
+    action.end_run(first | {"id": first["id"] - 1, "conclusion": "success"})
+    assert kinds(github, 1) == ["answer"]
+    green = add_failure(world, github, conclusion="success")
+    for run in (green, green, add_failure(world, github, conclusion="success")):
+        action.end_run(run)
+    assert kinds(github, 1) == ["answer", "green"]
+    assert [issue["state"] for issue in github.issues.values()] == ["closed"]
+
+    action.end_run(add_failure(world, github), "--time", "1ms", code=3)
+    assert kinds(github, 1) == ["answer", "green", "paused"]
+    assert [issue["state"] for issue in github.issues.values()] == ["open"]
+
+
+def test_runs_that_do_not_count(world, github, action):
+    world.config["github"] = {"jobs": ["linux*"]}
+    failed_roll(world)
+    commit = branch(world, "feature", {"notes.txt": "no pin moves"})
+    pull = github.add_pull("feature", commit)
+    for why, fields in [
+        ("a fork's", {"fork": True}),
+        ("an outside event", {"event": "pull_request_target"}),
+        ("neither failed nor passed", {"conclusion": "cancelled"}),
+        ("github.workflows", {"path": ".github/workflows/docs.yml"}),
+        ("the roll passed", {"conclusion": "success"}),
+        ("changes no pin", {"pull": pull, "head_branch": "feature"}),
+    ]:
+        assert why in action.end_run(github.add_run(commit, {"linux": ""}, **fields)).stdout
+    assert "github.jobs" in action.end_run(github.add_run(commit, {"macos": ""})).stdout
+    assert not github.sent("POST") and not world.counted("runs")
+
+
+def test_a_pull_request_gives_its_code_but_not_its_configuration(world, github, action):
+    world.config["test"]["run"] = "test -e fix.txt\n" + world.config["test"]["run"]
+    culprit = failed_roll(world)
+    files = bad_pin(world) | {"fix.txt": "", "bisectbot.yml": "upstream: {repo: /nowhere}"}
+    commit = branch(world, "roll", files)
+    world.commit_downstream("Roll further", {PIN: f"flint=={world.nightlies[4].version}\n"})
+    pull = github.add_pull("roll", commit)
+    git(world.app, "checkout", "-q", "roll")
+    run = github.add_run(commit, {"test": None}, pull=pull, head_branch="roll")
+    report = action.end_run(run, "--json", "-").report
+    assert report["good"]["version"] == world.nightlies[0].version
+    assert report["bad"]["version"] == world.nightlies[3].version
+    [answer] = github.comments_on(pull)
+    assert culprit.commit[:7] in answer and "logs have expired" in answer
+
+
+def test_with_no_pin_the_last_green_log_gives_the_good_end(world, github, action):
+    del world.config["pin"]
+    world.config["github"] = {"issue": github.add_issue()}
+    culprit = failed_roll(world)
+    action.end_run(add_failure(world, github), code=2)
+    action.end_run(add_failure(world, github), code=2)
+    [refusal] = github.comments_on(1)
+    assert "/bisect good=REF" in refusal
+
+    def add_green(day, **fields):
+        log = f"Successfully installed flint-{world.nightlies[day].version}\n"
+        return github.add_run(head(world), {"test": log}, "success", **fields)
+
+    github.page_size = 2
+    add_green(0), add_green(1), add_green(0, fork=True)
+    failure = add_failure(world, github)
+    add_green(4)
+    done = action.end_run(failure, "--json", "-")
+    assert done.report["good"]["version"] == world.nightlies[1].version
+    assert done.finding["culprit"]["commit"] == culprit.commit
+    action.end_run(add_green(4))
+    assert kinds(github, 1)[-1] == "green" and github.issues[1]["state"] == "open"
+
+
+def test_a_job_is_cancelled_killed_and_continued(world, github, action):
+    culprit = failed_roll(world)
+    linked = add_failure(world, github)
+    github.add_run(head(world), {"test": "a later failure, which the issue is not about"})
+    issue = github.add_issue(f"It failed: {linked['html_url']}")
+    action.say(issue, "/bisect continue")
+    assert "no unfinished job" in github.comments_on(issue)[0]
+
+    command = github.comment_event(issue, "/bisect")
+    bot = hold_at_build(world, lambda: action.start("issue_comment", command))
+    assert (command["comment"]["id"], "eyes") in github.reactions
+    github.add_comment(issue, "/bisect cancel", "stranger")
+    wait_for(lambda: github.sent("GET", "stranger/permission"))
+    assert kinds(github, issue) == ["reply", "progress"]
+    action.say(issue, "/bisect cancel")
+    ended(bot, code=3)
+    assert kinds(github, issue) == ["reply", "cancelled"]
+    assert "handled already" in action.handle("issue_comment", command).stdout
+
+    again = github.comment_event(issue, "/bisect continue")
+    for number, code, left in [(signal.SIGTERM, 3, "paused"), (signal.SIGKILL, -9, "progress")]:
+        bot = hold_at_build(world, lambda: action.start("issue_comment", again))
+        bot.send_signal(number)
+        ended(bot, code)
+        assert kinds(github, issue) == ["reply", left]
+
+    # The answer is posted, but the progress comment outlives its process.
+    (world.counts / "hold").unlink()
+    github.fail("DELETE", "comments", 403)
+    action.handle("issue_comment", again, code=1)
+    action.handle("issue_comment", again)
+    assert kinds(github, issue) == ["reply", "answer"]
+    assert culprit.commit[:7] in github.comments_on(issue)[1]
+    assert linked["html_url"].rpartition("/")[2] in github.comments_on(issue)[1]
+
+
+def test_commands_that_are_refused(world, github, action):
+    del world.config["wheels"]["index"]
+    world.config["github"] = {"log_hosts": [github.url.removeprefix("http://")]}
+    failed_roll(world)
+    issue = github.add_issue()
+    other_index = {PIN: f"-f {world.root}/elsewhere\n" + bad_pin(world)[PIN]}
+    github.fail("GET", "/moved", 302, headers={"Location": "http://127.0.0.1:9/log"})
+    for place, command, why in [
+        (github.add_pull("main", head(world), fork=True), "", "from a fork"),
+        (issue, f"run={add_failure(world, github, fork=True)['id']}", "a fork's"),
+        (issue, f"{github.url}/other/app/actions/runs/1", "has no run 1"),
+        (issue, "log=http://127.0.0.1:9/log", "github.log_hosts"),
+        (issue, f"log={github.url}/missing", "answered 404"),
+        (github.add_pull("b", branch(world, "b", other_index)), "", "another package index"),
+    ]:
+        action.say(place, f"/bisect {command}", code=2)
+        assert why in github.comments_on(place)[-1]
+    assert "redirect" in action.say(issue, f"/bisect log={github.url}/moved", code=1).stderr
+    assert not world.counted("runs")
+
+
+def test_a_commit_that_only_an_upstream_pull_request_holds_is_refused(world, github, action):
+    failed_roll(world)
+    tree = git(world.upstream, "rev-parse", "main^{tree}")
+    commit = git(world.upstream, "commit-tree", tree, "-p", "main", "-m", "Anyone's code")
+    git(world.upstream, "update-ref", "refs/pull/9/head", commit)
+    action.say(github.add_issue(), f"/bisect {world.commits[0]}..{commit}", code=2)
+    assert "cannot start" in github.comments_on(1)[0]
+    assert not world.counted("runs") and not world.counted("builds")
+
+
+def test_a_dispatch_tries_its_own_branch_and_posts_nothing(world, github, action):
+    culprit = failed_roll(world)
+    config = (world.app / "bisectbot.yml").read_text()
+    git(world.app, "rm", "-q", "bisectbot.yml")
+    world.commit_downstream("Go without", {})
+    branch(world, "try", {"bisectbot.yml": config})
+    inputs = {"command": f"good={world.commits[19]}", "bad": world.commits[20], "issue": ""}
+    event = {"ref": "refs/heads/try", "inputs": inputs}
+    action.handle("workflow_dispatch", event)
+    assert action.outputs["culprit"] == culprit.commit
+    assert not github.sent("POST")
+    stderr = action.handle("workflow_dispatch", event | {"ref": "refs/heads/main"}, code=2).stderr
+    assert "has no bisectbot.yml" in stderr
+
+
+def test_submodule_addresses_come_from_the_default_branch(world, github, action):
+    library = world.root / "library"
+    git(world.root, "init", "-q", "-b", "main", str(library))
+    (library / "data.txt").write_text("from the library")
+    git(library, "add", "-A"), git(library, "commit", "-q", "-m", "Begin")
+    world.config["test"]["run"] = f'cp library/data.txt "{world.counts}/seen"\n'
+    failed_roll(world)
+    git(world.app, "-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library))
+    world.commit_downstream("Add the library", {})
+    modules = re.sub("url = .*", "url = /nowhere", (world.app / ".gitmodules").read_text())
+    commit = branch(world, "roll", bad_pin(world) | {".gitmodules": modules})
+    action.say(github.add_pull("roll", commit), "/bisect", code=4)
+    assert (world.counts / "seen").read_text() == "from the library"
