@@ -16,6 +16,15 @@ static struct bb_texts pinned_indexes(struct bb_arena *arena, const struct bb_co
     return indexes;
 }
 
+/* For its indexes, or for the certificates that it trusts. */
+static bool needs_pip(const struct bb_texts *indexes)
+{
+    BB_EACH (const char *, index, indexes)
+        if (bb_text_starts(*index, "https:"))
+            return true;
+    return !indexes->len;
+}
+
 struct bb_catalog *bb_indexes_open(struct bb_arena *arena, const struct bb_context *context,
                                    const struct bb_python *python, const struct bb_pin *pin)
 {
@@ -28,5 +37,7 @@ struct bb_catalog *bb_indexes_open(struct bb_arena *arena, const struct bb_conte
         .indexes = configured->len ? *configured : pinned_indexes(arena, context, pin),
         .like = pin->values.version,
     };
+    if (needs_pip(&options.indexes))
+        options.pip = bb_python_ask_pip(arena, context->loop, python, context->dir);
     return bb_catalog_new(&options);
 }

@@ -43,12 +43,12 @@ struct bb_catalog *bb_catalog_new(const struct bb_catalog_options *options)
     catalog->options.indexes = (struct bb_texts){0};
     catalog->blobs_dir = bb_path_join(arena, options->state_dir, "blobs");
     catalog->http = bb_http_new(options->loop, &options->sink);
-    if (options->python->certificates)
-        bb_http_trust(catalog->http, options->python->certificates);
+    if (options->pip.certificates)
+        bb_http_trust(catalog->http, options->pip.certificates);
     add_indexes(catalog, &options->indexes, BB_INDEX_ANY);
     if (!options->indexes.len) {
-        add_indexes(catalog, &options->python->find_links, BB_INDEX_FLAT);
-        add_indexes(catalog, &options->python->indexes, BB_INDEX_SIMPLE);
+        add_indexes(catalog, &options->pip.find_links, BB_INDEX_FLAT);
+        add_indexes(catalog, &options->pip.indexes, BB_INDEX_SIMPLE);
     }
     struct bb_digest *digest = bb_digest_new();
     BB_EACH (const struct bb_index, index, &catalog->indexes)

@@ -4,12 +4,9 @@ It runs under the user's Python, from 3.6 on, where nothing need be installed.
 """
 
 import glob
-import importlib
-import importlib.util
 import json
 import os
 import platform
-import site
 import sys
 import sysconfig
 
@@ -76,38 +73,6 @@ def markers() -> "dict[str, str]":
     }
 
 
-def find_pip() -> None:
-    """Where pip is not installed, use the user's, or the wheel that `venv` would install."""
-    if importlib.util.find_spec("pip") is None:
-        bundled = os.path.join(sysconfig.get_path("stdlib"), "ensurepip", "_bundled")
-        sys.path.append(site.getusersitepackages())
-        for folder in (bundled, sysconfig.get_config_var("WHEEL_PKG_DIR") or bundled):
-            sys.path += glob.glob(os.path.join(glob.escape(folder), "pip-*.whl"))
-
-
-def pip_settings() -> "dict[str, object]":
-    """Ask pip's own option parser, which knows its files, its variables and its defaults."""
-    find_pip()
-    try:
-        known = importlib.import_module("pip._internal.cli.cmdoptions")
-        parsers = importlib.import_module("pip._internal.cli.parser")
-        parser = parsers.ConfigOptionParser(name="install", add_help_option=False)
-        parser.add_option_group(known.make_option_group(known.index_group, parser))
-        parser.add_option(known.cert())
-        options = parser.parse_args([])[0]
-    except (Exception, SystemExit):  # noqa: BLE001 - a broken pip only means that it names no index
-        return {}
-    links = [
-        link if ":" in link else os.path.abspath(os.path.expanduser(link))
-        for link in options.find_links
-    ]
-    return {
-        "indexes": [] if options.no_index else [options.index_url, *options.extra_index_urls],
-        "find_links": links,
-        "certificates": options.cert,
-    }
-
-
 def main() -> None:
     description = {
         "executable": sys.executable,
@@ -120,7 +85,6 @@ def main() -> None:
         ],
         "tags": tags(),
         "markers": [f"{name}={value}" for name, value in markers().items()],
-        **pip_settings(),
     }
     print("\n" + json.dumps(description))
 

@@ -186,6 +186,9 @@ int bb_indexes_read(struct bb_arena *arena, struct bb_catalog *catalog, const ch
 {
     bool unread = false;
     if (!catalog->indexes.len) {
+        /* An interruption also keeps pip from answering. */
+        if (bb_loop_sleep(catalog->options.loop, 0, err) < 0)
+            return -1;
         bb_fail_usage(err, "no index is configured, and pip names none");
         return bb_error_hint(err, "set wheels.index");
     }

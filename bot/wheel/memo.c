@@ -33,6 +33,9 @@ const char *bb_stamp_make(struct bb_arena *arena, const struct bb_http_response 
     const char *validator = bb_http_validator(response);
     if (!validator && !size_bytes)
         return NULL;
+    /* An ETag is enough, and not every answer states the size. */
+    if (validator && validator[0] == '"')
+        size_bytes = 0;
     const char *stamp =
         bb_text_format(arena, "%" PRId64 " %s", size_bytes, validator ? validator : "");
     return bb_text_utf8(arena, stamp, strlen(stamp));

@@ -32,12 +32,23 @@ static bool read_description(struct bb_arena *arena, const char *text, struct bb
         .identity = bb_digest_finish(digest, arena),
         .tags = bb_member_texts(arena, root, "tags"),
         .markers = bb_member_texts(arena, root, "markers"),
-        .indexes = bb_member_texts(arena, root, "indexes"),
-        .find_links = bb_member_texts(arena, root, "find_links"),
-        .certificates = bb_member_text(arena, root, "certificates"),
     };
     json_decref(root);
     return python->executable && python->version && python->tags.len;
+}
+
+/* In the downstream, where a shim finds its .python-version; isolated, so that no module there is
+ * imported. */
+static int run_script(struct bb_arena *arena, struct bb_loop *loop, const char *program,
+                      const char *script, const char *dir, struct bb_capture *capture,
+                      struct bb_error *err)
+{
+    struct bb_command command = {
+        .argv = BB_ARGV(program, "-I", "-c", bb_embedded(script)),
+        .dir = dir,
+        .timeout_ms = TIMEOUT_MS,
+    };
+    return bb_process_run(arena, loop, &command, NULL, capture, err);
 }
 
 int bb_python_inspect(struct bb_arena *arena, struct bb_loop *loop, const char *program,
@@ -45,15 +56,8 @@ int bb_python_inspect(struct bb_arena *arena, struct bb_loop *loop, const char *
 {
     const char *name = program ? program : "python3";
     const char *path = strchr(name, '/') && dir ? bb_path_join(arena, dir, name) : name;
-    /* In the downstream, where a shim finds its .python-version; isolated, so that no module there
-     * is imported. */
-    struct bb_command command = {
-        .argv = BB_ARGV(path, "-I", "-c", bb_embedded("bot/wheel/describe_python.py")),
-        .dir = dir,
-        .timeout_ms = TIMEOUT_MS,
-    };
     struct bb_capture capture;
-    if (bb_process_run(arena, loop, &command, NULL, &capture, err) < 0) {
+    if (run_script(arena, loop, path, "bot/wheel/describe_python.py", dir, &capture, err) < 0) {
         if (err->kind == BB_ERROR_CANCELLED)
             return -1;
         bb_error_wrap(err, "cannot run the interpreter '%s'", name);
@@ -67,4 +71,22 @@ int bb_python_inspect(struct bb_arena *arena, struct bb_loop *loop, const char *
     }
     err->kind = BB_ERROR_USAGE;
     return bb_error_hint(err, "set test.python to the name or path of Python 3.6 or later");
+}
+
+struct bb_pip bb_python_ask_pip(struct bb_arena *arena, struct bb_loop *loop,
+                                const struct bb_python *python, const char *dir)
+{
+    struct bb_capture capture;
+    struct bb_error ignored;
+    if (run_script(arena, loop, python->executable, "bot/wheel/describe_pip.py", dir, &capture,
+                   &ignored) < 0)
+        return (struct bb_pip){0};
+    json_t *root = json_loads(last_line(arena, capture.out), 0, NULL);
+    struct bb_pip pip = {
+        .indexes = bb_member_texts(arena, root, "indexes"),
+        .find_links = bb_member_texts(arena, root, "find_links"),
+        .certificates = bb_member_text(arena, root, "certificates"),
+    };
+    json_decref(root);
+    return pip;
 }

@@ -226,8 +226,8 @@ static void reads_every_kind_of_index(void **state)
     assert_string_equal(find(run, "3.0")->wheel->url, host_url(run->host, "x?y"));
     assert_contains(find(run, "3.0")->wheel->sha256, COMMIT_A);
 
-    BB_PUSH(&fixture->arena, &run->python.indexes, host_url(run->host, "i"));
-    BB_PUSH(&fixture->arena, &run->python.find_links, fixture_path(fixture, "nowhere"));
+    BB_PUSH(&fixture->arena, &run->options.pip.indexes, host_url(run->host, "i"));
+    BB_PUSH(&fixture->arena, &run->options.pip.find_links, fixture_path(fixture, "nowhere"));
     start(run, "");
     assert_string_equal(usable(run, "up"), "1.0");
     assert_string_equal(usable(run, "absent"), "");

@@ -61,15 +61,20 @@ static void asks_pip_for_its_indexes(void **state)
     fixture_write(fixture, "pip.conf",
                   "[global]\nindex-url = file:///first\n"
                   "[install]\nextra-index-url = file:///second\nfind-links = near\n");
-    fixture_shell(fixture, "printf '#!/bin/sh\\necho hello\\n"
-                           "exec env -i PATH=\"$PATH\" HOME=\"$HOME\" PIP_CONFIG_FILE=pip.conf "
-                           "python3 \"$@\"' > shim\n"
+    fixture_shell(fixture, "printf '#!/bin/sh\\necho hello\\nexec python3 \"$@\"' > shim\n"
                            "chmod +x shim");
     struct bb_python python = inspect_python(fixture, "./shim");
-    assert_string_equal(bb_texts_join(&fixture->arena, &python.indexes, " "),
-                        "file:///first file:///second");
-    assert_string_equal(python.find_links.items[0], fixture_path(fixture, "near"));
     assert_null(strstr(python.executable, "shim"));
+    const char *const overriding[] = {"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS",
+                                      "PIP_NO_INDEX"};
+    for (size_t i = 0; i < BB_COUNT(overriding); i++)
+        unsetenv(overriding[i]);
+    setenv("PIP_CONFIG_FILE", "pip.conf", 1);
+    struct bb_pip pip = bb_python_ask_pip(&fixture->arena, fixture->loop, &python, fixture->dir);
+    assert_string_equal(bb_texts_join(&fixture->arena, &pip.indexes, " "),
+                        "file:///first file:///second");
+    assert_string_equal(bb_texts_join(&fixture->arena, &pip.find_links, " "),
+                        fixture_path(fixture, "near"));
 
     const char *const broken[] = {"./missing", "false", "true"};
     for (size_t i = 0; i < BB_COUNT(broken); i++) {

@@ -49,6 +49,7 @@ struct bb_catalog_options {
     /* URLs or absolute paths, each an index, a project's page, a flat page or a folder. Where two
      * have the same wheel the first wins. Empty means pip's. */
     struct bb_texts indexes;
+    struct bb_pip pip;
     /* Optional: a version such as the pin. Where an index has several local variants of a version
      * (+cpu, +cu121), only the one like this is usable. */
     const char *like;

@@ -10,12 +10,19 @@ struct bb_python {
     const char *identity;   /* for keys: differs between interpreters that could differ in a test */
     struct bb_texts tags;   /* PYTHON-ABI-PLATFORM, the most preferred first */
     struct bb_texts markers; /* NAME=value, for bb_marker_holds */
-
-    /* What pip would use, its built-in default included. All empty where there is no pip. */
-    struct bb_texts indexes, find_links;
-    const char *certificates;
 };
 
 /* Runs `program` (a name on PATH, or a path that starts at `dir`; NULL for python3) once. */
 int bb_python_inspect(struct bb_arena *arena, struct bb_loop *loop, const char *program,
                       const char *dir, struct bb_python *python, struct bb_error *err);
+
+/* What pip would use, its built-in default included. */
+struct bb_pip {
+    struct bb_texts indexes, find_links;
+    const char *certificates;
+};
+
+/* Empty where the interpreter has no working pip. Apart from the rest because pip is slow to
+ * load. */
+struct bb_pip bb_python_ask_pip(struct bb_arena *arena, struct bb_loop *loop,
+                                const struct bb_python *python, const char *dir);
