@@ -24,8 +24,8 @@ static void put_end(struct bb_page *page, const char *label, const struct bb_end
 void bb_page_range(struct bb_page *page)
 {
     const struct bb_report *report = page->report;
-    put_end(page, report->find_fix ? "From" : "Good", &report->good);
-    put_end(page, report->find_fix ? "To" : "Bad", &report->bad);
+    put_end(page, "Good", &report->good);
+    put_end(page, "Bad", &report->bad);
     if (report->status != BB_STATUS_PLANNED)
         return;
     bb_page_fact(page, "Range", "%s, %s", bb_page_count(page, report->commits, "commit"),

@@ -66,7 +66,7 @@ static const char *conclusion(const struct bb_page *page)
         return bb_text_format(page->arena, "No cause was found for the roll to %s", target(page));
     if (report->findings.len > 1)
         return bb_text_format(page->arena,
-                              report->find_fix ? "The search for a fix up to %s has %zu findings"
+                              report->find_fix ? "The search for a fix to %s has %zu findings"
                                                : "The roll to %s fails in %zu ways",
                               target(page), report->findings.len);
     if (finding->cause != BB_CAUSE_UPSTREAM_COMMIT)
@@ -94,7 +94,7 @@ static const char *commits_left(const struct bb_page *page)
 const char *bb_page_headline(const struct bb_page *page)
 {
     const char *work =
-        page->report->find_fix ? "search for a fix up to" : "bisection of the roll to";
+        page->report->find_fix ? "search for a fix to" : "bisection of the roll to";
     switch (page->report->status) {
     case BB_STATUS_RUNNING:
         return bb_text_format(page->arena, "The %s %s is under way%s", work, target(page),
