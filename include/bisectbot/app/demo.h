@@ -1,0 +1,10 @@
+/* Generates a small failed roll and bisects it, offline. */
+#pragma once
+
+#include "bisectbot/app/context.h"
+#include "bisectbot/model/report.h"
+
+/* Works in `dir`, which is empty and absolute. Only the context's loop, sink and program are used.
+ */
+int bb_demo(struct bb_arena *arena, const struct bb_context *context, const char *dir,
+            struct bb_report *report, struct bb_error *err);
