@@ -53,14 +53,18 @@ static const struct bb_note *earlier_note(struct bb_arena *arena, const struct b
     return NULL;
 }
 
-static int write_report(struct bb_arena *arena, struct bb_thread *thread, const char *server_url,
-                        const struct bb_report *report, const char **url, struct bb_error *err)
+static int write_report(struct bb_arena *arena, struct bb_thread *thread,
+                        const struct bb_post_target *target, const struct bb_report *report,
+                        const char **url, struct bb_error *err)
 {
+    const char *server_url = target->access.server_url;
     if (bb_thread_load(arena, thread, err) < 0)
         return -1;
     struct bb_render_options options = {.secrets = bb_github_secrets(thread->github),
                                         .server_url = server_url,
                                         .repo = thread->repo};
+    for (size_t i = 0; i < target->secrets.len; i++)
+        bb_texts_add(arena, &options.secrets, target->secrets.items[i]);
     const struct bb_note *earlier = earlier_note(arena, thread, report);
     struct bb_note note = {.id = earlier ? earlier->id : 0,
                            .kind = BB_NOTE_REPORT,
@@ -84,7 +88,7 @@ int bb_publish(struct bb_arena *arena, const struct bb_context *context,
                                    bb_github_new(context->loop, &context->sink, &target->access),
                                .repo = target->repo,
                                .issue = target->issue};
-    int status = write_report(arena, &thread, target->access.server_url, report, url, err);
+    int status = write_report(arena, &thread, target, report, url, err);
     bb_github_free(thread.github);
     if (interrupted)
         bb_loop_interrupt(context->loop);

@@ -88,6 +88,7 @@ static int run(struct bb_cli *cli, struct bb_error *err)
     const char *issue = bb_cli_value(cli, "post");
     if (issue && bb_post_target_parse(cli->arena, issue, &target, err) < 0)
         return -1;
+    target.secrets = bb_cli_secrets(cli->arena);
     bool posts = issue && !options.dry_run;
     if (posts)
         check_target(cli, &context, &target);

@@ -15,6 +15,11 @@ enum {
 
 static const char *const config_names[] = {"bisectbot.yml", ".github/bisectbot.yml"};
 
+/* Credentials, and the files through which a step could steer the rest of an Actions job. */
+static const char own_variables[] =
+    "^(?:GH_TOKEN|GITHUB_(?:TOKEN|ENV|PATH|OUTPUT|STATE|STEP_SUMMARY)"
+    "|BISECTBOT_(?:APP|WEBHOOK)_.*|ACTIONS_.*)$";
+
 /* Each duty that runs at the same time gets a folder of its own, the lowest that is free. */
 static int claim_folder(struct bb_duty *duty, struct bb_error *err)
 {
@@ -80,15 +85,29 @@ static int read_config(struct bb_duty *duty, bool *found, struct bb_error *err)
     return 0;
 }
 
+/* Steps run last night's unreviewed code, on a machine that holds a write token. */
+static void guard_steps(struct bb_duty *duty)
+{
+    struct bb_steps_config *steps = &duty->config.steps;
+    struct bb_texts passed = {0};
+    if (steps->sandbox == BB_SANDBOX_UNSET)
+        steps->sandbox = BB_SANDBOX_REQUIRED;
+    BB_EACH (const char *, name, &steps->pass_env) {
+        if (bb_regex_capture(duty->arena, own_variables, *name))
+            bb_warn(&duty->context.sink, "%s is the bot's own, and is not passed to steps", *name);
+        else
+            BB_PUSH(duty->arena, &passed, *name);
+    }
+    steps->pass_env = passed;
+}
+
 int bb_downstream_open(struct bb_duty *duty, bool *configured, struct bb_error *err)
 {
     bool found = false;
     if (claim_folder(duty, err) < 0 || open_mirror(duty, err) < 0 ||
         read_config(duty, &found, err) < 0)
         return -1;
-    /* Steps run last night's unreviewed code, on a machine that holds a write token. */
-    if (duty->config.steps.sandbox == BB_SANDBOX_UNSET)
-        duty->config.steps.sandbox = BB_SANDBOX_REQUIRED;
+    guard_steps(duty);
     duty->context.config = &duty->config;
     if (configured)
         *configured = found;

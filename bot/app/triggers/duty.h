@@ -44,6 +44,7 @@ struct bb_duty {
     struct bb_thread thread;
     const char *event_key;
     struct bb_note progress;
+    int64_t progress_edits;
     bool was_paused; /* this very trigger has been told once that its job stopped */
 };
 

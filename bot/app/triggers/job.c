@@ -22,6 +22,9 @@ static int bisect(struct bb_duty *duty, struct bb_report *report, struct bb_erro
         return -1;
     for (size_t i = 0; i < duty->plan.remarks.len; i++)
         bb_texts_add(duty->arena, &report->notes, duty->plan.remarks.items[i]);
+    if (report->reproduce)
+        report->reproduce = bb_text_format(duty->arena, "git checkout %s && %s", duty->plan.head,
+                                           report->reproduce);
     return 0;
 }
 

@@ -7,6 +7,11 @@
 #include "bisectbot/report/escape.h"
 #include "bisectbot/report/report.h"
 
+enum {
+    FREE_EDITS = 10,
+    EDIT_EVERY_MS = 30 * 1000,
+};
+
 static const char how_to_continue[] = "comment `/bisect continue`";
 
 bool bb_note_is_unfinished(const struct bb_note *note)
@@ -195,10 +200,14 @@ void bb_notices_progress(struct bb_duty *duty, const struct bb_report *report)
 {
     struct bb_arena scratch = {0};
     struct bb_error err;
+    /* Quick trials must not use up the rate limit that the answer needs. */
+    int64_t allowed = FREE_EDITS + (bb_clock_ms() - duty->started_ms) / EDIT_EVERY_MS;
+    if (!duty->thread.issue || duty->progress_edits >= allowed)
+        return;
+    duty->progress_edits++;
     const char *text = report_text(duty, &scratch, report, BB_NOTE_PROGRESS);
     bb_github_set_patience(duty->github, BB_PATIENCE_NONE);
-    if (duty->thread.issue && !bb_text_equal(text, duty->progress.text) &&
-        show_progress(duty, report, text, &err) < 0) {
+    if (!bb_text_equal(text, duty->progress.text) && show_progress(duty, report, text, &err) < 0) {
         duty->progress.text = NULL;
         if (err.kind != BB_ERROR_CANCELLED)
             bb_warn(&duty->context.sink, "%s", bb_error_line(&scratch, &err));

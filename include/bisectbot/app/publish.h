@@ -9,6 +9,7 @@ struct bb_post_target {
     const char *repo; /* OWNER/NAME */
     int64_t issue;
     struct bb_github_access access;
+    struct bb_texts secrets; /* optional: what to redact, beside the tokens */
 };
 
 /* Reads OWNER/REPO#N, or an issue's address, and takes the token and the API's address from the
