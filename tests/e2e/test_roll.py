@@ -1,6 +1,6 @@
 import pytest
 
-from world import MARGIN, git, write_files
+from world import MARGIN, git
 
 PIN = "flint-requirements.txt"
 
@@ -140,15 +140,13 @@ def test_the_pull_request_is_one_and_keeps_peoples_work(world, github):
     env = github.env | {"GITHUB_REPOSITORY": github.repo}
     branch = "bisectbot/roll-flint"
 
-    write_files(world.app, {"generate.py": ""})
-    assert "uncommitted" in roll(world, "--pr", env=env).stderr
     for position in (5, 9):
-        git(world.app, "reset", "-q", "--hard")
-        git(world.app, "clean", "-qf")
         done = roll(world, "--pr", "--to", world.commits[position], env=env)
         assert done.code == 0, done.stderr
         for name in ("flint.txt", "generated.txt"):
             assert git(remote, "show", f"{branch}:{name}") == world.commits[position]
+        assert "uncommitted" in roll(world, "--pr", env=env).stderr
+        git(world.app, "stash", "-qu")
     assert git(remote, "rev-parse", "main", f"{branch}^").split() == [head, head]
     assert git(world.app, "rev-parse", "HEAD") == head
     (pull,) = github.pulls.values()

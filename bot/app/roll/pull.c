@@ -23,13 +23,16 @@ struct proposal {
     struct bb_texts env;
 };
 
-/* Trials ran with the uncommitted changes, and a pull request would lack them. */
+/* Trials run with the uncommitted changes, and a pull request would lack them. Moved pins do no
+ * harm, unless the roll that moved them also left files of roll.update's. */
 static int need_clean_checkout(const struct bb_job *job, struct bb_error *err)
 {
     const char *out = NULL;
     struct bb_texts args = bb_text_split(job->arena, "diff --name-only --relative HEAD -- .", ' ');
-    BB_EACH (const char *, path, &job->config->pin.files)
-        BB_PUSH(job->arena, &args, bb_text_format(job->arena, ":(exclude,literal)%s", *path));
+    const struct bb_texts *pins = &job->config->pin.files;
+    for (size_t i = 0; i < pins->len && !job->config->roll.update; i++)
+        BB_PUSH(job->arena, &args,
+                bb_text_format(job->arena, ":(exclude,literal)%s", pins->items[i]));
     if (bb_checkout_git(job->arena, job->context, args, &out, err) < 0)
         return -1;
     struct bb_texts paths = bb_text_split(job->arena, out, '\n');
@@ -37,7 +40,7 @@ static int need_clean_checkout(const struct bb_job *job, struct bb_error *err)
         if (bb_text_equal(bb_path_join(job->arena, job->context->dir, *path), job->config->path))
             continue;
         bb_fail_usage(err, "%s has uncommitted changes, which the pull request would lack", *path);
-        return bb_error_hint(err, "commit or stash them first");
+        return bb_error_hint(err, "commit them, or put them aside with `git stash -u`");
     }
     return 0;
 }
