@@ -30,7 +30,7 @@ static const char commonplace[] =
     "dict"
     "|range|print|super|isinstance|main|module|except|pass|include|collect2|CMake|dev\\d+|gw\\d+|"
     "exec|wrapper|wrapped|inner|forward|test|e\\.g|i\\.e"
-    "|__(?:init|call|main|cdecl|init__\\.py)(?:__)?|std(?:::.*)?|tmp\\w{8}.*|[\\w.]*\\.so)$";
+    "|__(?:init|call|main|cdecl|init__\\.py)(?:__)?|std(?:::.*)?|tmp\\w{8}.*)$";
 
 struct collector {
     struct bb_scan *scan;

@@ -196,7 +196,7 @@ static int read_last_words(struct bb_scan *scan, const struct bb_format *format,
 {
     (void)format, (void)match;
     struct bb_draft draft = {0};
-    if (bb_scan_match(scan, 0, "HEAD (?:is now|position)|^\\+ |^[0-9a-f]{7,40} ", NULL))
+    if (bb_scan_match(scan, 0, "^[0-9a-f]{7,40} |\\] (?:PASSED|SKIPPED|XFAIL)", NULL))
         return BB_NOT_MINE;
     int last = read_crash(scan, 0, STACK_LINES_MAX, &draft);
     draft.test = running_test(scan, &draft);
@@ -220,7 +220,26 @@ static int read_notice(struct bb_scan *scan, const struct bb_format *format,
     return 0;
 }
 
-/* pytest-timeout's thread method, and faulthandler's timer, print the stacks and exit. */
+/* faulthandler's timer prints each thread's stack, and the main thread's last. */
+static int read_timer(struct bb_scan *scan, const struct bb_format *format,
+                      const struct bb_match *match)
+{
+    struct bb_draft draft = {
+        .kind = format->kind, .message = bb_scan_group(scan, match, 0), .gist = "timeout"};
+    int last = bb_scan_block(scan, 0, "^(?!Thread 0x|File \"|$)", STACK_LINES_MAX);
+    struct bb_frame frame;
+    bb_scan_seek(scan, last, 0, "^Thread 0x", &draft.focus);
+    for (int at = draft.focus; at <= last; at++) {
+        if (read_frame(scan, at, &frame) && !bb_frame_is_harness(scan, &frame)) {
+            BB_PUSH(bb_scan_arena(scan), &draft.frames, frame);
+            draft.last = at;
+        }
+    }
+    bb_scan_record(scan, &draft);
+    return last;
+}
+
+/* pytest-timeout's thread method prints the stacks and exits. */
 static int read_hang(struct bb_scan *scan, const struct bb_format *format,
                      const struct bb_match *match)
 {
@@ -249,6 +268,9 @@ const struct bb_format bb_crash_formats[] = {
      LAST_WORDS, read_last_words, 0},
     {"Segmentation fault|Aborted|Abort trap|Bus error|Illegal instr|Killed|point exception|Trace/",
      SHELL_NOTICE, read_notice, 0},
+    {") received by PID", "Signal \\d+ \\((SIG(?:SEGV|ABRT|BUS|ILL|FPE|KILL))\\) received by",
+     read_notice, 0},
+    {"Timeout (", "Timeout \\(\\d+:\\d\\d:[\\d.]+\\)!$", read_timer, BB_KIND_TIMEOUT},
     {"+ Timeout +", "\\+{5,} Timeout \\+{5,}$", read_hang, BB_KIND_TIMEOUT},
     {0},
 };

@@ -53,6 +53,8 @@ static const struct diagnosis {
      "|Max retries exceeded with url|Failed to connect to \\S+ port|dns error|toomanyrequests"
      "|(?:HTTP [Ee]rror|returned error:|HTTP status \\w+ error|ERROR) \\(?(?:5\\d\\d|429)\\b"
      "|\\b5\\d\\d Server Error|429 Client Error|error sending request for url"
+     "|HTTP 000 CONNECTION FAILED|^E: Failed to fetch .*(?: 5\\d\\d |Hash Sum|onnect)|Could not "
+     "connect to"
      "|(?:urlopen|Connection (?:broken|aborted)|curl:).*Connection reset|^curl: \\((?:18|35|56)\\)",
      BB_KIND_INFRA, network_note, "network"},
     {"runner has received a shutdown|lost communication with the server|stopped hearing from agent"
@@ -231,7 +233,8 @@ bool bb_diagnose(struct bb_scan *scan, struct bb_draft *draft)
     const char *text = draft->detail && !quotes ? bb_text_format(bb_scan_arena(scan), "%s\n%s",
                                                                  draft->message, draft->detail)
                                                 : draft->message;
-    if (bb_text_starts(text, "AssertionError: assert "))
+    if (quotes &&
+        bb_patterns_find(&scan->patterns, "^AssertionError: (?:assert |[\"'])", text, NULL))
         return false;
     if (draft->kind == BB_KIND_LINK) {
         diagnose_link(scan, draft);

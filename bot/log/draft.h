@@ -25,6 +25,7 @@ struct bb_draft {
     const char *note;
     const char *test;        /* the id of the test that it failed, or NULL */
     bool per_test;           /* the same message in another test is another failure */
+    bool in_test_run;        /* a test runner reported it, and went on only to its other tests */
     bool declared;           /* its kind is the user's word */
     struct bb_frames frames; /* innermost first */
     int first, last;

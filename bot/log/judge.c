@@ -32,19 +32,9 @@ static bool holds_test(const struct bb_texts *tests, const char *test)
     return false;
 }
 
-static const char *test_function(const struct bb_failure *failure)
-{
-    for (size_t i = failure->frames.len; i-- > 0;) {
-        const char *function = failure->frames.items[i].function;
-        if (function && bb_text_starts(function, "test"))
-            return function;
-    }
-    return NULL;
-}
-
 static bool is_of_test(const struct bb_failure *failure)
 {
-    return failure->tests.len || test_function(failure);
+    return failure->tests.len || bb_test_function(failure);
 }
 
 static bool share_test(const struct bb_failure *a, const struct bb_failure *b)
@@ -52,8 +42,8 @@ static bool share_test(const struct bb_failure *a, const struct bb_failure *b)
     for (size_t i = 0; i < a->tests.len; i++)
         if (holds_test(&b->tests, a->tests.items[i]))
             return true;
-    return (!a->tests.len || !b->tests.len) && test_function(a) &&
-           bb_text_equal(test_function(a), test_function(b));
+    return (!a->tests.len || !b->tests.len) && bb_test_function(a) &&
+           bb_text_equal(bb_test_function(a), bb_test_function(b));
 }
 
 /* pytest's summary cuts a message to the terminal's width. */

@@ -51,6 +51,7 @@ struct bb_entry *bb_ledger_enter(struct bb_ledger *ledger, const struct bb_draft
     if (stale || (!entry && (entry = make_room(ledger, index))))
         *entry = (struct bb_entry){.key = key, .role = draft->role, .late = ledger->job_failed};
     if (entry && !entry->ended_step) {
+        entry->in_test_run |= draft->in_test_run;
         entry->step = ledger->step;
         entry->phase = ledger->phase;
     }
@@ -62,7 +63,7 @@ void bb_ledger_add_test(struct bb_ledger *ledger, struct bb_entry *entry, const 
     struct bb_texts *tests = &entry->failure.tests;
     if (strlen(test) > TEST_ID_BYTES_MAX)
         return;
-    if (tests->len && ledger->test_ids >= BB_TEST_IDS_MAX)
+    if (tests->len == BB_TESTS_PER_FAILURE || (tests->len && ledger->test_ids >= BB_TEST_IDS_MAX))
         return;
     ledger->test_ids++;
     if (!bb_texts_contain(tests, test))
@@ -113,7 +114,7 @@ void bb_ledger_fail_step(struct bb_ledger *ledger)
             entry->was_last |= entry->phase == ledger->phase;
         }
     }
-    ledger->job_failed = true;
+    ledger->job_failed = ledger->any_failed = true;
     ledger->failed_step = ledger->step;
     bb_ledger_start_step(ledger);
 }

@@ -8,6 +8,7 @@
 enum {
     BB_FAILURES_PER_KIND = 64,
     BB_TEST_FAILURES_MAX = 400,
+    BB_TESTS_PER_FAILURE = 1000,
     BB_TEST_IDS_MAX = 20000,
 };
 
@@ -20,8 +21,8 @@ struct bb_entry {
     size_t step, phase; /* when it was last seen */
     bool ended_step;    /* the step that holds it failed */
     bool was_last;      /* and the job had not gone on since */
-    bool in_test_run;   /* a test runner reported it, and went on only to its other tests */
-    bool late;          /* first seen after a failed step */
+    bool in_test_run;
+    bool late; /* first seen after a failed step */
 };
 
 /* There is a shelf for each kind and role, so that a flood of one cannot crowd out the rest. */
@@ -32,10 +33,10 @@ struct bb_shelf {
 
 struct bb_ledger {
     struct bb_shelf shelves[BB_KIND_INFRA + 1 + BB_ROLE_MINOR];
-    size_t step;  /* counts the CI job's steps */
-    size_t phase; /* counts those, and every other sign that the job went on */
-    bool job_failed;
-    size_t failed_step; /* the latest */
+    size_t step;                 /* counts the CI job's steps */
+    size_t phase;                /* counts those, and every other sign that the job went on */
+    bool job_failed, any_failed; /* a step of this job; of any job in the log */
+    size_t failed_step;          /* the latest */
     size_t omitted, test_ids;
 };
 

@@ -53,6 +53,9 @@ static int read_error_lines(struct bb_scan *scan, int first, int limit, struct b
     /* A syntax error shows its place first. */
     if (bb_text_starts(error_text(scan, first), "File \""))
         raised->at = last;
+    /* A message that is a native stack has the error under it. */
+    if (bb_scan_match(scan, first, BB_TRACEBACK_START, NULL))
+        bb_scan_seek(scan, last, first, "^E +[\\w.]*(?:Error|Exception): ", &raised->at);
     for (int at = raised->at + 1; at <= BB_MIN(last, raised->at + DETAIL_LINES_MAX); at++)
         BB_PUSH(bb_scan_arena(scan), &detail, error_text(scan, at));
     raised->message = with_type(scan, error_text(scan, raised->at));
@@ -199,10 +202,9 @@ static int read_report(struct bb_scan *scan, const struct bb_format *format,
         record_lost_worker(scan, bb_scan_group(scan, &found, 1), &draft);
     } else if (match->groups[1].set) {
         draft.kind = BB_KIND_EXCEPTION;
+        draft.in_test_run = true;
         describe(scan, end, last, &draft);
-        struct bb_entry *entry = bb_scan_record(scan, &draft);
-        if (entry)
-            entry->in_test_run = true;
+        bb_scan_record(scan, &draft);
     } else {
         draft.test = title;
         describe(scan, end, last, &draft);
@@ -278,6 +280,19 @@ static int read_summary(struct bb_scan *scan, const struct bb_format *format,
     return 0;
 }
 
+/* With --tb=no, this is all that shows of a module that could not be collected. */
+static int read_module_summary(struct bb_scan *scan, const struct bb_format *format,
+                               const struct bb_match *match)
+{
+    struct bb_draft draft = {
+        .kind = format->kind, .message = bb_scan_group(scan, match, 1), .in_test_run = true};
+    if (!draft.message)
+        draft.message = match->subject;
+    if (!scan->tally.had_reports)
+        bb_scan_record(scan, &draft);
+    return 0;
+}
+
 static int read_progress(struct bb_scan *scan, const struct bb_format *format,
                          const struct bb_match *match)
 {
@@ -334,6 +349,7 @@ const struct bb_format bb_pytest_formats[] = {
     {"while loading conftest", "^\\w+ while loading conftest ", read_conftest, 0},
     {"FAILED |ERROR ", "^(?:FAILED|ERROR) (?:\\[[\\d.]+s\\] )?" NODE_ID "(?: - (.*))?$",
      read_summary, 0},
+    {"ERROR ", "^ERROR \\S+\\.py(?: - (.+))?$", read_module_summary, BB_KIND_EXCEPTION},
     {" FAILED| ERROR",
      "(?:\\] (?:FAILED|ERROR) " NODE_ID "$|(?<!\\S)" NODE_ID " (?:FAILED|ERROR)\\b)", read_progress,
      BB_KIND_TEST},

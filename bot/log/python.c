@@ -95,9 +95,8 @@ static int read_report(struct bb_scan *scan, const struct bb_format *format,
         bb_fallback_test(scan, 1, end, &draft);
     draft.last = end;
     draft.role = BB_ROLE_CAUSE;
-    struct bb_entry *entry = bb_scan_record(scan, &draft);
-    if (entry)
-        entry->in_test_run = true;
+    draft.in_test_run = true;
+    bb_scan_record(scan, &draft);
     return last;
 }
 

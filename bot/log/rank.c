@@ -1,6 +1,7 @@
 /* Picks the root cause. A log is full of errors that did no harm, so what counts is less what an
  * error says than what the job did next. */
 #include "ledger.h"
+#include "signature.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -49,12 +50,13 @@ static bool leaves_things_missing(const struct bb_failure *failure)
 /* Scripts go on after a failed test, and fail at their end. */
 static bool is_never_harmless(const struct bb_failure *failure)
 {
-    return failure->tests.len || failure->kind == BB_KIND_TEST || failure->kind == BB_KIND_CRASH;
+    return failure->tests.len || failure->kind == BB_KIND_TEST ||
+           (failure->kind == BB_KIND_CRASH && bb_test_function(failure));
 }
 
 static enum fate fate_of(const struct bb_ledger *ledger, const struct bb_entry *entry)
 {
-    bool decisive_step = entry->ended_step || (!entry->late && entry->step == ledger->step);
+    bool decisive_step = entry->ended_step || (!ledger->any_failed && entry->step == ledger->step);
     if (entry->role != BB_ROLE_CAUSE) {
         bool is_last = entry->was_last || entry->phase == ledger->phase;
         bool counts = entry->role == BB_ROLE_WRAPPER && decisive_step;
@@ -111,6 +113,20 @@ static void trace_symptoms(struct judged_list *all)
     }
 }
 
+/* A test that failed with no word of why is explained by a fault at the same time. */
+static void trace_faults(struct judged_list *all)
+{
+    struct judged *fault = NULL;
+    BB_EACH (struct judged, item, all) {
+        const struct bb_entry *entry = item->entry;
+        if (entry->role == BB_ROLE_CAUSE && entry->failure.kind == BB_KIND_INFRA)
+            fault = item;
+        else if (fault && fault->entry->phase == entry->phase && entry->failure.tests.len &&
+                 !*entry->failure.gist)
+            fault->fate = BB_MIN(fault->fate, item->fate);
+    }
+}
+
 static void add(struct bb_arena *arena, struct bb_failures *list, const struct bb_entry *entry)
 {
     BB_PUSH(arena, list, bb_failure_copy(arena, &entry->failure));
@@ -137,6 +153,7 @@ void bb_ledger_rank(const struct bb_ledger *ledger, struct bb_arena *arena,
     struct bb_arena scratch = {0};
     struct judged_list all = judge_all(ledger, &scratch);
     trace_symptoms(&all);
+    trace_faults(&all);
     enum fate best = FATE_LATE;
     BB_EACH (const struct judged, item, &all)
         best = BB_MIN(best, item->fate);

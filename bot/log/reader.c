@@ -143,7 +143,7 @@ static void read_ending(struct bb_scan *scan, struct bb_arena *arena, struct bb_
     bool is_error = bb_fallback_before(scan, 0, &draft);
     bb_scan_describe(scan, &draft, arena, &reading->ending);
     bool went_on = scan->stray.line && scan->stray.phase != scan->ledger.phase;
-    if (is_error && !went_on && !scan->ledger.job_failed)
+    if (is_error && !went_on && !scan->ledger.any_failed)
         bb_scan_record(scan, &draft);
 }
 

@@ -7,11 +7,13 @@
 #include <string.h>
 
 #define DIGITS "0123456789"
+#define PATH_ENDS " \t'\"`()[]{}<>,;:="
 
 enum {
     GIST_BYTES_MAX = 400,
     ID_DIGITS_MIN = 5, /* shorter numbers are counts and sizes, which tell failures apart */
     HASH_DIGITS_MIN = 7,
+    NAME_HASH_LEN_MIN = 28, /* as caches name their files */
 };
 
 /* A number after one of these belongs to the run. */
@@ -112,6 +114,9 @@ static bool is_id(const char *word, size_t len)
         return len >= ID_DIGITS_MIN;
     if (len >= HASH_DIGITS_MIN && digits && strspn(word, DIGITS "abcdefABCDEF") == len)
         return true;
+    if (len >= NAME_HASH_LEN_MIN && digits &&
+        strspn(word, DIGITS "abcdefghijklmnopqrstuvwxyz") == len)
+        return true;
     /* An address, a temporary name, or a worker of pytest-xdist. */
     return bb_text_starts(word, "0x") || (len >= 9 && bb_text_starts(word, "tmp")) ||
            (bb_text_starts(word, "gw") && digits == len - 2);
@@ -147,7 +152,7 @@ static size_t folders_len(const char *text)
     size_t len = 0;
     size_t separators = 0;
     size_t at = is_word(text[0]) && text[1] == ':' && text[2] && strchr("/\\", text[2]) ? 2 : 0;
-    for (; text[at] && !strchr(" \t'\"`()[]{}<>,;:=", text[at]); at++) {
+    for (; text[at] && !strchr(PATH_ENDS, text[at]); at++) {
         if (text[at] == '/' || text[at] == '\\') {
             len = at + 1;
             separators++;
@@ -155,6 +160,8 @@ static size_t folders_len(const char *text)
     }
     /* "3/100" and "and/or" are no paths. */
     bool has_suffix = len && !is_digit(text[len]) && memchr(text + len, '.', at - len);
+    if (!has_suffix && separators == 2 && bb_text_starts(text, "/tmp/"))
+        return at; /* a temporary folder's own name is random */
     return has_suffix || separators > 1 || (text[0] == '/' && at > 1) ? len : 0;
 }
 
@@ -213,4 +220,14 @@ const char *bb_test_name(struct bb_arena *arena, const char *id)
     while (start && id[start - 1] != ':' && id[start - 1] != '.')
         start--;
     return bb_text_slice(arena, id + start, end - start);
+}
+
+const char *bb_test_function(const struct bb_failure *failure)
+{
+    for (size_t i = failure->frames.len; i-- > 0;) {
+        const char *function = failure->frames.items[i].function;
+        if (function && bb_text_starts(function, "test"))
+            return function;
+    }
+    return NULL;
 }

@@ -1,7 +1,7 @@
 /* What stays the same when a failure comes again, in another run or on another machine. */
 #pragma once
 
-#include "bisectbot/base/text.h"
+#include "bisectbot/model/failure.h"
 
 /* The message without folders, addresses, ids, line numbers, versions, timings or fractions. */
 const char *bb_gist_of(struct bb_arena *arena, const char *message);
@@ -12,3 +12,5 @@ const char *bb_signature_text(struct bb_arena *arena, uint64_t key);
 
 /* A test's own name, whichever runner spelled the id: no file, module, class or parameters. */
 const char *bb_test_name(struct bb_arena *arena, const char *id);
+/* The outermost function of its stack that is named like a test, or NULL. */
+const char *bb_test_function(const struct bb_failure *failure);

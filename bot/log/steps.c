@@ -74,6 +74,9 @@ static int read_exit(struct bb_scan *scan, const struct bb_format *format,
                      const struct bb_match *match)
 {
     (void)format;
+    /* An action prints this for each attempt that it then repeats. */
+    if (bb_text_starts(match->subject, "The process") && !bb_scan_line(scan, 0)->annotated)
+        return 0;
     fail_step(scan, match->subject, bb_scan_number(scan, match, 1), 0);
     return 0;
 }

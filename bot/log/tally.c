@@ -45,6 +45,7 @@ void bb_tally_name(struct bb_scan *scan, const char *id)
                     bb_window_line_number(scan->window),
                     tally->ended,
                     scan->ledger.step,
+                    scan->ledger.phase,
                 });
     else
         scan->ledger.omitted++;
@@ -100,8 +101,9 @@ static void enter_unexplained(struct bb_scan *scan, const struct bb_named_test *
     if (entry && !entry->failure.signature) {
         entry->line = test->line;
         entry->step = test->step;
+        entry->phase = test->phase;
         entry->late = false;
-        entry->ended_step = scan->ledger.job_failed && test->step == scan->ledger.failed_step;
+        entry->ended_step = scan->ledger.any_failed && test->step == scan->ledger.failed_step;
         entry->failure = (struct bb_failure){
             .kind = BB_KIND_TEST,
             .summary = test->line_text,

@@ -8,7 +8,7 @@
 /* A test that a progress line or a summary calls failed. */
 struct bb_named_test {
     const char *id, *line_text;
-    size_t line, runs_before, step;
+    size_t line, runs_before, step, phase;
 };
 
 /* A pytest report whose test's id comes only in the summary. */

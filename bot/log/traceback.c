@@ -9,6 +9,8 @@ enum {
     STRAY_LINES_MAX = 6, /* of other programs, inside a traceback */
     DETAIL_LINES_MAX = 14,
     CHAIN_GAP_LINES = 80, /* a message may run this long before the next exception */
+    NATIVE_STACK_LINES = 400,
+    QUOTE_GAP_LINES = 3,
     CHAIN_MAX = 16,
 };
 
@@ -77,6 +79,19 @@ static void push_frame(struct bb_scan *scan, const struct bb_match *match, struc
                               .line = bb_scan_number(scan, match, 2)});
 }
 
+/* A message that is a native stack has the error under it. */
+static void take_message(struct bb_scan *scan, int at, int limit, struct bb_raised *raised)
+{
+    size_t indent = 0;
+    if (bb_scan_match(scan, at, BB_TRACEBACK_START, NULL)) {
+        int after = bb_scan_indented(scan, at, BB_MIN(limit - at, NATIVE_STACK_LINES)) + 1;
+        if (after <= limit && bb_scan_match(scan, after, surely_exception, NULL))
+            at = after;
+    }
+    raised->message = unbarred(bb_scan_line(scan, at), &indent);
+    raised->at = at;
+}
+
 /* Pasted text may have lost its indentation, so the shape of a line counts as well. */
 static bool read_one(struct bb_scan *scan, int from, int limit, struct bb_raised *raised)
 {
@@ -105,8 +120,7 @@ static bool read_one(struct bb_scan *scan, int from, int limit, struct bb_raised
         } else if (bb_patterns_find(&scan->patterns, surely_exception, body, NULL) ||
                    (frame && (indent < frame_indent || frame->code) &&
                     bb_patterns_find(&scan->patterns, BB_EXCEPTION_LINE, body, NULL))) {
-            raised->message = body;
-            raised->at = at;
+            take_message(scan, at, limit, raised);
             return true;
         } else if (frame && !frame->code && indent == frame_indent && body[0] != '[') {
             frame->code = body;
@@ -128,8 +142,11 @@ static bool find_next(struct bb_scan *scan, int at, int limit, int *next, bool *
         if (!line || line->source != source) {
             continue;
         } else if (bb_scan_match(scan, i, BB_TRACEBACK_START, NULL)) {
+            /* A parent process quotes its child's traceback in its own message. */
+            bool quoted = bb_text_ends(bb_scan_body(scan, i - 1), ":") ||
+                          bb_text_starts(line->body, "Original ");
             *next = i;
-            return linked;
+            return linked || (quoted && i - at <= QUOTE_GAP_LINES);
         } else if (bb_scan_match(scan, i, BB_CHAIN_LINK, &match)) {
             linked = true;
             *direct = match.groups[1].set;
@@ -184,10 +201,9 @@ static const char *full_message(struct bb_scan *scan, const struct bb_raised *ra
 {
     static const char inner[] =
         "(?m)^(?:[\\w.]*(?:Error|Exception): (?!Traceback)\\S.*|.*\\berror: .+)";
-    static const char heading[] = "(?::|^[\\w.]+|most recent call last\\):)$";
+
     struct bb_match match;
-    if (!raised->detail || !bb_patterns_find(&scan->patterns, heading, raised->message, NULL) ||
-        !strchr(raised->message, ':'))
+    if (!raised->detail || !bb_text_ends(raised->message, ":"))
         return raised->message;
     if (bb_patterns_find(&scan->patterns, inner, raised->detail, &match))
         return bb_scan_group(scan, &match, 0);

@@ -144,11 +144,25 @@ struct bb_arena *bb_window_arena(struct bb_window *window)
     return &window->arena;
 }
 
+/* Text quoted in an issue has "> " before every line. pytest has it before single ones. */
+static void clean(struct bb_window *window, size_t start, size_t end, char *out,
+                  struct bb_line *line)
+{
+    const char *data = window->data;
+    if (data[start] == '>' && strchr(" \r\n", data[start + 1])) {
+        const char *before = start > 1 ? memrchr(data, '\n', start - 1) : NULL;
+        if ((start && (before ? before[1] : data[0]) == '>') ||
+            (end + 1 < window->len && data[end + 1] == '>'))
+            start = BB_MIN(start + 2, end);
+    }
+    bb_clean_line(window->patterns, data + start, end - start, out, line);
+}
+
 static void add_line(struct bb_window *window, struct side *side, size_t start, size_t end)
 {
     struct bb_arena *arena = bb_window_arena(window);
     struct bb_line *line = BB_NEW(arena, struct bb_line);
-    bb_clean_line(window->patterns, window->data + start, end - start, window->other_text, line);
+    clean(window, start, end, window->other_text, line);
     line->text = bb_text_copy(arena, line->text);
     line->body = line->text + line->indent;
     BB_PUSH(arena, &side->lines, line);
@@ -185,8 +199,7 @@ static const struct bb_line *current_line(struct bb_window *window)
     if (window->at == window->len)
         return NULL;
     if (!window->has_current)
-        bb_clean_line(window->patterns, window->data + window->at, window->next - window->at - 1,
-                      window->current_text, &window->current);
+        clean(window, window->at, window->next - 1, window->current_text, &window->current);
     window->has_current = true;
     return &window->current;
 }

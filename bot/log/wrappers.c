@@ -59,7 +59,8 @@ const struct bb_format bb_machine_formats[] = {
      "|curl: (|shutdown signal|lost communication|stopped hearing|ChannelClosed|Agent was removed"
      "|agent lost|uncorrectable|fallen off|Input/output error|Stale file|library version mis"
      "|DUE TO |Docker daemon|system failure|undefined symbol|ymbol not found|' not found"
-     "|open shared object|Library not loaded|does not exist|died with",
+     "|open shared object|Library not loaded|HTTP 000|Failed to fetch|not connect to|does not "
+     "exist|died with",
      "", read_fault, 0},
     {0},
 };

@@ -82,7 +82,7 @@ static void put_failure(struct bb_page *page, const struct bb_reading *reading, 
     const struct bb_failure *failure = &reading->failures.items[index];
     struct bb_texts clues = failure->clues;
     clues.len = BB_MIN(clues.len, (size_t)CLUES_SHOWN);
-    bb_page_heading(page, index ? 4 : 3,
+    bb_page_heading(page, index ? 2 : 1,
                     bb_text_format(page->arena, "%s: %s", index ? "Also" : "Root cause",
                                    bb_page_code(page, failure->summary)));
     bb_page_fact(page, "Kind", "%s, at line %zu%s", bb_failure_kind_name(failure->kind),
@@ -124,7 +124,7 @@ static const char *render(struct bb_page page, const struct bb_explanation *expl
 {
     const struct bb_reading *reading = &explanation->reading;
     if (!reading->failures.len)
-        bb_page_heading(&page, 3,
+        bb_page_heading(&page, 1,
                         bb_text_format(page.arena, "Nothing fails in this log of %s",
                                        bb_page_count(&page, reading->lines, "line")));
     for (size_t i = 0; i < BB_MIN(reading->failures.len, limits.findings); i++)
