@@ -10,23 +10,48 @@ enum {
     NAME_MAX_BYTES = 1024,
 };
 
-/* libgit2 would also take searches of messages, dates and paths. */
-static bool is_plain_revision(struct bb_arena *arena, const char *ref)
+/* In git's order. libgit2's own parser would also take searches of messages, dates and paths, and
+ * in 1.5 it leaks for each name that it does not find. These return its codes. */
+static int find_name(struct bb_repo *repo, const char *name, git_object **object)
 {
-    size_t name_len = strcspn(ref, "~^");
-    const char *steps = ref + name_len;
-    return bb_git_is_ref_name(bb_text_slice(arena, ref, name_len)) &&
-           !steps[strspn(steps, "~^0123456789")];
+    git_reference *ref = NULL;
+    git_oid oid;
+    size_t len = strlen(name);
+    int code = GIT_ENOTFOUND;
+    if (!bb_text_is_hex(name, GIT_OID_HEXSZ, GIT_OID_HEXSZ))
+        code = git_reference_dwim(&ref, repo->git, name);
+    if (code == 0)
+        code = git_reference_peel(object, ref, GIT_OBJECT_ANY);
+    else if (code == GIT_ENOTFOUND && bb_text_is_hex(name, GIT_OID_MINPREFIXLEN, GIT_OID_HEXSZ) &&
+             git_oid_fromstrn(&oid, name, len) == 0)
+        code = git_object_lookup_prefix(object, repo->git, &oid, len, GIT_OBJECT_ANY);
+    git_reference_free(ref);
+    return code;
+}
+
+static int find_revision(struct bb_arena *arena, struct bb_repo *repo, const char *ref,
+                         git_object **object)
+{
+    const char *steps = ref + strcspn(ref, "~^");
+    const char *name = bb_text_slice(arena, ref, (size_t)(steps - ref));
+    if (!bb_git_is_ref_name(name) || steps[strspn(steps, "~^0123456789")])
+        return GIT_EINVALIDSPEC;
+    int code = find_name(repo, name, object);
+    if (code < 0 || !steps[0])
+        return code;
+    const char *spec =
+        bb_text_format(arena, "%s%s", git_oid_tostr_s(git_object_id(*object)), steps);
+    git_object_free(*object);
+    *object = NULL;
+    return git_revparse_single(object, repo->git, spec);
 }
 
 int bb_repo_resolve(struct bb_arena *arena, struct bb_repo *repo, const char *ref,
                     const char **commit, struct bb_error *err)
 {
     git_object *object = NULL, *peeled = NULL;
+    int code = find_revision(arena, repo, ref, &object);
     *commit = NULL;
-    if (!is_plain_revision(arena, ref))
-        return 0;
-    int code = git_revparse_single(&object, repo->git, ref);
     if (code == 0)
         code = git_object_peel(&peeled, object, GIT_OBJECT_COMMIT);
     if (code == 0)

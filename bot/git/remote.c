@@ -64,7 +64,10 @@ static void on_progress(void *context, const char *line)
     const char *unit = *end ? strchr(UNITS, *end) : NULL;
     if (!unit || amount < 0 || amount > INT32_MAX)
         return;
-    transfer->bytes = amount << (10 * (unit - UNITS + 1));
+    amount <<= 10 * (unit - UNITS + 1);
+    if (amount == transfer->bytes)
+        return;
+    transfer->bytes = amount;
     report(transfer, false);
 }
 

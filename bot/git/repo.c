@@ -84,8 +84,11 @@ int bb_repo_open(const char *git_dir, struct bb_repo **repo, struct bb_error *er
 
 static bool head_has(struct bb_repo *repo, const char *path)
 {
+    git_oid head;
     git_object *object = NULL;
-    const char *spec = bb_text_format(&repo->arena, "HEAD:%s", path);
+    if (git_reference_name_to_id(&head, repo->git, "HEAD") < 0)
+        return false;
+    const char *spec = bb_text_format(&repo->arena, "%s:%s", git_oid_tostr_s(&head), path);
     bool found = git_revparse_single(&object, repo->git, spec) == 0;
     git_object_free(object);
     return found;
@@ -148,16 +151,25 @@ bool bb_repo_is_shallow(const struct bb_repo *repo)
     return shallow;
 }
 
+/* From the configuration itself: libgit2 1.5 leaks when it loads a remote. */
 const char *bb_repo_remote_url(struct bb_arena *arena, struct bb_repo *repo)
 {
-    git_remote *remote = NULL;
-    git_strarray names = {0};
-    if (git_remote_lookup(&remote, repo->git, "origin") < 0 &&
-        git_remote_list(&names, repo->git) == 0 && names.count)
-        git_remote_lookup(&remote, repo->git, names.strings[0]);
-    const char *url = remote ? bb_text_copy(arena, git_remote_url(remote)) : NULL;
-    git_remote_free(remote);
-    git_strarray_dispose(&names);
+    git_config *config = NULL;
+    git_config_iterator *entries = NULL;
+    git_config_entry *entry = NULL;
+    const char *url = NULL;
+    if (git_repository_config_snapshot(&config, repo->git) == 0)
+        git_config_iterator_new(&entries, config);
+    while (entries && git_config_next(&entry, entries) == 0) {
+        bool origin = bb_text_equal(entry->name, "remote.origin.url");
+        if (origin ||
+            (!url && bb_text_starts(entry->name, "remote.") && bb_text_ends(entry->name, ".url")))
+            url = bb_text_copy(arena, entry->value);
+        if (origin)
+            break;
+    }
+    git_config_iterator_free(entries);
+    git_config_free(config);
     return url;
 }
 

@@ -200,6 +200,23 @@ static void reads_addresses(void **state)
                         "https://example.org/own-er/na.me.git/");
 }
 
+static void names_the_checkout_after_its_remote(void **state)
+{
+    static const char *const REMOTES[][2] = {
+        {"true", NULL},
+        {"git remote add fork git@example.org:me/x", "me/x"},
+        {"git remote add origin git@example.org:us/x", "us/x"}};
+    struct fixture *fixture = *state;
+    for (size_t i = 0; i < BB_COUNT(REMOTES); i++) {
+        struct bb_repo *repo = NULL;
+        git_shell(fixture, "down", REMOTES[i][0]);
+        assert_ok(fixture,
+                  bb_repo_open_checkout(fixture_path(fixture, "down"), &repo, &fixture->err));
+        assert_true(bb_text_equal(bb_repo_slug(&fixture->arena, repo), REMOTES[i][1]));
+        bb_repo_free(repo);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -210,6 +227,7 @@ int main(void)
         fixture_test(reads_files_and_differences),
         fixture_test(reverts_commits_and_merges),
         fixture_test(reads_addresses),
+        fixture_test(names_the_checkout_after_its_remote),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

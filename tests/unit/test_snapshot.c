@@ -4,6 +4,15 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#ifdef __SANITIZE_ADDRESS__
+/* libgit2 1.5 leaks a PCRE2 match when it opens a repository of format 1, such as a partial clone.
+ */
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libpcre2-8.so\n";
+}
+#endif
+
 static struct bb_snapshot_options options_for(struct fixture *fixture, const char *dir)
 {
     return (struct bb_snapshot_options){.loop = fixture->loop,
