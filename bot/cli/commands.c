@@ -2,21 +2,6 @@
 
 #include "bisectbot/base/suggest.h"
 
-/* A command is offered once its file is there. */
-#pragma weak bb_run_command
-#pragma weak bb_trace_command
-#pragma weak bb_roll_command
-#pragma weak bb_github_command
-#pragma weak bb_serve_command
-#pragma weak bb_init_command
-#pragma weak bb_doctor_command
-#pragma weak bb_jobs_command
-#pragma weak bb_report_command
-#pragma weak bb_gc_command
-#pragma weak bb_demo_command
-#pragma weak bb_worker_command
-#pragma weak bb_manual_command
-
 static const struct bb_cli_command *const commands[] = {
     &bb_run_command,          &bb_explain_command, &bb_trace_command,   &bb_roll_command,
     &bb_github_command,       &bb_serve_command,   &bb_init_command,    &bb_doctor_command,
@@ -50,7 +35,7 @@ struct bb_cli_commands bb_cli_commands(struct bb_arena *arena)
 {
     struct bb_cli_commands shown = {0};
     for (size_t i = 0; i < BB_COUNT(commands); i++)
-        if (commands[i] && !commands[i]->hidden)
+        if (!commands[i]->hidden)
             BB_PUSH(arena, &shown, commands[i]);
     return shown;
 }
@@ -60,8 +45,6 @@ int bb_cli_find_command(struct bb_arena *arena, const char *name,
 {
     struct bb_texts names = {0};
     for (size_t i = 0; i < BB_COUNT(commands); i++) {
-        if (!commands[i])
-            continue;
         if (bb_text_equal(commands[i]->name, name)) {
             *command = commands[i];
             return 0;
