@@ -1,18 +1,22 @@
 include(GNUInstallDirs)
 
+# All that is installed, without the tests.
+add_custom_target(program ALL)
+
 # The program prints its own man page, completion and schema, so they cannot fall behind it.
 function(install_manual part file destination)
   add_custom_command(OUTPUT share/${file}
     COMMAND ${CMAKE_COMMAND} -E make_directory share
     COMMAND bisectbot manual ${part} > share/${file}
     DEPENDS bisectbot)
-  add_custom_target(manual_${part} ALL DEPENDS share/${file})
+  add_custom_target(manual_${part} DEPENDS share/${file})
+  add_dependencies(program manual_${part})
   install(FILES ${PROJECT_BINARY_DIR}/share/${file} DESTINATION ${destination})
 endfunction()
 
 install(TARGETS bisectbot)
 install_manual(man bisectbot.1 ${CMAKE_INSTALL_MANDIR}/man1)
-install_manual(bash bisectbot ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install_manual(bash bisectbot.bash ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install_manual(schema bisectbot.schema.json ${CMAKE_INSTALL_DATADIR}/bisectbot)
 install(DIRECTORY config DESTINATION ${CMAKE_INSTALL_DATADIR}/bisectbot)
 install(DIRECTORY docs TYPE DOC)
