@@ -173,7 +173,7 @@ static const struct bb_key runner[] = {
     KEY("program", text, IN_RUNNER(program), "where bisectbot is on that machine"),
     KEY("dir", text, IN_RUNNER(dir), "the work folder on that machine"),
     KEY("silence", duration, IN_RUNNER(silence_ms),
-        "how long without a heartbeat means that it is lost"),
+        "how long without a heartbeat means that it is lost; default: 5m"),
     {0},
 };
 
