@@ -1,5 +1,6 @@
 #include "state.h"
 
+#include "bisectbot/git/program.h"
 #include "bisectbot/os/file.h"
 
 #include <string.h>
@@ -61,6 +62,10 @@ void bb_roster_init(struct bb_pool *pool)
         .state_dir = pool->options.state_dir,
         .runner.silence_ms = SILENCE_DEFAULT_MS};
     list_secrets(pool);
+    pool->setup.config.wheels.indexes = (struct bb_texts){0};
+    for (size_t i = 0; i < config->wheels.indexes.len; i++)
+        BB_PUSH(arena, &pool->setup.config.wheels.indexes,
+                bb_git_public_url(arena, config->wheels.indexes.items[i]));
     BB_EACH (const struct bb_runner_config, runner, &config->runners) {
         size_t slots = config->runners.len == 1 && pool->options.jobs ? pool->options.jobs
                                                                       : BB_MAX(runner->slots, 1);

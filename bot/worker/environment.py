@@ -4,13 +4,15 @@ The worker runs this in the sandbox with the test's interpreter, Python 3.8 or l
 
     environment.py sync|adopt|verify FOLDER [NAME=VALUE]...
 
-A plan has any number of wheel=SHA256:PATH and require=ENTRY, and may have package=NAME, key=TEXT
-(another key means a new environment), tree=COMMIT (the downstream) and inherit=yes (show the
-interpreter's own packages too). sync and adopt print a mark of what test.prepare has installed.
+A plan has any number of wheel=SHA256:PATH, require=ENTRY and index=ADDRESS, and may have
+package=NAME, key=TEXT (another key means a new environment), tree=COMMIT (the downstream) and
+inherit=yes (show the interpreter's own packages too). sync and adopt print a mark of what
+test.prepare has installed.
 """
 
 from __future__ import annotations
 
+import contextlib
 import csv
 import hashlib
 import importlib.util
@@ -131,10 +133,8 @@ class Environment:
         threading = "t" if sysconfig.get_config_var("Py_GIL_DISABLED") else ""
         self.site = self.root / "lib" / f"{version}{threading}" / "site-packages"
         self.state: dict[str, Any] = {}
-        try:
+        with contextlib.suppress(OSError, ValueError):
             self.state = json.loads((folder / "state.json").read_text())
-        except (OSError, ValueError):
-            pass
 
     def save(self) -> None:
         self.state["listing"] = self.listing()
@@ -220,7 +220,8 @@ class Environment:
 
     def undo_steps(self) -> bool:
         """Removes what steps installed. False if they replaced something, which cannot be undone."""
-        before, now = self.state["listing"], self.listing()
+        before: Listing = self.state["listing"]
+        now = self.listing()
         if any(now.get(path) != mark for path, mark in before.items()):
             return False
         added = [Path(path) for path in now if path not in before]
@@ -236,7 +237,7 @@ class Environment:
         said = subprocess.run(
             [self.python, "-m", "pip", "config", "list"], capture_output=True, text=True
         ).stdout
-        settings = {}
+        settings: dict[str, str] = {}
         for section in ("global", "install", ":env:"):
             settings.update(re.findall(rf"(?m)^{section}\.([\w-]+)='(.*)'$", said))
         options = ["--index-strategy", "unsafe-best-match"]
@@ -386,7 +387,7 @@ class Environment:
         ]
         self.satisfy(self.state["roots"], options, BAD_REQUIREMENTS)
 
-    def sync_dependencies(self, options: list[str]) -> None:
+    def sync_dependencies(self, options: list[str], indexes: list[str]) -> None:
         """Leaves what a new environment would hold, whichever candidates came before."""
         ours, installed = self.state["wheels"], self.installed()
         needs = {
@@ -401,7 +402,17 @@ class Environment:
             if info and held_back and not (info / "direct_url.json").exists():
                 self.uninstall(info)
         roots = [*needs, *self.state["roots"], *self.state["kept"]]
-        needed = self.satisfy(roots, options, BAD_CANDIDATE)
+        try:
+            needed = self.satisfy(roots, options, BAD_CANDIDATE)
+        except Stop as stop:
+            if stop.code == FAULT or not indexes:
+                raise
+            # A nightly may depend on something that is published only beside it.
+            options = options + [
+                f"-f {shlex.quote(index) if ' ' in index else index}" for index in indexes
+            ]
+            options += [f"--extra-index-url {index}" for index in indexes if "://" in index]
+            needed = self.satisfy(roots, options, BAD_CANDIDATE)
         for name, info in self.installed().items():
             if name not in needed and name not in ours:
                 self.uninstall(info)
@@ -431,7 +442,7 @@ class Environment:
         self.replace_wheels(wheels)
         if "roots" not in self.state:
             self.install_requirements(lines, options)
-        self.sync_dependencies(options)
+        self.sync_dependencies(options, plan["index"])
         self.save()
         print(self.state["mark"])
 

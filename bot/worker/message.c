@@ -86,6 +86,7 @@ static const struct bb_codec_field result_fields[] = {
 
 static const struct bb_codec_field config_fields[] = {
     TEXT(bb_config, wheels.package),
+    TEXTS(bb_config, wheels.indexes),
     TEXT(bb_config, build.run),
     DURATION(bb_config, build.timeout_ms),
     TEXTS(bb_config, build.keep),

@@ -98,6 +98,8 @@ static struct bb_texts make_plan(const struct bb_work *work, const struct bb_ven
         BB_PUSH(arena, &plan, "inherit=yes");
     if (config->wheels.package)
         BB_PUSH(arena, &plan, bb_text_format(arena, "package=%s", config->wheels.package));
+    for (size_t i = 0; i < config->wheels.indexes.len; i++)
+        BB_PUSH(arena, &plan, bb_text_format(arena, "index=%s", config->wheels.indexes.items[i]));
     if (!venv->for_tests)
         return plan;
     BB_PUSH(arena, &plan, bb_text_format(arena, "tree=%s", work->request->test.downstream.commit));

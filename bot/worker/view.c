@@ -95,7 +95,8 @@ static void hide_secrets(const struct bb_slot *slot, struct bb_sandbox *sandbox)
 {
     set_all(sandbox, secrets, BB_COUNT(secrets), BB_ACCESS_HIDDEN);
     set_all(sandbox, slot->setup->hidden.items, slot->setup->hidden.len, BB_ACCESS_HIDDEN);
-    bb_sandbox_set(sandbox, slot->root, BB_ACCESS_HIDDEN);
+    bb_sandbox_set(sandbox, slot->blobs, BB_ACCESS_HIDDEN);
+    bb_sandbox_set(sandbox, bb_path_join(slot->arena, slot->root, "work"), BB_ACCESS_HIDDEN);
     bb_sandbox_set(sandbox, slot->setup->state_dir, BB_ACCESS_HIDDEN);
     for (char **entry = environ; *entry; entry++) {
         const char *name = bb_text_slice(slot->arena, *entry, strcspn(*entry, "="));
@@ -165,6 +166,10 @@ static void reveal_toolchain(const struct bb_slot *slot, struct bb_sandbox *sand
         reveal_named_paths(sandbox, slot->variables.items[i]);
     for (size_t i = 0; i < slot->config->test.requirements.len; i++)
         bb_sandbox_reveal(sandbox, slot->config->test.requirements.items[i]);
+    for (size_t i = 0; i < slot->config->wheels.indexes.len; i++)
+        bb_sandbox_reveal(
+            sandbox,
+            bb_text_replace(slot->arena, slot->config->wheels.indexes.items[i], "file://", ""));
     for (size_t i = 0; i < BB_COUNT(revealed); i++)
         bb_sandbox_reveal(sandbox, in_home(slot->arena, revealed[i]));
     /* Often a link into /run. */

@@ -7,6 +7,8 @@
 #include "bisectbot/git/program.h"
 #include "bisectbot/worker/transfer.h"
 
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -85,26 +87,24 @@ static void lay_out(struct bb_work *work)
     }
 }
 
-static int borrow_objects(struct bb_slot *slot, const struct bb_source *source,
-                          struct bb_error *err)
+/* By its real path: the sandbox may lack the links and folders that another leads through. */
+static int borrow_objects(struct bb_slot *slot, struct bb_source *source, struct bb_error *err)
 {
     if (!source->commit)
         return 0;
-    if (!source->git_dir || source->git_dir[0] != '/')
-        return bb_fail(err, "a request names no repository for %.10s", source->commit);
+    char real[PATH_MAX];
+    if (!source->git_dir || !realpath(source->git_dir, real))
+        return bb_fail(err, "the repository that holds %.10s is gone", source->commit);
+    source->git_dir = bb_text_copy(slot->arena, real);
     bb_tree_borrow(slot, source->git_dir);
     return 0;
 }
 
 static int carry_out(struct bb_work *work, struct bb_error *err)
 {
-    struct bb_slot *slot = work->slot;
     int64_t start_ms = bb_clock_ms();
     lay_out(work);
-    slot->objects = (struct bb_texts){0};
-    if (borrow_objects(slot, &work->request->upstream, err) < 0 ||
-        borrow_objects(slot, &work->request->test.downstream, err) < 0)
-        return -1;
+
     bool builds = work->request->kind == BB_REQUEST_BUILD;
     if ((builds ? bb_work_build(work, false, err) : bb_work_test(work, err)) < 0)
         return -1;
@@ -121,7 +121,10 @@ static int answer_request(struct bb_slot *slot, const struct bb_wire_frame *fram
     if (bb_message_decode(slot->arena, BB_FRAME_REQUEST, frame, &request, err) < 0 ||
         (!slot->setup->state_dir && fetch_inputs(slot, &request, err) < 0))
         return -1;
-    int status = carry_out(&work, err);
+    slot->objects = (struct bb_texts){0};
+    bool failed = borrow_objects(slot, &request.upstream, err) < 0 ||
+                  borrow_objects(slot, &request.test.downstream, err) < 0 ||
+                  carry_out(&work, err) < 0;
     bb_output_release(&work.output);
     /* A step that ended as the worker was told to stop may have been ended by the same hand. */
     struct bb_error stopped;
@@ -129,7 +132,7 @@ static int answer_request(struct bb_slot *slot, const struct bb_wire_frame *fram
         bb_error_set(err, BB_ERROR_CANCELLED, "interrupted");
         return -1;
     }
-    if (status < 0)
+    if (failed)
         bb_channel_send_message(slot->channel, BB_FRAME_ERROR, err);
     else
         bb_channel_send_message(slot->channel, BB_FRAME_RESULT, &work.result);

@@ -92,12 +92,13 @@ static void requirements_come_without_the_upstream(void **state)
 {
     struct rig *rig = *state;
     make_wheels(rig, "index web 1.0 pass core>=5 text 'absent;extra==\"x\"'\nindex text 1.0 pass\n"
-                     "index maths 1.0 pass\nindex maths 2.0 pass\nindex gone 1.0 pass\n"
+                     "index maths 1.0 pass\nindex maths 2.0 pass\nnightly gone 1.0 pass\n"
                      "a core 1.0 pass maths<2 gone\na core 2.0 pass maths\n");
     fixture_shell(rig->fixture,
                   "cd down; printf '\\xef\\xbb\\xbfCore==9 # pin\\r\\n-r more.txt' > needs.txt\n"
                   "echo web==1.0 > more.txt; git add .; git commit -qm needs");
     rig->config.test.requirements = BB_ARGV("needs.txt");
+    rig->config.wheels.indexes = BB_ARGV(fixture_path(rig->fixture, "nightly"));
     rig->config.test.run = LIST;
     assert_string_equal(rig_output(rig, candidate(rig, "a/core-1.0")),
                         "core-1.0 gone-1.0 maths-1.0 text-1.0 web-1.0\n");

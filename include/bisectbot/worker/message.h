@@ -8,7 +8,7 @@
 
 /* All that a worker knows of the job. */
 struct bb_setup {
-    /* Only the recipes, the steps' settings and the package's name travel. */
+    /* Only the recipes, the steps' settings, and the package and its indexes travel. */
     struct bb_config config;
     struct bb_runner_config runner;
     const char *project;    /* names the slots and caches that jobs on one upstream share */
