@@ -1,6 +1,7 @@
 /* The stages of a bisection, in order. */
 #include "bisection.h"
 
+#include "bisectbot/app/gc.h"
 #include "bisectbot/app/read_log.h"
 #include "bisectbot/base/digest.h"
 #include "bisectbot/log/judge.h"
@@ -286,7 +287,10 @@ int bb_bisect(struct bb_arena *arena, const struct bb_context *context,
     if (b.finder)
         bb_companion_finder_free(b.finder);
     bb_job_close(&b.job);
-    if (b.lock >= 0)
+    if (b.lock >= 0) {
         close(b.lock);
+        if (!bb_loop_signal(context->loop))
+            bb_gc_after_job(context);
+    }
     return status;
 }
