@@ -1,6 +1,7 @@
 import os
 
 import pytest
+
 from world import MARGIN, write_files
 
 
