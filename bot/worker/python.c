@@ -92,7 +92,9 @@ static struct bb_texts make_plan(const struct bb_work *work, const struct bb_ven
                       bb_variables_configured(arena, &config->steps), venv->inherits ? "" : NULL,
                       venv->for_tests ? config->test.prepare : NULL));
     BB_PUSH(arena, &plan, bb_text_format(arena, "key=%s", key));
-    plan_wheels(slot, "siblings", &work->request->siblings, &plan);
+    /* Under test.source a test's request builds too, and its siblings are not for the build. */
+    if (venv->for_tests || !work->request->test.build_source)
+        plan_wheels(slot, "siblings", &work->request->siblings, &plan);
     plan_wheels(slot, "artifacts", venv->artifacts, &plan);
     if (venv->inherits)
         BB_PUSH(arena, &plan, "inherit=yes");

@@ -30,22 +30,25 @@ static int narrow_to(struct bb_bisection *b, struct bb_inquiry *inquiry, size_t 
     return bb_load_upstream_range(b, &old, inquiry->range, err);
 }
 
-static int try_window(struct bb_bisection *b, struct bb_inquiry *inquiry,
+static struct bb_followed_revert *find_followed(const struct bb_bisection *b, size_t revert)
+{
+    BB_EACH (struct bb_followed_revert, followed, &b->followed_reverts)
+        if (followed->revert == revert)
+            return followed;
+    return NULL;
+}
+
+static int try_window(struct bb_bisection *b, struct bb_inquiry *inquiry, size_t revert,
                       const struct bb_probe *probe, struct bb_error *err)
 {
     struct bb_candidate candidate = bb_range_candidate(&b->range, probe);
+    struct bb_followed_revert *followed = find_followed(b, revert);
     enum bb_outcome outcome = BB_OUTCOME_UNKNOWN;
     if (bb_inquiry_try(b, inquiry, &candidate, RUNS_TO_SHOW, &outcome, err) < 0)
         return -1;
+    if (followed && outcome == BB_OUTCOME_PRESENT)
+        followed->cleared = true;
     return outcome == BB_OUTCOME_ABSENT ? narrow_to(b, inquiry, probe->commit, err) : 0;
-}
-
-static bool is_followed(const struct bb_bisection *b, size_t revert)
-{
-    BB_EACH (const struct bb_boost, boost, &b->followed_reverts)
-        if (boost->commit == revert)
-            return true;
-    return false;
 }
 
 /* The newest wheel that holds the change and not yet its revert, or BB_NO_COMMIT. */
@@ -70,7 +73,7 @@ static int try_windows(struct bb_bisection *b, struct bb_inquiry *inquiry, bool 
     for (size_t i = b->range.undos.len; i-- > 0 && inquiry->range == &b->range;) {
         const struct bb_undo *undo = &b->range.undos.items[i];
         const struct bb_search_commit *revert = &graph->commits[undo->undone_by];
-        if (revert->outside || is_followed(b, undo->undone_by) != followed)
+        if (revert->outside || (find_followed(b, undo->undone_by) != NULL) != followed)
             continue;
         struct bb_probe probe = {.commit = wheel_inside(b, undo), .from = BB_FROM_WHEEL};
         if (probe.commit == BB_NO_COMMIT || inquiry->builds_only) {
@@ -82,7 +85,7 @@ static int try_windows(struct bb_bisection *b, struct bb_inquiry *inquiry, bool 
             if (origin == BB_FROM_BUILD && bb_report_progress(b, err) < 0)
                 return -1;
         }
-        if (try_window(b, inquiry, &probe, err) < 0)
+        if (try_window(b, inquiry, undo->undone_by, &probe, err) < 0)
             return -1;
     }
     return 0;

@@ -29,6 +29,13 @@ struct bb_inquiry {
     struct bb_finding finding;
 };
 
+/* A revert in the range of something that the downstream depends on. */
+struct bb_followed_revert {
+    size_t revert;
+    const char *follower; /* the downstream's commit */
+    bool cleared;         /* the failure is there before the revert too */
+};
+
 struct bb_bisection {
     struct bb_job job;
     const struct bb_bisect_options *options;
@@ -41,7 +48,7 @@ struct bb_bisection {
     const char *last_green;           /* --last-green, resolved */
     struct bb_range range;
     struct bb_companion_finder *finder;
-    BB_VEC(struct bb_boost) followed_reverts; /* of what the downstream depends on */
+    BB_VEC(struct bb_followed_revert) followed_reverts;
     BB_VEC(struct bb_inquiry *) inquiries;
     BB_VEC(struct bb_history *) histories; /* of the downstream, to free */
 
@@ -74,6 +81,8 @@ struct bb_tally {
 /* Returns the inquiry that follows this failure already, or a new one; NULL past the limit. */
 struct bb_inquiry *bb_inquiry_add(struct bb_bisection *b, const struct bb_failure *failure);
 bool bb_inquiry_is_live(const struct bb_inquiry *inquiry);
+/* Whether it is of a kind that is never flaky. */
+bool bb_inquiry_is_steady(const struct bb_inquiry *inquiry);
 /* Whether some finished trial shows it. */
 bool bb_inquiry_is_seen(const struct bb_bisection *b, const struct bb_inquiry *inquiry);
 enum bb_outcome bb_inquiry_outcome(const struct bb_bisection *b, const struct bb_inquiry *inquiry,

@@ -166,10 +166,24 @@ static void keep(struct bb_arena *arena, const struct bb_decision *from, struct 
         BB_PUSH(arena, &to->left, *commit);
 }
 
+static void mark_new_builds(const struct bb_job *job, struct bb_range *range)
+{
+    BB_EACH (struct bb_run *, each, &job->runs) {
+        const struct bb_run *run = *each;
+        if (!run->done || run->fault || run->result.ending != BB_ENDED_PASSED ||
+            !bb_text_equal(run->key, job->build_recipe))
+            continue;
+        size_t commit = bb_graph_find(&range->graph, run->part);
+        if (commit != BB_NO_COMMIT)
+            range->graph.commits[commit].built = true;
+    }
+}
+
 void bb_decide(struct bb_bisection *b, struct bb_inquiry *inquiry)
 {
     struct bb_arena arena = {0};
-    const struct bb_range *range = inquiry->range;
+    struct bb_range *range = inquiry->range;
+    mark_new_builds(&b->job, range);
     struct bb_trial **observed = bb_arena_alloc(&arena, b->job.trials.len, sizeof(void *));
     struct bb_search search = {
         .commits = weigh_commits(&arena, inquiry),
@@ -177,6 +191,7 @@ void bb_decide(struct bb_bisection *b, struct bb_inquiry *inquiry)
         .old_end = range->graph.good,
         .new_end = range->graph.bad,
         .costs = bb_costs(b, range),
+        .steady = bb_inquiry_is_steady(inquiry),
         .find_fix = b->options->find_fix,
         .wheel_fault = inquiry->failure.kind == BB_KIND_ABI ? WHEEL_FAULT_ABI : WHEEL_FAULT_OTHER,
         .confidence = b->job.config->budget.confidence,

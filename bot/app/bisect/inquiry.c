@@ -45,6 +45,14 @@ bool bb_inquiry_is_live(const struct bb_inquiry *inquiry)
     return !inquiry->settled && !inquiry->dropped;
 }
 
+bool bb_inquiry_is_steady(const struct bb_inquiry *inquiry)
+{
+    enum bb_failure_kind kind = inquiry->failure.kind;
+    return kind == BB_KIND_COMPILE || kind == BB_KIND_LINK || kind == BB_KIND_CONFIGURE ||
+           kind == BB_KIND_SYMBOL || kind == BB_KIND_ABI || kind == BB_KIND_MISMATCH ||
+           kind == BB_KIND_RESOLVE;
+}
+
 void bb_inquiry_settle(struct bb_inquiry *inquiry, enum bb_cause cause, const char *evidence,
                        const char *advice)
 {

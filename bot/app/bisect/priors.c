@@ -66,11 +66,9 @@ int bb_find_followed_reverts(struct bb_bisection *b, struct bb_error *err)
         return -1;
     for (size_t i = 0; i < reverts.len; i++)
         if (followers[i])
-            BB_PUSH(job->arena, &b->followed_reverts,
-                    (struct bb_boost){reverts.items[i], FOLLOWED_REVERT_SCORE,
-                                      bb_text_format(job->arena,
-                                                     "reverts a change that %.7s here depends on",
-                                                     followers[i])});
+            BB_PUSH(
+                job->arena, &b->followed_reverts,
+                (struct bb_followed_revert){.revert = reverts.items[i], .follower = followers[i]});
     return 0;
 }
 
@@ -86,6 +84,14 @@ static int rank_range(struct bb_bisection *b, struct bb_range *range, struct bb_
             BB_PUSH(job->arena, &failures, (*inquiry)->failure);
         }
     }
+    BB_VEC(struct bb_boost) boosts = {0};
+    BB_EACH (const struct bb_followed_revert, followed, &b->followed_reverts) {
+        const char *why = bb_text_format(job->arena, "reverts a change that %.7s here depends on",
+                                         followed->follower);
+        if (range == &b->range)
+            BB_PUSH(job->arena, &boosts,
+                    (struct bb_boost){followed->revert, FOLLOWED_REVERT_SCORE, why});
+    }
     struct bb_ranking *rankings = bb_arena_alloc(job->arena, inquiries.len, sizeof(*rankings));
     struct bb_rank_request request = {
         .loop = job->context->loop,
@@ -94,8 +100,8 @@ static int rank_range(struct bb_bisection *b, struct bb_range *range, struct bb_
         .ignore = range->upstream ? (struct bb_texts){0} : job->config->upstream.ignore,
         .failures = failures.items,
         .failure_count = failures.len,
-        .boosts = b->followed_reverts.items,
-        .boost_count = range == &b->range ? b->followed_reverts.len : 0,
+        .boosts = boosts.items,
+        .boost_count = boosts.len,
         .find_fix = b->options->find_fix,
     };
     if (bb_rank(job->arena, &request, rankings, err) < 0)

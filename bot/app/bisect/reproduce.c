@@ -18,13 +18,6 @@ enum {
     "(?m)^.*(?:: command not found$|bash: .*: (?:No such file or directory|Permission denied)$|"   \
     "python[\\d.]*: (?:can't open file|No module named)|: bad interpreter|: cannot execute).*$"
 
-static bool can_be_flaky(const struct bb_failure *failure)
-{
-    return failure->kind == BB_KIND_TEST || failure->kind == BB_KIND_EXCEPTION ||
-           failure->kind == BB_KIND_CRASH || failure->kind == BB_KIND_TIMEOUT ||
-           failure->kind == BB_KIND_UNKNOWN;
-}
-
 void bb_inquire_into_log(struct bb_bisection *b)
 {
     BB_EACH (const struct bb_failure, failure, &b->log.failures) {
@@ -117,9 +110,10 @@ static bool is_worth_repeating(const struct bb_bisection *b, const struct bb_tri
         if (!(*inquiry)->required || bb_inquiry_is_seen(b, *inquiry))
             continue;
         bool could_show = bb_inquiry_outcome(b, *inquiry, trial) == BB_OUTCOME_ABSENT;
-        limit =
-            BB_MAX(limit, could_show && can_be_flaky(&(*inquiry)->failure) ? (size_t)MOST_RUNS
-                                                                           : (size_t)FEWEST_RUNS);
+        limit = BB_MAX(limit, could_show && !bb_inquiry_is_steady(*inquiry) &&
+                                      (*inquiry)->failure.kind != BB_KIND_INFRA
+                                  ? (size_t)MOST_RUNS
+                                  : (size_t)FEWEST_RUNS);
     }
     return runs < limit && (runs < FEWEST_RUNS || (double)runs < patience);
 }

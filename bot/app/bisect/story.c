@@ -166,9 +166,35 @@ static bool was_told(const struct bb_bisection *b, const struct bb_inquiry *inqu
     return false;
 }
 
+/* A downstream commit that only followed an upstream change is not at fault for its revert. */
+static int pass_blame_to_revert(struct bb_bisection *b, struct bb_finding *finding,
+                                struct bb_error *err)
+{
+    BB_EACH (const struct bb_followed_revert, followed, &b->followed_reverts) {
+        if (followed->cleared || !bb_text_equal(followed->follower, finding->culprit.commit))
+            continue;
+        finding->cause = BB_CAUSE_UPSTREAM_COMMIT;
+        finding->merged_by = (struct bb_change){0};
+        finding->diff_lines = NULL;
+        finding->timeline.len = 0;
+        finding->confidence = 0;
+        finding->evidence = bb_text_format(
+            b->job.arena,
+            "The failure starts with %.7s here, which depends on the change that this reverts. "
+            "No commit between that change and its revert could be tested.",
+            followed->follower);
+        return bb_history_change(b->job.arena, b->job.history, b->range.graph.ids[followed->revert],
+                                 &finding->culprit, err);
+    }
+    return 0;
+}
+
 int bb_story_tell(struct bb_bisection *b, struct bb_inquiry *inquiry, struct bb_error *err)
 {
-    if (!inquiry->finding.culprit.commit || inquiry->range->upstream || was_told(b, inquiry))
+    if (inquiry->range->upstream && pass_blame_to_revert(b, &inquiry->finding, err) < 0)
+        return -1;
+    if (!inquiry->finding.culprit.commit || inquiry->finding.cause != BB_CAUSE_UPSTREAM_COMMIT ||
+        was_told(b, inquiry))
         return 0;
     if (find_companions(b, &inquiry->finding, err) < 0)
         return -1;

@@ -142,7 +142,7 @@ enum bb_status bb_final_status(const struct bb_bisection *b)
     enum bb_status status = BB_STATUS_NOTHING_FAILS;
     BB_EACH (struct bb_inquiry *, each, &b->inquiries) {
         const struct bb_inquiry *inquiry = *each;
-        if (inquiry->open && !inquiry->dropped && bb_budget_is_spent(b))
+        if (inquiry->open && bb_inquiry_is_live(inquiry) && bb_budget_is_spent(b))
             return BB_STATUS_STOPPED;
         if (inquiry->open && !inquiry->dropped)
             status = BB_STATUS_INCONCLUSIVE;
