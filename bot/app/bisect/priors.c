@@ -103,6 +103,7 @@ static int rank_range(struct bb_bisection *b, struct bb_range *range, struct bb_
         .boosts = boosts.items,
         .boost_count = boosts.len,
         .find_fix = b->options->find_fix,
+        .downstream = &job->snapshot,
     };
     if (bb_rank(job->arena, &request, rankings, err) < 0)
         return -1;
