@@ -4,6 +4,7 @@
 #include "bisectbot/app/publish.h"
 #include "bisectbot/app/triggers.h"
 #include "bisectbot/base/buf.h"
+#include "bisectbot/base/regex.h"
 #include "bisectbot/base/units.h"
 #include "bisectbot/git/repo.h"
 #include "bisectbot/report/escape.h"
@@ -48,16 +49,22 @@ static int read_trigger(struct bb_arena *arena, struct bb_trigger *trigger, stru
     return 0;
 }
 
-/* Outside Actions nothing may say where the repository is, but a checkout of it knows. */
-static const char *checkout_url(struct bb_arena *arena, const char *dir)
+static void use_checkout(struct bb_arena *arena, const char *dir,
+                         struct bb_trigger_options *options)
 {
     struct bb_repo *repo = NULL;
     struct bb_error ignored;
-    if (variable("GITHUB_SERVER_URL") || bb_repo_open_checkout(dir, &repo, &ignored) < 0 || !repo)
-        return NULL;
+    options->git_dir = bb_path_join(arena, dir, ".git");
+    if (bb_repo_open_checkout(dir, &repo, &ignored) < 0 || !repo)
+        return;
+    /* A linked work tree keeps its settings with the main one. */
+    options->git_dir =
+        bb_regex_capture(arena, "(?s)^(.*?)(?:/worktrees/[^/]+)?$", bb_repo_path(repo));
+    /* Outside Actions nothing else may say where the repository is. */
     const char *url = bb_repo_remote_url(arena, repo);
+    if (!variable("GITHUB_SERVER_URL"))
+        options->git_url = url ? url : dir;
     bb_repo_free(repo);
-    return url ? url : dir;
 }
 
 static int read_options(struct bb_cli *cli, const struct bb_context *context, const char *repo,
@@ -65,10 +72,10 @@ static int read_options(struct bb_cli *cli, const struct bb_context *context, co
 {
     const char *time = bb_cli_value(cli, "time"), *path = bb_cli_value(cli, "config");
     *options = (struct bb_trigger_options){
-        .git_url = checkout_url(cli->arena, context->dir),
         .config_path = path,
         .config_dir = path || bb_config_find(cli->arena, context->dir) ? context->dir : NULL,
         .secrets = bb_cli_secrets(cli->arena)};
+    use_checkout(cli->arena, context->dir, options);
     if (time && (!bb_duration_parse(time, &options->time_ms) || options->time_ms <= 0))
         return bb_fail_usage(err, "--time takes a duration such as 5h30m, not '%s'", time);
     return bb_github_access_from_env(cli->arena, repo, &options->access, err);

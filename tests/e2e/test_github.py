@@ -76,6 +76,10 @@ def test_the_life_of_a_failed_roll(world, github, action):
     assert world.counted("builds") == builds and len(github.sent("POST")) == posts
     assert world.nightlies[4].version in answer["body"] and str(second["id"]) in answer["body"]
 
+    # Asked by hand, the same job still leaves one comment, and it is a new one.
+    action.say(1, "/bisect")
+    assert kinds(github, 1) == ["answer"] and answer["id"] not in github.comments
+
     shutil.rmtree(world.state)
     for run in (first, second):
         assert "handled already" in action.end_run(run).stdout

@@ -99,6 +99,8 @@ static void guard_steps(struct bb_duty *duty)
             BB_PUSH(duty->arena, &passed, *name);
     }
     steps->pass_env = passed;
+    if (duty->options->git_dir)
+        bb_texts_add(duty->arena, &steps->hidden, duty->options->git_dir);
 }
 
 int bb_downstream_open(struct bb_duty *duty, bool *configured, struct bb_error *err)

@@ -97,13 +97,17 @@ static struct bb_note job_note(struct bb_duty *duty, enum bb_note_kind kind, con
     return note;
 }
 
-/* So that the triggers that an earlier note answered stay answered when it is gone. */
-static void inherit_events(struct bb_duty *duty, struct bb_note *note,
-                           const struct bb_note *earlier)
+/* The triggers that an earlier note answered stay answered when it is gone, and its roll is still
+ * watched for turning green. */
+static void inherit_keys(struct bb_duty *duty, struct bb_note *note, const struct bb_note *earlier)
 {
-    for (size_t i = 0; i < earlier->keys.len; i++)
-        if (bb_text_starts(earlier->keys.items[i], "event="))
-            add_key(duty, note, earlier->keys.items[i]);
+    bool has_line = bb_note_value(duty->arena, note, "line") != NULL;
+    BB_EACH (const char *, key, &earlier->keys) {
+        bool of_line = bb_text_starts(*key, "line=") || bb_text_starts(*key, "run=") ||
+                       bb_text_starts(*key, "branch=");
+        if (bb_text_starts(*key, "event=") || (of_line && !has_line))
+            add_key(duty, note, *key);
+    }
 }
 
 /* Whether this job carries on from the one that left the note. */
@@ -177,7 +181,7 @@ static int begin_progress(struct bb_duty *duty, struct bb_error *err)
     BB_EACH (const struct bb_note, note, &duty->thread.notes) {
         if (continues(duty, note)) {
             duty->progress.id = note->id;
-            inherit_events(duty, &duty->progress, note);
+            inherit_keys(duty, &duty->progress, note);
         }
     }
     return 0;
@@ -216,6 +220,15 @@ void bb_notices_progress(struct bb_duty *duty, const struct bb_report *report)
     bb_arena_release(&scratch);
 }
 
+/* Another roll's answer stays, even for the same range. */
+static bool is_outdated(const struct bb_duty *duty, const struct bb_note *note, const char *key)
+{
+    const char *line = bb_key_of_line(duty->arena, &duty->plan.run);
+    return note->kind == BB_NOTE_ANSWER && bb_note_has(note, key) &&
+           bb_note_is_current(duty, note) &&
+           (!line || bb_note_has(note, line) || !bb_note_value(duty->arena, note, "line"));
+}
+
 /* A new comment reaches people's mail, and an edit does not. So the note is new unless it repeats
  * the standing one that has the key `same`, or there is no news. It replaces the job's unfinished
  * notes, and earlier answers that have the key `outdated`. */
@@ -235,11 +248,10 @@ static int conclude(struct bb_duty *duty, struct bb_note *note, const char *same
     struct bb_notes replaced = {0};
     BB_EACH (const struct bb_note, earlier, &duty->thread.notes) {
         if (earlier != standing && !continues(duty, earlier) &&
-            !(earlier->kind == BB_NOTE_ANSWER && bb_note_has(earlier, outdated) &&
-              bb_note_is_current(duty, earlier)))
+            !is_outdated(duty, earlier, outdated))
             continue;
         BB_PUSH(duty->arena, &replaced, *earlier);
-        inherit_events(duty, note, earlier);
+        inherit_keys(duty, note, earlier);
         if (earlier == standing || (no_news && !standing))
             note->id = earlier->id;
     }

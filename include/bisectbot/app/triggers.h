@@ -9,6 +9,7 @@
 struct bb_trigger_options {
     struct bb_github_access access;
     const char *git_url;     /* the downstream's; default: its address on `access.server_url` */
+    const char *git_dir;     /* of a checkout that may hold credentials; steps do not see it */
     const char *config_path; /* in place of the file on the default branch */
     const char *config_dir; /* where its paths on this machine start; default: the job's checkout */
     struct bb_texts secrets; /* to redact, beside the tokens */
