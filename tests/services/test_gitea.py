@@ -1,0 +1,48 @@
+"""The bot against a real forge: its webhooks, its permissions, its git server and its comments."""
+
+from bots import SECRET, Server, failed_roll, wait_for
+from world import git
+
+
+def test_a_maintainers_command_finds_the_culprit_and_a_strangers_does_not(world, gitea):
+    culprit = failed_roll(world)
+    repo = gitea.add_repo(world.app)
+    issue = gitea.add_issue(repo)
+    with Server(world.root, repo, gitea.env) as server:
+        gitea.add_webhook(repo, f"http://127.0.0.1:{server.port}/webhook", SECRET)
+        refused = gitea.add_comment(repo, issue, "/bisect", "stranger")
+        server.wait_until_done(1)
+        assert gitea.reactions(repo, refused) == ["-1"]
+        assert not gitea.comments_on(repo, issue) and not world.counted("runs")
+
+        (world.counts / "hold").touch()
+        command = gitea.add_comment(repo, issue, "/bisect\r\nPlease have a look.")
+        wait_for((world.counts / "building").exists)
+        assert gitea.reactions(repo, command) == ["eyes"]
+        [progress] = gitea.comments_on(repo, issue)
+        assert progress.startswith("<!-- bisectbot progress ")
+        (world.counts / "hold").unlink()
+        server.wait_until_done(2)
+        assert "no delivery came" not in server.log.read_text()
+    [answer] = gitea.comments_on(repo, issue)
+    assert answer.startswith("<!-- bisectbot answer ")
+    assert culprit.commit[:7] in answer and "Raise the gain" in answer
+
+
+def test_a_private_pull_request_is_bisected_and_no_token_is_stored(world, gitea):
+    culprit = failed_roll(world)
+    repo = gitea.add_repo(world.app, private=True)
+    git(world.app, "checkout", "-q", "-b", "roll")
+    pin = f"--pre\nflint=={world.nightlies[world.bad_day].version}\n"
+    world.commit_downstream("Roll", {"flint-requirements.txt": pin})
+    gitea.push(world.app, repo)
+    draft = {"title": "Roll", "head": "roll", "base": "main"}
+    pull = gitea.api("POST", f"/repos/{repo}/pulls", draft)["number"]
+    with Server(world.root, repo, gitea.env) as server:
+        gitea.add_webhook(repo, f"http://127.0.0.1:{server.port}/webhook", SECRET)
+        gitea.add_comment(repo, pull, "/bisect")
+        server.wait_until_done(1)
+    [answer] = gitea.comments_on(repo, pull)
+    assert culprit.commit[:7] in answer
+    stored = [path for path in (world.root / "server-state").rglob("*") if path.is_file()]
+    assert not [path for path in stored if gitea.tokens["bot"].encode() in path.read_bytes()]
