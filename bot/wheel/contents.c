@@ -131,7 +131,7 @@ static struct bb_texts list_imports(struct bb_arena *arena, const struct bb_arch
         if (!len)
             continue;
         size_t *place = bb_map_insert(arena, &places, path, len);
-        if (!*place) {
+        if (!imports.items || !*place) {
             const char *name = bb_text_slice(arena, path, len);
             BB_PUSH(arena, &imports, (struct import){name, 0, likelihood(arena, name, package)});
             *place = imports.len;

@@ -24,7 +24,7 @@ static int read_file(struct bb_catalog *catalog, const char *path, struct bb_rel
 static int read_whole(struct bb_catalog *catalog, const struct bb_release *release,
                       struct bb_release_facts *facts, struct bb_error *err)
 {
-    struct bb_fetched fetched;
+    struct bb_fetched fetched = {0};
     size_t downloads = catalog->cost.downloads;
     if (bb_catalog_fetch(catalog, release, &fetched, err) < 0)
         return -1;

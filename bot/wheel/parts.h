@@ -34,4 +34,4 @@ int bb_version_side(const char *version, const char *specifiers);
  * where it names a commit or a date instead. Points into the version. */
 const char *bb_version_flavour(const char *version);
 /* YYYYMMDD if these are the eight digits of a date, or 0. */
-int bb_date_parse(const char *digits, size_t len);
+int bb_date_parse(const char *text, size_t len);

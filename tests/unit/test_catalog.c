@@ -110,7 +110,7 @@ static const struct bb_release_facts *inspect(struct run *run, const char *versi
 
 static struct bb_fetched fetch(struct run *run, const char *version)
 {
-    struct bb_fetched fetched;
+    struct bb_fetched fetched = {0};
     bb_catalog_fetch(run->catalog, find(run, version), &fetched, &run->fixture->err);
     return fetched;
 }
@@ -464,7 +464,7 @@ static void chooses_siblings_by_what_they_require(void **state)
 static void a_cached_wheel_outlives_its_listing(void **state)
 {
     struct run *run = *state;
-    struct bb_fetched fetched;
+    struct bb_fetched fetched = {0};
     fixture_wheels(run->fixture, "wheel('www/i/side', 'side', '0.1', requires=['up==1.0'])\n"
                                  "page('www/i/side')");
     publish(run, COMMIT_A, "");
