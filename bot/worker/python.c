@@ -11,7 +11,10 @@
     "import sys; print(sys.executable, '%d.%d.%d' % sys.version_info[:3], sys.prefix, "            \
     "sys.base_prefix, sep='\\n')"
 
-/* environment.py's exit codes. */
+#define HELPER_SOURCE "bot/worker/helper/"
+#define HELPER_FOLDER "inputs/helper"
+
+/* The helper's exit codes. */
 enum {
     BAD_CANDIDATE = 10,
     BAD_REQUIREMENTS = 11,
@@ -31,11 +34,24 @@ bool bb_artifacts_have_wheel(const struct bb_artifacts *artifacts)
     return false;
 }
 
+static int write_helper(const struct bb_slot *slot, struct bb_error *err)
+{
+    const char *dir = bb_slot_path(slot, HELPER_FOLDER);
+    for (const struct bb_embedded_file *file = bb_embedded_files; file->path; file++)
+        if (bb_text_starts(file->path, HELPER_SOURCE) &&
+            bb_file_write(bb_path_join(slot->arena, dir, bb_path_name(file->path)), file->text,
+                          strlen(file->text), err) < 0)
+            return -1;
+    return 0;
+}
+
 /* Outside the sandbox and away from any work tree: the answer says what the sandbox must show. */
 int bb_python_find(struct bb_slot *slot, struct bb_error *err)
 {
     if (slot->python.executable)
         return 0;
+    if (write_helper(slot, err) < 0)
+        return -1;
     const char *name = slot->config->test.python ? slot->config->test.python : "python3";
     struct bb_command command = {.argv = BB_ARGV(name, "-I", "-c", DESCRIBE),
                                  .env = slot->variables,
@@ -62,8 +78,8 @@ static int run_helper(const struct bb_work *work, const struct bb_venv *venv, co
     const struct bb_slot *slot = work->slot;
     struct bb_launch launch = {.dir = venv->dir, .timeout_ms = slot->config->test.setup_timeout_ms};
     const char *const start[] = {
-        slot->python.executable,       "-I", "-c", bb_embedded("bot/worker/environment.py"), action,
-        bb_slot_path(slot, venv->name)};
+        slot->python.executable,           "-I",   "-B",
+        bb_slot_path(slot, HELPER_FOLDER), action, bb_slot_path(slot, venv->name)};
     for (size_t i = 0; i < BB_COUNT(start); i++)
         BB_PUSH(slot->arena, &launch.argv, start[i]);
     for (size_t i = 0; plan && i < plan->len; i++)

@@ -1,4 +1,4 @@
-/* The virtual environments of builds and tests, which environment.py keeps. */
+/* The virtual environments of builds and tests, which the Python in helper/ keeps. */
 #pragma once
 
 #include "work.h"
@@ -14,7 +14,7 @@ struct bb_venv {
 
 bool bb_artifacts_have_wheel(const struct bb_artifacts *artifacts);
 
-/* Fills in the slot's `python`, once. */
+/* Fills in the slot's `python` and writes that helper out, once. */
 int bb_python_find(struct bb_slot *slot, struct bb_error *err);
 
 /* A candidate that cannot be installed ends the work. */

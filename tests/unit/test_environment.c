@@ -1,11 +1,9 @@
 /* Virtual environments, with real wheels and the installer that is on PATH. The index is a folder.
  */
+#include "host.h"
 #include "rig.h"
 
 #include "bisectbot/os/blobs.h"
-
-#include <stdlib.h>
-#include <string.h>
 
 /* wheel FOLDER NAME VERSION CODE [REQUIREMENT]... */
 #define WHEEL_MAKER                                                                                \
@@ -138,7 +136,8 @@ static void a_replaced_or_shadowed_candidate_is_an_error(void **state)
     struct rig *rig = *state;
     make_wheels(rig, "index core 1.0 pass\na core 2.0 'raise ImportError'\n");
     rig->config.test.setup =
-        "case $BISECT_VERSION in pin) pip install core==1.0;; copy) touch core.py;; esac";
+        "case $BISECT_VERSION in pin) pip install core==1.0;; copy) touch core.py;; fine) pip "
+        "install --force-reinstall $BISECT_ARTIFACTS/*;; esac";
     rig->config.test.run =
         "[ -z $BISECT_TESTS ] || pip uninstall -qy core; python -c 'import core'";
     struct bb_request request = candidate(rig, "a/core-2.0");
@@ -167,6 +166,21 @@ static void a_bad_wheel_is_a_result_and_bad_requirements_are_not(void **state)
                     "cannot install test.requirements");
 }
 
+static void an_index_that_is_down_gives_no_result(void **state)
+{
+    struct rig *rig = *state;
+    void *server = NULL;
+    assert_int_equal(host_setup(&server), 0);
+    struct host *host = server;
+    host_put(host, "maths/index.html", "");
+    host_fault(host, "maths/index.html", "always status 429\n");
+    make_wheels(rig, "a core 1.0 pass maths\n");
+    rig->config.steps.env = BB_ARGV(bb_text_format(rig->arena, "PIP_INDEX_URL=%s", host->url),
+                                    "PIP_EXTRA_INDEX_URL=", "PIP_RETRIES=0", "UV_HTTP_RETRIES=0");
+    assert_contains(error_of(rig, candidate(rig, "a/core-1.0"), BB_ERROR_FAULT), "maths");
+    host_teardown(&server);
+}
+
 static void a_sibling_is_built_against_the_upstream(void **state)
 {
     struct rig *rig = *state;
@@ -180,7 +194,7 @@ static void a_sibling_is_built_against_the_upstream(void **state)
 
 #define environment_case(test) cmocka_unit_test_setup_teardown(test, setup, rig_teardown)
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         environment_case(equal_versions_with_other_bytes_are_told_apart),
@@ -189,7 +203,10 @@ int main(void)
         environment_case(what_setup_installs_goes_and_what_prepare_installs_stays),
         environment_case(a_replaced_or_shadowed_candidate_is_an_error),
         environment_case(a_bad_wheel_is_a_result_and_bad_requirements_are_not),
+        environment_case(an_index_that_is_down_gives_no_result),
         environment_case(a_sibling_is_built_against_the_upstream),
     };
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
