@@ -67,9 +67,14 @@ static bool is_here(const struct bb_page *page, const char *repo)
     return repo && page->options.repo && strcasecmp(repo, page->options.repo) == 0;
 }
 
-static const char *server(const struct bb_page *page)
+/* A project on a server of its own still pins an upstream on github.com, unless it owns that too.
+ */
+static const char *server(const struct bb_page *page, const char *repo)
 {
-    return page->options.server_url ? page->options.server_url : GITHUB;
+    const struct bb_render_options *options = &page->options;
+    bool same_owner =
+        options->repo && strncasecmp(repo, options->repo, strcspn(repo, "/") + 1) == 0;
+    return options->server_url && same_owner ? options->server_url : GITHUB;
 }
 
 const char *bb_page_commit(const struct bb_page *page, const char *commit, const char *repo)
@@ -79,7 +84,8 @@ const char *bb_page_commit(const struct bb_page *page, const char *commit, const
     const char *shown = bb_page_code(page, bb_text_slice(page->arena, commit, SHORT_COMMIT));
     if (!page->markdown || !is_repo(repo))
         return shown;
-    return bb_text_format(page->arena, "[%s](%s/%s/commit/%s)", shown, server(page), repo, commit);
+    return bb_text_format(page->arena, "[%s](%s/%s/commit/%s)", shown, server(page, repo), repo,
+                          commit);
 }
 
 /* Another project's pull request must not get a backlink each night. GitHub makes none for a link
@@ -92,7 +98,7 @@ static const char *pull_request(const struct bb_page *page, const struct bb_chan
     if (!is_repo(change->repo))
         return bb_page_code(page, number);
     const char *name = bb_text_format(page->arena, "%s%s", change->repo, number);
-    if (!page->markdown || !bb_text_equal(server(page), GITHUB))
+    if (!page->markdown || !bb_text_equal(server(page, change->repo), GITHUB))
         return bb_page_code(page, name);
     return bb_text_format(page->arena, "[%s](https://redirect.github.com/%s/pull/%" PRId64 ")",
                           bb_text_replace(page->arena, name, "_", "\\_"), change->repo, change->pr);

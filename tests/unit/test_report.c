@@ -252,6 +252,20 @@ static void the_comment_leads_with_the_answer(void **state)
                     "</summary>\n<pre><code class=\"language-diff\">-    fuse");
 }
 
+static void links_lead_to_the_server_that_has_the_repository(void **state)
+{
+    struct fixture *fixture = *state;
+    struct bb_report report = sample(fixture);
+    struct bb_render_options options = {.server_url = "https://git.example.org",
+                                        .repo = "example/app"};
+    const char *text = bb_report_markdown(&fixture->arena, &report, &options);
+    assert_contains(text, "(https://git.example.org/example/flint/commit/");
+    assert_lacks(fixture, text, "github.com");
+    options.repo = "examples/app";
+    text = bb_report_markdown(&fixture->arena, &report, &options);
+    assert_contains(text, "(https://github.com/example/flint/commit/");
+}
+
 static void an_unfinished_job_blames_nobody(void **state)
 {
     struct fixture *fixture = *state;
@@ -365,6 +379,7 @@ int main(void)
         fixture_test(the_json_keeps_its_contract_and_reads_back),
         fixture_test(a_damaged_or_newer_report_is_refused),
         fixture_test(the_comment_leads_with_the_answer),
+        fixture_test(links_lead_to_the_server_that_has_the_repository),
         fixture_test(an_unfinished_job_blames_nobody),
         fixture_test(every_cause_and_status_has_a_headline_of_its_own),
         fixture_test(no_field_reaches_the_reader_unescaped),

@@ -15,7 +15,7 @@ enum {
 struct bb_render_options {
     struct bb_texts secrets; /* values to redact, beside whatever has the shape of a token */
     bool color;              /* terminal */
-    const char *server_url;  /* Markdown: where links lead; default https://github.com */
+    const char *server_url;  /* Markdown: where `repo` is; default https://github.com */
     const char *repo;        /* Markdown: the OWNER/NAME that it is posted in, if known */
     const char *resume;      /* what continues a stopped job; default: the same command again */
 };
