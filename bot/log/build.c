@@ -63,13 +63,12 @@ static bool continues_error(struct bb_scan *scan, int at)
 }
 
 /* The errors after a compiler's first are mostly its echoes. */
-static int read_compile_error(struct bb_scan *scan, const struct bb_format *format,
-                              const struct bb_match *match)
+static int read_compile_error(struct bb_scan *scan)
 {
-    (void)format;
     struct bb_draft draft;
     struct bb_draft follow_on;
-    bool fatal = strstr(match->subject, "#error") || strstr(match->subject, "fatal error");
+    bool fatal =
+        strstr(scan->match.subject, "#error") || strstr(scan->match.subject, "fatal error");
     int errors = 1;
     int last = 0;
     describe_diagnostic(scan, 0, &draft);
@@ -98,13 +97,12 @@ static int read_compile_error(struct bb_scan *scan, const struct bb_format *form
 }
 
 /* Its place is on the next line. */
-static int read_rust_error(struct bb_scan *scan, const struct bb_format *format,
-                           const struct bb_match *match)
+static int read_rust_error(struct bb_scan *scan)
 {
     struct bb_match place;
     if (!bb_scan_match(scan, 1, "^--> (\\S+?):(\\d+)", &place))
         return BB_NOT_MINE;
-    struct bb_draft draft = {.kind = format->kind, .message = match->subject};
+    struct bb_draft draft = {.kind = scan->format->kind, .message = scan->match.subject};
     draft.last = bb_scan_block(scan, 0, "^$", BLOCK_LINES_MAX);
     BB_PUSH(bb_scan_arena(scan), &draft.frames,
             (struct bb_frame){.path = bb_scan_group(scan, &place, 1),
@@ -114,21 +112,20 @@ static int read_rust_error(struct bb_scan *scan, const struct bb_format *format,
 }
 
 /* Go prints a package's errors under its name, without the word "error". */
-static int read_go_error(struct bb_scan *scan, const struct bb_format *format,
-                         const struct bb_match *match)
+static int read_go_error(struct bb_scan *scan)
 {
     if (!bb_scan_match(scan, -1, "^# \\S+", NULL))
         return BB_NOT_MINE;
-    struct bb_draft draft = {.kind = format->kind, .message = match->subject, .first = -1};
-    draft.gist = bb_gist_of(bb_scan_arena(scan), bb_scan_group(scan, match, 1));
+    struct bb_draft draft = {
+        .kind = scan->format->kind, .message = scan->match.subject, .first = -1};
+    draft.gist = bb_gist_of(bb_scan_arena(scan), bb_scan_own_group(scan, 1));
     draft.last = bb_scan_block(scan, 0, "^(?!\\S+\\.go:\\d)", BLOCK_LINES_MAX);
     bb_scan_record(scan, &draft);
     return draft.last;
 }
 
 /* One link is one failure, named by the least of its symbols, since their order may vary. */
-static int read_link_error(struct bb_scan *scan, const struct bb_format *format,
-                           const struct bb_match *match)
+static int read_link_error(struct bb_scan *scan)
 {
     static const char more[] = "undefined references? to|: in function |^>>> |error LNK|collect2"
                                "|multiple definition|first defined here|referenced from:|^ld: "
@@ -136,7 +133,7 @@ static int read_link_error(struct bb_scan *scan, const struct bb_format *format,
     static const char symbol[] =
         "(?|undefined reference to .(.*)'|undefined (?:hidden )?symbol: (.*)"
         "|unresolved external symbol (\".*?\"|\\S+)|^\"(.*)\", referenced from)";
-    struct bb_draft draft = {.kind = format->kind, .message = match->subject};
+    struct bb_draft draft = {.kind = scan->format->kind, .message = scan->match.subject};
     const char *least = NULL;
     struct bb_match found;
     draft.first = bb_scan_match(scan, -1, ": [Ii]n function ", NULL) ? -1 : 0;
@@ -159,11 +156,10 @@ static int read_link_error(struct bb_scan *scan, const struct bb_format *format,
     return draft.last;
 }
 
-static int read_cmake_error(struct bb_scan *scan, const struct bb_format *format,
-                            const struct bb_match *match)
+static int read_cmake_error(struct bb_scan *scan)
 {
     struct bb_arena *arena = bb_scan_arena(scan);
-    struct bb_draft draft = {.kind = format->kind, .message = match->subject};
+    struct bb_draft draft = {.kind = scan->format->kind, .message = scan->match.subject};
     int text_last = bb_scan_indented(scan, 0, 200);
     draft.last = text_last;
     if (bb_scan_match(scan, text_last + 1, "^Call Stack", NULL))
@@ -175,23 +171,22 @@ static int read_cmake_error(struct bb_scan *scan, const struct bb_format *format
         draft.message =
             bb_text_format(arena, "CMake Error: %s", bb_text_replace(arena, text, "\n", " "));
     }
-    if (match->groups[1].set)
+    if (scan->match.groups[1].set)
         BB_PUSH(arena, &draft.frames,
-                (struct bb_frame){.path = bb_scan_group(scan, match, 1),
-                                  .line = bb_scan_number(scan, match, 2)});
+                (struct bb_frame){.path = bb_scan_own_group(scan, 1),
+                                  .line = bb_scan_number(scan, &scan->match, 2)});
     bb_scan_record(scan, &draft);
     return draft.last;
 }
 
 /* Bazel reports a failed action, and then the action's own output says why. */
-static int read_bazel_error(struct bb_scan *scan, const struct bb_format *format,
-                            const struct bb_match *match)
+static int read_bazel_error(struct bb_scan *scan)
 {
     if (!bb_scan_match(scan, 0, " failed: \\((?:Exit|Killed|Segm|Abort)|failed: error executing",
                        NULL))
-        return bb_read_plain_error(scan, format, match);
+        return bb_read_plain_error(scan);
     struct bb_draft draft = {.kind = BB_KIND_COMPILE, .role = BB_ROLE_WRAPPER};
-    draft.message = bb_scan_group(scan, match, 1);
+    draft.message = bb_scan_own_group(scan, 1);
     draft.last = bb_scan_block(scan, 0, "^(?:INFO|ERROR|FAILED|Target )", 30);
     bb_scan_record(scan, &draft);
     return 0;

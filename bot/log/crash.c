@@ -191,10 +191,8 @@ static const char *running_test(struct bb_scan *scan, struct bb_draft *draft)
     return NULL;
 }
 
-static int read_last_words(struct bb_scan *scan, const struct bb_format *format,
-                           const struct bb_match *match)
+static int read_last_words(struct bb_scan *scan)
 {
-    (void)format, (void)match;
     struct bb_draft draft = {0};
     if (bb_scan_match(scan, 0, "^[0-9a-f]{7,40} |\\] (?:PASSED|SKIPPED|XFAIL)", NULL))
         return BB_NOT_MINE;
@@ -204,15 +202,13 @@ static int read_last_words(struct bb_scan *scan, const struct bb_format *format,
     return last;
 }
 
-static int read_notice(struct bb_scan *scan, const struct bb_format *format,
-                       const struct bb_match *match)
+static int read_notice(struct bb_scan *scan)
 {
-    (void)format;
     struct bb_draft draft = {.message = bb_scan_body(scan, 0)};
     const struct bb_entry *crash = bb_ledger_latest(&scan->ledger, BB_KIND_CRASH);
     if (crash && bb_window_line_number(scan->window) - crash->line < NOTICE_GAP_LINES)
         return 0;
-    bb_diagnose_signal(&draft, bb_signal_in(bb_scan_group(scan, match, 1)));
+    bb_diagnose_signal(&draft, bb_signal_in(bb_scan_own_group(scan, 1)));
     while (draft.first > -3 && !bb_scan_is_boundary(scan, draft.first - 1))
         draft.first--;
     draft.test = running_test(scan, &draft);
@@ -221,11 +217,10 @@ static int read_notice(struct bb_scan *scan, const struct bb_format *format,
 }
 
 /* faulthandler's timer prints each thread's stack, and the main thread's last. */
-static int read_timer(struct bb_scan *scan, const struct bb_format *format,
-                      const struct bb_match *match)
+static int read_timer(struct bb_scan *scan)
 {
     struct bb_draft draft = {
-        .kind = format->kind, .message = bb_scan_group(scan, match, 0), .gist = "timeout"};
+        .kind = scan->format->kind, .message = bb_scan_own_group(scan, 0), .gist = "timeout"};
     int last = bb_scan_block(scan, 0, "^(?!Thread 0x|File \"|$)", STACK_LINES_MAX);
     struct bb_frame frame;
     bb_scan_seek(scan, last, 0, "^Thread 0x", &draft.focus);
@@ -240,11 +235,9 @@ static int read_timer(struct bb_scan *scan, const struct bb_format *format,
 }
 
 /* pytest-timeout's thread method prints the stacks and exits. */
-static int read_hang(struct bb_scan *scan, const struct bb_format *format,
-                     const struct bb_match *match)
+static int read_hang(struct bb_scan *scan)
 {
-    (void)match;
-    struct bb_draft draft = {.kind = format->kind, .gist = "timeout", .per_test = true};
+    struct bb_draft draft = {.kind = scan->format->kind, .gist = "timeout", .per_test = true};
     int last = bb_scan_block(scan, 0, "^\\+{5,} Timeout \\+{5,}$|^={3,} ", STACK_LINES_MAX);
     struct bb_frame frame;
     draft.message = "Timeout";

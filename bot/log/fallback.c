@@ -103,7 +103,7 @@ bool bb_fallback_before(struct bb_scan *scan, int end, struct bb_draft *draft)
             best_at = at;
         }
     }
-    if (best < GRADE_ERROR && scan->stray.line && scan->stray.phase == scan->ledger.phase &&
+    if (best < GRADE_ERROR && scan->stray.line && scan->stray.phase == scan->ledger.now.phase &&
         scan->stray.line < bb_window_line_number(scan->window) + (size_t)draft->first)
         draft->lead = scan->stray.text;
     if (best)

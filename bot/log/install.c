@@ -27,15 +27,14 @@ static void describe_missing(struct bb_scan *scan, const struct bb_match *match,
         (void)snprintf(package->missing, sizeof(package->missing), "%s", version);
 }
 
-static int read_pip_missing(struct bb_scan *scan, const struct bb_format *format,
-                            const struct bb_match *match)
+static int read_pip_missing(struct bb_scan *scan)
 {
-    struct bb_draft draft = {.kind = format->kind, .message = match->subject};
+    struct bb_draft draft = {.kind = scan->format->kind, .message = scan->match.subject};
     if (bb_scan_seek(scan, 1, 3, "^ERROR: No matching distribution", &draft.last))
         draft.message = bb_scan_body(scan, draft.last);
-    describe_missing(scan, match, &draft);
+    describe_missing(scan, &scan->match, &draft);
     /* pip says the same when it could not reach the index at all. */
-    if (strstr(match->subject, "from versions: none") &&
+    if (strstr(scan->match.subject, "from versions: none") &&
         bb_scan_seek(scan, -1, -3, "Retry\\(total=0,|^Could not fetch URL", &draft.first)) {
         draft.message = bb_text_format(bb_scan_arena(scan), "Max retries exceeded with url: %s",
                                        bb_scan_body(scan, draft.first));
@@ -44,11 +43,10 @@ static int read_pip_missing(struct bb_scan *scan, const struct bb_format *format
     return draft.last;
 }
 
-static int read_pip_conflict(struct bb_scan *scan, const struct bb_format *format,
-                             const struct bb_match *match)
+static int read_pip_conflict(struct bb_scan *scan)
 {
     struct bb_draft draft = {
-        .kind = format->kind, .message = match->subject, .note = conflict_note};
+        .kind = scan->format->kind, .message = scan->match.subject, .note = conflict_note};
     int cause = 0;
     if (bb_scan_seek(scan, 0, 4, "^The conflict is caused by", &cause))
         draft.last = bb_scan_indented(scan, cause, 200);
@@ -58,19 +56,18 @@ static int read_pip_conflict(struct bb_scan *scan, const struct bb_format *forma
 }
 
 /* uv wraps its explanation to the terminal's width. */
-static int read_uv(struct bb_scan *scan, const struct bb_format *format,
-                   const struct bb_match *match)
+static int read_uv(struct bb_scan *scan)
 {
     static const char missing[] = "(?|no version of ([\\w.-]+)(?:\\{.*?\\})?==([\\w.+!]*\\w)"
                                   "|Because ([\\w.-]+) was not found in"
                                   "|([\\w.-]+)==([\\w.+!]*\\w) has no wheels)";
     struct bb_arena *arena = bb_scan_arena(scan);
-    struct bb_draft draft = {.kind = format->kind, .note = conflict_note};
+    struct bb_draft draft = {.kind = scan->format->kind, .note = conflict_note};
     struct bb_match found;
     draft.last = BB_MAX(bb_scan_indented(scan, 0, 60), 0);
     if (bb_scan_match(scan, 1, "Because ", NULL))
         draft.last = bb_scan_indented(scan, 1, 60);
-    const char *text = draft.last ? bb_scan_join(scan, 1, draft.last) : match->subject;
+    const char *text = draft.last ? bb_scan_join(scan, 1, draft.last) : scan->match.subject;
     text = bb_text_replace(arena, text, "\n", " ");
     draft.message = strstr(text, "Because") ? strstr(text, "Because") : text;
     if (bb_patterns_find(&scan->patterns, missing, text, &found))

@@ -31,7 +31,7 @@ static struct bb_entry *make_room(struct bb_ledger *ledger, size_t index)
         return &shelf->entries[shelf->len++];
     ledger->omitted += index <= BB_KIND_INFRA;
     struct bb_entry *oldest = &shelf->entries[shelf->oldest];
-    if (oldest->phase == ledger->phase || oldest->ended_step || index == BB_KIND_TEST)
+    if (oldest->seen.phase == ledger->now.phase || oldest->ended_step || index == BB_KIND_TEST)
         return NULL;
     shelf->oldest = (shelf->oldest + 1) % capacity;
     bb_arena_release(&oldest->arena);
@@ -44,16 +44,15 @@ struct bb_entry *bb_ledger_enter(struct bb_ledger *ledger, const struct bb_draft
     size_t index = shelf_index(draft->role, draft->kind);
     struct bb_entry *entry = find_on(&ledger->shelves[index], key);
     /* A wrapper is worth only the lines before it, so one that the job went past starts afresh. */
-    bool stale = entry && draft->role == BB_ROLE_WRAPPER && entry->phase != ledger->phase &&
-                 !entry->ended_step;
+    bool stale = entry && draft->role == BB_ROLE_WRAPPER &&
+                 entry->seen.phase != ledger->now.phase && !entry->ended_step;
     if (stale)
         bb_arena_release(&entry->arena);
     if (stale || (!entry && (entry = make_room(ledger, index))))
         *entry = (struct bb_entry){.key = key, .role = draft->role, .late = ledger->job_failed};
     if (entry && !entry->ended_step) {
         entry->in_test_run |= draft->in_test_run;
-        entry->step = ledger->step;
-        entry->phase = ledger->phase;
+        entry->seen = ledger->now;
     }
     return entry;
 }
@@ -86,7 +85,7 @@ struct bb_entry *bb_ledger_latest(struct bb_ledger *ledger, enum bb_failure_kind
     if (!shelf->len)
         return NULL;
     struct bb_entry *entry = &shelf->entries[(shelf->oldest + shelf->len - 1) % shelf->len];
-    return entry->phase == ledger->phase ? entry : NULL;
+    return entry->seen.phase == ledger->now.phase ? entry : NULL;
 }
 
 struct bb_entry *bb_ledger_crash_in(struct bb_ledger *ledger, const char *function)
@@ -101,21 +100,21 @@ struct bb_entry *bb_ledger_crash_in(struct bb_ledger *ledger, const char *functi
 
 void bb_ledger_start_step(struct bb_ledger *ledger)
 {
-    ledger->step++;
-    ledger->phase++;
+    ledger->now.step++;
+    ledger->now.phase++;
 }
 
-void bb_ledger_fail_step(struct bb_ledger *ledger)
+void bb_ledger_fail_step(struct bb_ledger *ledger, struct bb_moment end)
 {
     for (size_t i = 0; i < BB_COUNT(ledger->shelves); i++) {
         for (size_t j = 0; j < ledger->shelves[i].len; j++) {
             struct bb_entry *entry = &ledger->shelves[i].entries[j];
-            entry->ended_step |= entry->step == ledger->step;
-            entry->was_last |= entry->phase == ledger->phase;
+            entry->ended_step |= entry->seen.step == end.step;
+            entry->was_last |= entry->seen.phase == end.phase;
         }
     }
     ledger->job_failed = ledger->any_failed = true;
-    ledger->failed_step = ledger->step;
+    ledger->failed_step = end.step;
     bb_ledger_start_step(ledger);
 }
 

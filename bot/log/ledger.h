@@ -12,15 +12,21 @@ enum {
     BB_TEST_IDS_MAX = 20000,
 };
 
+/* How far a job has got. */
+struct bb_moment {
+    size_t step;  /* counts the CI job's steps */
+    size_t phase; /* counts those, and every other sign that the job went on */
+};
+
 struct bb_entry {
     struct bb_arena arena; /* owns the failure */
     struct bb_failure failure;
     uint64_t key; /* the signature */
     enum bb_role role;
-    size_t line;        /* where it was first seen */
-    size_t step, phase; /* when it was last seen */
-    bool ended_step;    /* the step that holds it failed */
-    bool was_last;      /* and the job had not gone on since */
+    size_t line;           /* where it was first seen */
+    struct bb_moment seen; /* when it was last seen */
+    bool ended_step;       /* the step that holds it failed */
+    bool was_last;         /* and the job had not gone on since */
     bool in_test_run;
     bool late; /* first seen after a failed step */
 };
@@ -33,8 +39,7 @@ struct bb_shelf {
 
 struct bb_ledger {
     struct bb_shelf shelves[BB_KIND_INFRA + 1 + BB_ROLE_MINOR];
-    size_t step;                 /* counts the CI job's steps */
-    size_t phase;                /* counts those, and every other sign that the job went on */
+    struct bb_moment now;
     bool job_failed, any_failed; /* a step of this job; of any job in the log */
     size_t failed_step;          /* the latest */
     size_t omitted, test_ids;
@@ -53,7 +58,8 @@ struct bb_entry *bb_ledger_latest(struct bb_ledger *ledger, enum bb_failure_kind
 struct bb_entry *bb_ledger_crash_in(struct bb_ledger *ledger, const char *function);
 
 void bb_ledger_start_step(struct bb_ledger *ledger);
-void bb_ledger_fail_step(struct bb_ledger *ledger);
+/* Notes that the step failed which ended at this moment. */
+void bb_ledger_fail_step(struct bb_ledger *ledger, struct bb_moment end);
 
 /* Sorts the entries into the reading's lists. */
 void bb_ledger_rank(const struct bb_ledger *ledger, struct bb_arena *arena,

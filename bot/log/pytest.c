@@ -179,12 +179,10 @@ static void record_lost_worker(struct bb_scan *scan, const char *id, struct bb_d
             bb_excerpt_append(&crash->arena, crash->failure.excerpt, draft->message);
 }
 
-static int read_report(struct bb_scan *scan, const struct bb_format *format,
-                       const struct bb_match *match)
+static int read_report(struct bb_scan *scan)
 {
     static const char crashed[] = "[Ww]orker '?\\w+'? crashed while running '(.+)'";
-    (void)format;
-    const char *title = bb_scan_group(scan, match, 2);
+    const char *title = bb_scan_own_group(scan, 2);
     if (!scan->tally.in_reports && !bb_scan_match(scan, 1, "^$|^\\[gw|: in \\S+$", NULL))
         return BB_NOT_MINE;
     int last = bb_scan_block(scan, 0, report_end, BB_LINES_AHEAD);
@@ -200,7 +198,7 @@ static int read_report(struct bb_scan *scan, const struct bb_format *format,
         bb_scan_match(scan, at, crashed, &found)) {
         draft.message = bb_scan_body(scan, at);
         record_lost_worker(scan, bb_scan_group(scan, &found, 1), &draft);
-    } else if (match->groups[1].set) {
+    } else if (scan->match.groups[1].set) {
         draft.kind = BB_KIND_EXCEPTION;
         draft.in_test_run = true;
         describe(scan, end, last, &draft);
@@ -214,10 +212,8 @@ static int read_report(struct bb_scan *scan, const struct bb_format *format,
     return last;
 }
 
-static int read_conftest(struct bb_scan *scan, const struct bb_format *format,
-                         const struct bb_match *match)
+static int read_conftest(struct bb_scan *scan)
 {
-    (void)format, (void)match;
     struct bb_draft draft = {.kind = BB_KIND_EXCEPTION, .message = bb_scan_body(scan, 0)};
     int last = bb_scan_block(scan, 0, "^E  ", 400);
     while (is_error_line(scan, last + 1))
@@ -257,17 +253,15 @@ static const char *whole_message(struct bb_scan *scan, const char *cut)
     return cut;
 }
 
-static int read_summary(struct bb_scan *scan, const struct bb_format *format,
-                        const struct bb_match *match)
+static int read_summary(struct bb_scan *scan)
 {
-    (void)format;
-    const char *id = bb_scan_group(scan, match, 1);
+    const char *id = bb_scan_own_group(scan, 1);
     struct bb_report_stub *stub = bb_tally_find_stub(&scan->tally, title_of(scan, id));
     if (stub) {
         replace_guess(scan, stub, id);
         return 0;
     }
-    const char *message = bb_scan_group(scan, match, 2);
+    const char *message = bb_scan_own_group(scan, 2);
     if (!message) {
         bb_tally_name(scan, id);
         return 0;
@@ -281,54 +275,46 @@ static int read_summary(struct bb_scan *scan, const struct bb_format *format,
 }
 
 /* With --tb=no, this is all that shows of a module that could not be collected. */
-static int read_module_summary(struct bb_scan *scan, const struct bb_format *format,
-                               const struct bb_match *match)
+static int read_module_summary(struct bb_scan *scan)
 {
     struct bb_draft draft = {
-        .kind = format->kind, .message = bb_scan_group(scan, match, 1), .in_test_run = true};
+        .kind = scan->format->kind, .message = bb_scan_own_group(scan, 1), .in_test_run = true};
     if (!draft.message)
-        draft.message = match->subject;
+        draft.message = scan->match.subject;
     if (!scan->tally.had_reports)
         bb_scan_record(scan, &draft);
     return 0;
 }
 
-static int read_progress(struct bb_scan *scan, const struct bb_format *format,
-                         const struct bb_match *match)
+static int read_progress(struct bb_scan *scan)
 {
-    const char *id = bb_scan_group(scan, match, match->groups[1].set ? 1 : 2);
-    if (format->kind == BB_KIND_TEST)
+    const char *id = bb_scan_own_group(scan, scan->match.groups[1].set ? 1 : 2);
+    if (scan->format->kind == BB_KIND_TEST)
         bb_tally_name(scan, id);
     else
         bb_tally_skip(&scan->tally, id);
     return 0;
 }
 
-static int read_section(struct bb_scan *scan, const struct bb_format *format,
-                        const struct bb_match *match)
+static int read_section(struct bb_scan *scan)
 {
-    (void)format;
-    scan->tally.in_reports = match->groups[1].set || match->groups[2].set;
-    scan->tally.in_passes = match->groups[2].set;
-    scan->tally.had_reports |= match->groups[1].set;
+    scan->tally.in_reports = scan->match.groups[1].set || scan->match.groups[2].set;
+    scan->tally.in_passes = scan->match.groups[2].set;
+    scan->tally.had_reports |= scan->match.groups[1].set;
     return 0;
 }
 
-static int read_stop(struct bb_scan *scan, const struct bb_format *format,
-                     const struct bb_match *match)
+static int read_stop(struct bb_scan *scan)
 {
-    (void)format, (void)match;
     scan->tally.stopped_early = true;
     return 0;
 }
 
-static int read_totals(struct bb_scan *scan, const struct bb_format *format,
-                       const struct bb_match *match)
+static int read_totals(struct bb_scan *scan)
 {
-    (void)format;
     const struct bb_regex *ran =
         bb_patterns_get(&scan->patterns, "(\\d+) (?:passed|failed|xpassed)");
-    const char *line = match->subject;
+    const char *line = scan->match.subject;
     size_t executed = 0;
     struct bb_match count;
     for (size_t at = 0; bb_regex_find(ran, line, strlen(line), at, &count);

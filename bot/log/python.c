@@ -20,7 +20,7 @@ static bool is_called_harmless(struct bb_scan *scan, int message_at)
            bb_scan_match(scan, message_at + 1, after, NULL);
 }
 
-static int record_traceback(struct bb_scan *scan)
+static int read_traceback(struct bb_scan *scan)
 {
     struct bb_draft draft = {.kind = BB_KIND_EXCEPTION};
     int message_at = bb_traceback_read(scan, 0, BB_LINES_AHEAD, &draft);
@@ -37,24 +37,15 @@ static int record_traceback(struct bb_scan *scan)
     return message_at;
 }
 
-static int read_traceback(struct bb_scan *scan, const struct bb_format *format,
-                          const struct bb_match *match)
-{
-    (void)format, (void)match;
-    return record_traceback(scan);
-}
-
 /* A syntax error has no heading, and a pasted traceback may have lost it. */
-static int read_headless(struct bb_scan *scan, const struct bb_format *format,
-                         const struct bb_match *match)
+static int read_headless(struct bb_scan *scan)
 {
-    (void)format, (void)match;
     if (bb_scan_match(scan, -1, "^File \"", NULL) || bb_scan_match(scan, -2, "^File \"", NULL))
         return BB_NOT_MINE;
     int last = bb_scan_block(scan, 0, "^[\\w.]*(?:Error|Exception): |^$", 60);
     if (!bb_scan_match(scan, last + 1, "^[\\w.]*(?:Error|Exception): ", NULL))
         return BB_NOT_MINE;
-    return record_traceback(scan);
+    return read_traceback(scan);
 }
 
 const char *bb_unittest_id(struct bb_arena *arena, const char *method, const char *owner)
@@ -77,11 +68,9 @@ static const char *id_in(struct bb_scan *scan, const struct bb_match *match)
                           bb_scan_group(scan, match, 2));
 }
 
-static int read_report(struct bb_scan *scan, const struct bb_format *format,
-                       const struct bb_match *match)
+static int read_report(struct bb_scan *scan)
 {
-    (void)format;
-    struct bb_draft draft = {.message = bb_scan_body(scan, 0), .test = id_in(scan, match)};
+    struct bb_draft draft = {.message = bb_scan_body(scan, 0), .test = id_in(scan, &scan->match)};
     int last = bb_scan_block(scan, 0, "^(?:={70}$|Ran \\d+ tests? in |(?:FAIL|ERROR): \\w+ \\()",
                              REPORT_LINES_MAX);
     int end = last;
@@ -100,23 +89,19 @@ static int read_report(struct bb_scan *scan, const struct bb_format *format,
     return last;
 }
 
-static int read_progress(struct bb_scan *scan, const struct bb_format *format,
-                         const struct bb_match *match)
+static int read_progress(struct bb_scan *scan)
 {
-    (void)format;
-    const char *id = id_in(scan, match);
-    if (id && match->groups[3].set)
+    const char *id = id_in(scan, &scan->match);
+    if (id && scan->match.groups[3].set)
         bb_tally_name(scan, id);
     else if (id)
         bb_tally_skip(&scan->tally, id);
     return 0;
 }
 
-static int read_totals(struct bb_scan *scan, const struct bb_format *format,
-                       const struct bb_match *match)
+static int read_totals(struct bb_scan *scan)
 {
-    (void)format;
-    size_t ran = bb_scan_number(scan, match, 1);
+    size_t ran = bb_scan_number(scan, &scan->match, 1);
     struct bb_match skipped;
     if (bb_scan_match(scan, 2, "^(?:OK|FAILED|NO TESTS RAN) \\(.*skipped=(\\d+)", &skipped))
         ran -= BB_MIN(ran, bb_scan_number(scan, &skipped, 1));

@@ -56,15 +56,16 @@ static bool is_never_harmless(const struct bb_failure *failure)
 
 static enum fate fate_of(const struct bb_ledger *ledger, const struct bb_entry *entry)
 {
-    bool decisive_step = entry->ended_step || (!ledger->any_failed && entry->step == ledger->step);
+    bool decisive_step =
+        entry->ended_step || (!ledger->any_failed && entry->seen.step == ledger->now.step);
     if (entry->role != BB_ROLE_CAUSE) {
-        bool is_last = entry->was_last || entry->phase == ledger->phase;
+        bool is_last = entry->was_last || entry->seen.phase == ledger->now.phase;
         bool counts = entry->role == BB_ROLE_WRAPPER && decisive_step;
         return counts && (is_last || entry->ended_step) ? FATE_WRAPPER : FATE_MINOR;
     }
     if (!decisive_step)
         return entry->late ? FATE_LATE : FATE_SURVIVED;
-    if (entry->was_last || entry->phase == ledger->phase || entry->in_test_run ||
+    if (entry->was_last || entry->seen.phase == ledger->now.phase || entry->in_test_run ||
         is_never_harmless(&entry->failure))
         return FATE_LAST;
     return FATE_PASSED;
@@ -106,7 +107,7 @@ static void trace_symptoms(struct judged_list *all)
         } else if (failed && strstr(failure->summary, "FileNotFoundError") && !failure->tests.len) {
             item->fate = FATE_MINOR;
         } else if (leaves_things_missing(failure) && !is_symptom(failure) &&
-                   (!origin || origin->entry->phase != item->entry->phase)) {
+                   (!origin || origin->entry->seen.phase != item->entry->seen.phase)) {
             origin = item;
         }
         failed |= item->fate <= FATE_PASSED;
@@ -121,8 +122,8 @@ static void trace_faults(struct judged_list *all)
         const struct bb_entry *entry = item->entry;
         if (entry->role == BB_ROLE_CAUSE && entry->failure.kind == BB_KIND_INFRA)
             fault = item;
-        else if (fault && fault->entry->phase == entry->phase && entry->failure.tests.len &&
-                 !*entry->failure.gist)
+        else if (fault && fault->entry->seen.phase == entry->seen.phase &&
+                 entry->failure.tests.len && !*entry->failure.gist)
             fault->fate = BB_MIN(fault->fate, item->fate);
     }
 }
@@ -140,11 +141,28 @@ static const struct judged *best_wrapper(const struct judged_list *all)
         if (item->fate != FATE_WRAPPER)
             continue;
         bool is_vague = best && !*best->entry->failure.gist;
-        if (!best || (item->entry->step == best->entry->step && *item->entry->failure.gist &&
-                      (is_vague || item->entry->phase > best->entry->phase)))
+        if (!best ||
+            (item->entry->seen.step == best->entry->seen.step && *item->entry->failure.gist &&
+             (is_vague || item->entry->seen.phase > best->entry->seen.phase)))
             best = item;
     }
     return best;
+}
+
+/* A job may go on after a failed build or test, only to fail at its end without a word. */
+static void trace_silence(struct judged_list *all)
+{
+    const struct judged *wrapper = best_wrapper(all);
+    if (!wrapper || *wrapper->entry->failure.gist)
+        return;
+    BB_EACH (const struct judged, item, all)
+        if (item->fate < FATE_WRAPPER)
+            return;
+    BB_EACH (struct judged, item, all) {
+        enum bb_failure_kind kind = item->entry->failure.kind;
+        if (item->fate == FATE_SURVIVED && kind != BB_KIND_EXCEPTION && kind != BB_KIND_INFRA)
+            item->fate = FATE_PASSED;
+    }
 }
 
 void bb_ledger_rank(const struct bb_ledger *ledger, struct bb_arena *arena,
@@ -154,6 +172,7 @@ void bb_ledger_rank(const struct bb_ledger *ledger, struct bb_arena *arena,
     struct judged_list all = judge_all(ledger, &scratch);
     trace_symptoms(&all);
     trace_faults(&all);
+    trace_silence(&all);
     enum fate best = FATE_LATE;
     BB_EACH (const struct judged, item, &all)
         best = BB_MIN(best, item->fate);

@@ -55,11 +55,10 @@ static int read_format(struct bb_reader *reader, struct bb_keyword_hits *hits)
     if (bb_scan_line(scan, 0)->echoed)
         return 0;
     for (size_t owner; (owner = bb_keyword_hits_take(hits)) < BB_KEYWORD_OWNERS;) {
-        const struct bb_format *format = reader->formats[owner];
-        struct bb_match match;
-        int taken = bb_scan_match(scan, 0, format->pattern, &match)
-                        ? format->read(scan, format, &match)
-                        : BB_NOT_MINE;
+        scan->format = reader->formats[owner];
+        if (!bb_scan_match(scan, 0, scan->format->pattern, &scan->match))
+            continue;
+        int taken = scan->format->read(scan);
         if (taken != BB_NOT_MINE)
             return taken;
     }
@@ -142,7 +141,7 @@ static void read_ending(struct bb_scan *scan, struct bb_arena *arena, struct bb_
     draft.message = "The step failed without a message";
     bool is_error = bb_fallback_before(scan, 0, &draft);
     bb_scan_describe(scan, &draft, arena, &reading->ending);
-    bool went_on = scan->stray.line && scan->stray.phase != scan->ledger.phase;
+    bool went_on = scan->stray.line && scan->stray.phase != scan->ledger.now.phase;
     if (is_error && !went_on && !scan->ledger.any_failed)
         bb_scan_record(scan, &draft);
 }
@@ -154,6 +153,7 @@ static void forget_log(struct bb_scan *scan)
     bb_inventory_release(&scan->inventory);
     bb_tally_release(&scan->tally);
     scan->stray.line = scan->harmless_until = 0;
+    scan->before_cleanup = (struct bb_moment){0};
 }
 
 void bb_reader_finish(struct bb_reader *reader, struct bb_arena *arena, struct bb_reading *reading)

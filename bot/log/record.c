@@ -60,7 +60,7 @@ static void fill(struct bb_scan *scan, const struct bb_draft *draft, uint64_t ke
         .gist = keep(arena, draft->gist, BB_LINE_MAX),
         .note = keep(arena, draft->note, BB_LINE_MAX),
         .clues = bb_clues_of(scan, draft, arena),
-        .first_line = BB_MAX(here + (size_t)draft->first, 1),
+        .first_line = BB_MAX(here + (size_t)BB_MIN(draft->first, draft->last), 1),
         .last_line = BB_MAX(here + (size_t)draft->last, 1),
         .runs_before = scan->tally.ended,
     };

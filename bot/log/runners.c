@@ -31,46 +31,36 @@ static int record_block(struct bb_scan *scan, const char *id, int first, int las
     return last;
 }
 
-static int read_block(struct bb_scan *scan, const struct bb_match *match, const char *end)
+static int read_block(struct bb_scan *scan, const char *end)
 {
-    return record_block(scan, bb_scan_group(scan, match, 1), 0,
+    return record_block(scan, bb_scan_own_group(scan, 1), 0,
                         bb_scan_block(scan, 0, end, BB_LINES_AHEAD));
 }
 
-static int read_lit(struct bb_scan *scan, const struct bb_format *format,
-                    const struct bb_match *match)
+static int read_lit(struct bb_scan *scan)
 {
-    (void)format;
-    return read_block(scan, match, "^\\*{20}(?:$| TEST )");
+    return read_block(scan, "^\\*{20}(?:$| TEST )");
 }
 
-static int read_ctest(struct bb_scan *scan, const struct bb_format *format,
-                      const struct bb_match *match)
+static int read_ctest(struct bb_scan *scan)
 {
-    (void)format;
-    return read_block(scan, match, "^(?:Start +\\d+: |\\d+/\\d+ Test +#|\\d+% tests passed)");
+    return read_block(scan, "^(?:Start +\\d+: |\\d+/\\d+ Test +#|\\d+% tests passed)");
 }
 
-static int read_bazel(struct bb_scan *scan, const struct bb_format *format,
-                      const struct bb_match *match)
+static int read_bazel(struct bb_scan *scan)
 {
-    (void)format;
-    return read_block(scan, match, "^={80}$");
+    return read_block(scan, "^={80}$");
 }
 
-static int read_cargo(struct bb_scan *scan, const struct bb_format *format,
-                      const struct bb_match *match)
+static int read_cargo(struct bb_scan *scan)
 {
-    (void)format;
-    return read_block(scan, match, "^(?:---- \\S+ stdout ----|failures:)$");
+    return read_block(scan, "^(?:---- \\S+ stdout ----|failures:)$");
 }
 
 /* From gtest's first failed check to its verdict. */
-static int read_gtest(struct bb_scan *scan, const struct bb_format *format,
-                      const struct bb_match *match)
+static int read_gtest(struct bb_scan *scan)
 {
     static const char verdict[] = "^\\[  FAILED  \\] ([^\\s,]+)";
-    (void)format, (void)match;
     struct bb_match found;
     int last = bb_scan_block(scan, 0, "^\\[(?:  FAILED  | RUN      )\\]", BLOCK_LINES_MAX) + 1;
     if (!bb_scan_match(scan, last, verdict, &found))
@@ -85,46 +75,41 @@ static int read_gtest(struct bb_scan *scan, const struct bb_format *format,
 }
 
 /* With -v a test's output comes before its verdict, and without it after. */
-static int read_go(struct bb_scan *scan, const struct bb_format *format,
-                   const struct bb_match *match)
+static int read_go(struct bb_scan *scan)
 {
-    (void)format;
     int first = 0;
     if (bb_scan_match(scan, 1, "^--- FAIL: \\S+/", NULL))
         return 0;
     int last = bb_scan_block(scan, 0, "^(?:--- |=== |FAIL|PASS|ok |exit status)", BLOCK_LINES_MAX);
+    if (!last && bb_scan_line(scan, 0)->indent && bb_scan_match(scan, -1, "^--- FAIL: ", NULL))
+        first--; /* a subtest's verdict follows its parent's */
     while (!last && bb_scan_line(scan, first - 1) &&
-           !bb_scan_match(scan, first - 1, "^(?:=== |--- PASS|ok |FAIL)", NULL))
+           !bb_scan_match(scan, first - 1, "^(?:=== |--- |ok |FAIL)", NULL))
         first--;
-    return record_block(scan, bb_scan_group(scan, match, 1), first, last);
+    return record_block(scan, bb_scan_own_group(scan, 1), first, last);
 }
 
 /* The harness names a failed test once as it runs, and again above its indented report. */
-static int read_harness(struct bb_scan *scan, const struct bb_format *format,
-                        const struct bb_match *match)
+static int read_harness(struct bb_scan *scan)
 {
-    (void)format;
     int last = bb_scan_indented(scan, 0, BLOCK_LINES_MAX);
     if (last)
-        return record_block(scan, bb_scan_group(scan, match, 1), 0, last);
-    bb_tally_name(scan, bb_scan_group(scan, match, 1));
+        return record_block(scan, bb_scan_own_group(scan, 1), 0, last);
+    bb_tally_name(scan, bb_scan_own_group(scan, 1));
     return 0;
 }
 
-static int read_named(struct bb_scan *scan, const struct bb_format *format,
-                      const struct bb_match *match)
+static int read_named(struct bb_scan *scan)
 {
-    if (format->kind == BB_KIND_TEST)
-        bb_tally_name(scan, bb_scan_group(scan, match, 1));
+    if (scan->format->kind == BB_KIND_TEST)
+        bb_tally_name(scan, bb_scan_own_group(scan, 1));
     else
-        bb_tally_skip(&scan->tally, bb_scan_group(scan, match, 1));
+        bb_tally_skip(&scan->tally, bb_scan_own_group(scan, 1));
     return 0;
 }
 
-static int read_harness_totals(struct bb_scan *scan, const struct bb_format *format,
-                               const struct bb_match *match)
+static int read_harness_totals(struct bb_scan *scan)
 {
-    (void)format, (void)match;
     if (!bb_scan_match(scan, 1, "^(?:Passed|Failed|Expectedly Failed): \\d+$", NULL))
         return BB_NOT_MINE;
     bb_tally_end_run(scan, 1);
@@ -132,12 +117,10 @@ static int read_harness_totals(struct bb_scan *scan, const struct bb_format *for
 }
 
 /* Group 1, where a runner gives it, is how many tests ran. */
-static int read_totals(struct bb_scan *scan, const struct bb_format *format,
-                       const struct bb_match *match)
+static int read_totals(struct bb_scan *scan)
 {
-    (void)format;
-    size_t ran = bb_scan_number(scan, match, 1) + bb_scan_number(scan, match, 2);
-    bb_tally_end_run(scan, match->groups[1].set ? ran : 1);
+    size_t ran = bb_scan_number(scan, &scan->match, 1) + bb_scan_number(scan, &scan->match, 2);
+    bb_tally_end_run(scan, scan->match.groups[1].set ? ran : 1);
     return 0;
 }
 

@@ -54,6 +54,11 @@ const char *bb_scan_group(struct bb_scan *scan, const struct bb_match *match, si
     return bb_match_text(bb_scan_arena(scan), match, group);
 }
 
+const char *bb_scan_own_group(struct bb_scan *scan, size_t group)
+{
+    return bb_scan_group(scan, &scan->match, group);
+}
+
 size_t bb_scan_number(struct bb_scan *scan, const struct bb_match *match, size_t group)
 {
     const char *digits = bb_scan_group(scan, match, group);
@@ -111,10 +116,9 @@ bool bb_scan_is_ignored(struct bb_scan *scan, const char *text)
     return false;
 }
 
-int bb_read_plain_error(struct bb_scan *scan, const struct bb_format *format,
-                        const struct bb_match *match)
+int bb_read_plain_error(struct bb_scan *scan)
 {
-    struct bb_draft draft = {.kind = format->kind, .message = bb_scan_group(scan, match, 1)};
+    struct bb_draft draft = {.kind = scan->format->kind, .message = bb_scan_own_group(scan, 1)};
     if (!draft.message)
         draft.message = bb_scan_body(scan, 0);
     draft.last = bb_scan_indented(scan, 0, PLAIN_ERROR_LINES);

@@ -10,6 +10,9 @@
 struct bb_scan {
     struct bb_patterns patterns;
     struct bb_window *window;
+    /* The format that is being tried on the current line, and what its pattern matched. */
+    const struct bb_format *format;
+    struct bb_match match;
     struct bb_ledger ledger;
     struct bb_inventory inventory;
     struct bb_tally tally;
@@ -18,6 +21,7 @@ struct bb_scan {
         char text[512];
         size_t line, phase;
     } stray;
+    struct bb_moment before_cleanup; /* where a Jenkins job may have failed, or zero */
     size_t harmless_until; /* the last line of the latest error that the log calls harmless */
     BB_VEC(struct bb_regex *) ignored; /* the user's harmless lines */
 };
@@ -32,7 +36,7 @@ struct bb_format {
     const char *keywords; /* with '|' between them */
     const char *pattern;  /* tried on the line after its indentation */
     /* Returns how many of the following lines it has dealt with, or BB_NOT_MINE. */
-    int (*read)(struct bb_scan *scan, const struct bb_format *format, const struct bb_match *match);
+    int (*read)(struct bb_scan *scan);
     enum bb_failure_kind kind;
 };
 
@@ -53,6 +57,8 @@ bool bb_scan_match(struct bb_scan *scan, int offset, const char *pattern, struct
 bool bb_scan_seek(struct bb_scan *scan, int from, int to, const char *pattern, int *found);
 /* A group's text, or NULL. */
 const char *bb_scan_group(struct bb_scan *scan, const struct bb_match *match, size_t group);
+/* The same for a group of the format's own pattern. */
+const char *bb_scan_own_group(struct bb_scan *scan, size_t group);
 size_t bb_scan_number(struct bb_scan *scan, const struct bb_match *match, size_t group);
 /* Whether the line is outside the window, or is the CI service's and not a program's. */
 bool bb_scan_is_boundary(struct bb_scan *scan, int offset);
@@ -74,5 +80,4 @@ void bb_scan_describe(struct bb_scan *scan, struct bb_draft *draft, struct bb_ar
 
 /* A format's reader for an error that is one line and what is indented under it. Group 1, if it is
  * set, is the message. */
-int bb_read_plain_error(struct bb_scan *scan, const struct bb_format *format,
-                        const struct bb_match *match);
+int bb_read_plain_error(struct bb_scan *scan);

@@ -23,7 +23,7 @@ void bb_tally_end_run(struct bb_scan *scan, size_t executed)
     scan->tally.started |= executed > 0;
     scan->tally.ended++;
     scan->tally.executed += executed;
-    scan->ledger.phase += executed > 0;
+    scan->ledger.now.phase += executed > 0;
 }
 
 void bb_tally_skip(struct bb_tally *tally, const char *id)
@@ -44,8 +44,7 @@ void bb_tally_name(struct bb_scan *scan, const char *id)
                     bb_text_utf8(&tally->arena, text, strlen(text)),
                     bb_window_line_number(scan->window),
                     tally->ended,
-                    scan->ledger.step,
-                    scan->ledger.phase,
+                    scan->ledger.now,
                 });
     else
         scan->ledger.omitted++;
@@ -100,10 +99,9 @@ static void enter_unexplained(struct bb_scan *scan, const struct bb_named_test *
         bb_ledger_enter(&scan->ledger, &(struct bb_draft){.kind = BB_KIND_TEST}, key);
     if (entry && !entry->failure.signature) {
         entry->line = test->line;
-        entry->step = test->step;
-        entry->phase = test->phase;
+        entry->seen = test->seen;
         entry->late = false;
-        entry->ended_step = scan->ledger.any_failed && test->step == scan->ledger.failed_step;
+        entry->ended_step = scan->ledger.any_failed && test->seen.step == scan->ledger.failed_step;
         entry->failure = (struct bb_failure){
             .kind = BB_KIND_TEST,
             .summary = test->line_text,

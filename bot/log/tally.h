@@ -8,7 +8,8 @@
 /* A test that a progress line or a summary calls failed. */
 struct bb_named_test {
     const char *id, *line_text;
-    size_t line, runs_before, step, phase;
+    size_t line, runs_before;
+    struct bb_moment seen;
 };
 
 /* A pytest report whose test's id comes only in the summary. */

@@ -36,75 +36,61 @@ static struct bb_package *note_each(struct bb_scan *scan, const char *text, cons
     return package;
 }
 
-static int read_installed(struct bb_scan *scan, const struct bb_format *format,
-                          const struct bb_match *match)
+static int read_installed(struct bb_scan *scan)
 {
-    (void)format;
     /* pip indents the installs of a build's own, isolated environment. */
     if (bb_scan_line(scan, 0)->indent > 1 &&
         bb_scan_match(scan, 1, "Installing \\w+ dependencies", NULL))
         return 0;
-    note_each(scan, match->subject, " (\\S+)-(\\d[^\\s-]*)(?!\\S)", true);
-    scan->ledger.phase++;
+    note_each(scan, scan->match.subject, " (\\S+)-(\\d[^\\s-]*)(?!\\S)", true);
+    scan->ledger.now.phase++;
     return 0;
 }
 
-static int read_uninstalled(struct bb_scan *scan, const struct bb_format *format,
-                            const struct bb_match *match)
+static int read_uninstalled(struct bb_scan *scan)
 {
-    (void)format;
-    struct bb_package *package =
-        bb_inventory_package(&scan->inventory, bb_scan_group(scan, match, 1));
+    struct bb_package *package = bb_inventory_package(&scan->inventory, bb_scan_own_group(scan, 1));
     if (package)
         package->folder = NULL;
     return 0;
 }
 
-static int read_present(struct bb_scan *scan, const struct bb_format *format,
-                        const struct bb_match *match)
+static int read_present(struct bb_scan *scan)
 {
-    (void)format;
     struct bb_package *package =
-        bb_inventory_version(&scan->inventory, bb_scan_group(scan, match, 1),
-                             bb_scan_group(scan, match, 3), BB_SEEN_INSTALLED);
-    bb_inventory_folder(&scan->inventory, package, bb_scan_group(scan, match, 2));
+        bb_inventory_version(&scan->inventory, bb_scan_own_group(scan, 1),
+                             bb_scan_own_group(scan, 3), BB_SEEN_INSTALLED);
+    bb_inventory_folder(&scan->inventory, package, bb_scan_own_group(scan, 2));
     return 0;
 }
 
-static int read_pinned(struct bb_scan *scan, const struct bb_format *format,
-                       const struct bb_match *match)
+static int read_pinned(struct bb_scan *scan)
 {
-    (void)format;
-    bool installs = match->subject[0] == '+';
-    struct bb_package *package = note(scan, match, installs ? BB_SEEN_INSTALLED : BB_SEEN_NAMED);
+    bool installs = scan->match.subject[0] == '+';
+    struct bb_package *package =
+        note(scan, &scan->match, installs ? BB_SEEN_INSTALLED : BB_SEEN_NAMED);
     if (package)
         package->installed |= installs;
     return 0;
 }
 
-static int read_fetched(struct bb_scan *scan, const struct bb_format *format,
-                        const struct bb_match *match)
+static int read_fetched(struct bb_scan *scan)
 {
-    (void)format;
-    note(scan, match, BB_SEEN_FETCHED);
+    note(scan, &scan->match, BB_SEEN_FETCHED);
     return 0;
 }
 
-static int read_named(struct bb_scan *scan, const struct bb_format *format,
-                      const struct bb_match *match)
+static int read_named(struct bb_scan *scan)
 {
     static const char no_names[] =
         "^(?i:the|a|this|using|with|current|latest|new|old|api|and|to|of)$";
-    (void)format;
-    if (!bb_patterns_find(&scan->patterns, no_names, bb_scan_group(scan, match, 1), NULL))
-        note(scan, match, BB_SEEN_NAMED);
+    if (!bb_patterns_find(&scan->patterns, no_names, bb_scan_own_group(scan, 1), NULL))
+        note(scan, &scan->match, BB_SEEN_NAMED);
     return BB_NOT_MINE;
 }
 
-static int read_table(struct bb_scan *scan, const struct bb_format *format,
-                      const struct bb_match *match)
+static int read_table(struct bb_scan *scan)
 {
-    (void)format, (void)match;
     struct bb_match row;
     int at = bb_scan_match(scan, 1, "^-+ -", NULL) ? 2 : 1;
     for (;
@@ -118,44 +104,38 @@ static int read_table(struct bb_scan *scan, const struct bb_format *format,
     return at - 1;
 }
 
-static int read_pip_show(struct bb_scan *scan, const struct bb_format *format,
-                         const struct bb_match *match)
+static int read_pip_show(struct bb_scan *scan)
 {
-    (void)format;
     struct bb_match found;
     int at = 0;
     if (!bb_scan_match(scan, -1, "^Name: " NAME "$", &found))
         return BB_NOT_MINE;
     struct bb_package *package =
         bb_inventory_version(&scan->inventory, bb_scan_group(scan, &found, 1),
-                             bb_scan_group(scan, match, 1), BB_SEEN_INSTALLED);
+                             bb_scan_own_group(scan, 1), BB_SEEN_INSTALLED);
     if (bb_scan_seek(scan, 1, 10, "^Location: ", &at))
         bb_inventory_folder(&scan->inventory, package,
                             bb_scan_body(scan, at) + strlen("Location: "));
     return 0;
 }
 
-static int read_pytest_header(struct bb_scan *scan, const struct bb_format *format,
-                              const struct bb_match *match)
+static int read_pytest_header(struct bb_scan *scan)
 {
-    (void)format;
-    note_each(scan, match->subject, "(Python|pytest|pluggy)[ -]" VERSION, false);
+    note_each(scan, scan->match.subject, "(Python|pytest|pluggy)[ -]" VERSION, false);
     return 0;
 }
 
 /* A line that gives a commit may say that it is a checkout, and of which version. */
-static int read_commit(struct bb_scan *scan, const struct bb_format *format,
-                       const struct bb_match *match)
+static int read_commit(struct bb_scan *scan)
 {
-    (void)format;
-    const char *name = bb_scan_group(scan, match, 1);
+    const char *name = bb_scan_own_group(scan, 1);
     struct bb_package *package = bb_inventory_package(&scan->inventory, name);
     struct bb_match version;
     if (!package)
         return 0;
     (void)snprintf(package->commit, sizeof(package->commit), "%s",
-                   bb_text_lower(bb_scan_arena(scan), bb_scan_group(scan, match, 2)));
-    package->built |= strstr(match->subject, "checkout") != NULL;
+                   bb_text_lower(bb_scan_arena(scan), bb_scan_own_group(scan, 2)));
+    package->built |= strstr(scan->match.subject, "checkout") != NULL;
     if (bb_scan_match(scan, 0, "\\bversion " VERSION, &version))
         bb_inventory_version(&scan->inventory, name, bb_scan_group(scan, &version, 1),
                              BB_SEEN_INSTALLED);

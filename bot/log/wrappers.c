@@ -9,14 +9,12 @@ enum {
     LEAD_LINES = 3
 };
 
-static int read_fault(struct bb_scan *scan, const struct bb_format *format,
-                      const struct bb_match *match)
+static int read_fault(struct bb_scan *scan)
 {
     static const char survivable[] =
         "(?i)\\bwarn(?:ing)?\\b|\\bretry(?:ing)?\\b|^W: |^W\\d{4} |PASSED"
         "|\\bignor|^(?:\\d+ +)?\\||^(?:INFO|DEBUG)\\b|UserWarning";
-    (void)format;
-    struct bb_draft draft = {.message = match->subject};
+    struct bb_draft draft = {.message = scan->match.subject};
     if (bb_scan_match(scan, 0, survivable, NULL) || !bb_diagnose(scan, &draft) || !draft.kind)
         return BB_NOT_MINE;
     if (bb_scan_match(scan, 1, "(?i)\\bretry(?:ing)?\\b|^\\+ true$", NULL))
@@ -29,23 +27,19 @@ static int read_fault(struct bb_scan *scan, const struct bb_format *format,
     return 0;
 }
 
-static int read_wrapper(struct bb_scan *scan, const struct bb_format *format,
-                        const struct bb_match *match)
+static int read_wrapper(struct bb_scan *scan)
 {
-    (void)format;
-    bb_fallback_record(scan, &(struct bb_draft){.message = match->subject});
+    bb_fallback_record(scan, &(struct bb_draft){.message = scan->match.subject});
     return 0;
 }
 
-static int read_stray(struct bb_scan *scan, const struct bb_format *format,
-                      const struct bb_match *match)
+static int read_stray(struct bb_scan *scan)
 {
-    (void)format;
     if (!bb_fallback_is_error(scan, 0))
         return BB_NOT_MINE;
-    (void)snprintf(scan->stray.text, sizeof(scan->stray.text), "%s", match->subject);
+    (void)snprintf(scan->stray.text, sizeof(scan->stray.text), "%s", scan->match.subject);
     scan->stray.line = bb_window_line_number(scan->window);
-    scan->stray.phase = scan->ledger.phase;
+    scan->stray.phase = scan->ledger.now.phase;
     return 0;
 }
 
