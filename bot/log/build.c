@@ -1,17 +1,14 @@
 /* Compilers, linkers and build systems. */
 #include "fallback.h"
 #include "signature.h"
-#include "symbols.h"
 
 #include <string.h>
 
 /* Groups: the path, the line and the message. First gcc and clang, then MSVC and nvcc. */
 #define DIAGNOSTIC                                                                                 \
-    "^(?:Error: )?(?|((?:[A-Za-z]:)?[^\\s:][^:]*):(\\d+)(?::\\d+)?: (?:fatal |internal compiler "  \
-    ")?"                                                                                           \
-    "error: (.*)|(\\S.*?)\\((\\d+)(?:,\\d+)?\\) ?: (?:fatal |catastrophic )?error(?: "             \
-    "#?[\\w-]+)?: "                                                                                \
-    "(.*?)(?: \\[\\S+proj\\])?)$"
+    "^(?:Error: )?(?|((?:[A-Za-z]:)?[^\\s:][^:]*):(\\d+)(?::\\d+)?: (?:fatal "                     \
+    "|internal compiler )?error: (.*)|(\\S.*?)\\((\\d+)(?:,\\d+)?\\) ?: (?:fatal "                 \
+    "|catastrophic )?error(?: #?[\\w-]+)?: (.*?)(?: \\[\\S+proj\\])?)$"
 
 enum {
     CONTEXT_LINES_MAX = 12,
@@ -72,9 +69,8 @@ static int read_compile_error(struct bb_scan *scan)
     int errors = 1;
     int last = 0;
     describe_diagnostic(scan, 0, &draft);
-    if (bb_scan_match(scan, 0, ": error: [\\w-]+: (?:expected|excluded) string|\\.(?:mlir|ll):\\d",
-                      NULL))
-        draft.kind = BB_KIND_TEST;
+    if (bb_scan_match(scan, 0, ": error: [\\w-]+: (?:expected|excluded) string", NULL))
+        draft.kind = BB_KIND_TEST; /* FileCheck, without lit */
     while (draft.first > -CONTEXT_LINES_MAX && bb_scan_match(scan, draft.first - 1, context, NULL))
         draft.first--;
     for (; last < BLOCK_LINES_MAX; last++) {
@@ -193,9 +189,10 @@ static int read_bazel_error(struct bb_scan *scan)
 }
 
 const struct bb_format bb_build_formats[] = {
-    {"undefined reference|undefined symbol|undefined hidden|error LNK|Undefined symbols|multiple "
-     "definition|file not recognized|cannot find -l|unable to find library|library not found|ld: "
-     "error|lld: error|ld: cannot|relocation |DSO missing|error adding symbols|duplicate symbol",
+    {"undefined reference|undefined symbol|undefined hidden|error LNK|Undefined symbols"
+     "|multiple definition|file not recognized|cannot find -l|unable to find library"
+     "|library not found|ld: error|lld: error|ld: cannot|relocation |DSO missing"
+     "|error adding symbols|duplicate symbol",
      "^(?!.*\\bwarning: )(?:.*(?:undefined reference to |error LNK\\d+|multiple definition of "
      "|: file not recognized|error adding symbols|can not be used when making|relocation truncated)"
      "|Undefined symbols for |\\S*\\b(?:ld|lld|mold)(?:\\.\\w+)?: (?:error: |cannot |library ))",
@@ -204,15 +201,15 @@ const struct bb_format bb_build_formats[] = {
     {"error[E|error: ", "^error(?:\\[E\\d+\\])?: ", read_rust_error, BB_KIND_COMPILE},
     {".go:", "^\\S+\\.go:\\d+:\\d+: (.+)", read_go_error, BB_KIND_COMPILE},
     {"error: |nvcc fatal|error D8",
-     "^(?:\\S*(?:cc1\\w*|gcc|[cg]\\+\\+|clang\\S*|\\bcc)(?:-\\d+)?: (?:fatal |internal compiler "
-     ")?error: "
-     "(?!linker command|.*failed with exit|.*exit code)|nvcc fatal|cl : Command line error)",
+     "^(?:\\S*(?:cc1\\w*|gcc|[cg]\\+\\+|clang\\S*|\\bcc)(?:-\\d+)?: (?:fatal "
+     "|internal compiler )?error: (?!linker command|.*failed with exit|.*exit code)|nvcc fatal"
+     "|cl : Command line error)",
      bb_read_plain_error, BB_KIND_COMPILE},
     {"CMake Error", "^CMake Error(?: at (.+?):(\\d+)| in |:)", read_cmake_error, BB_KIND_CONFIGURE},
     {"ERROR: ",
      "^(?:\\(\\S+\\) )?ERROR: (?|\\S+(?:BUILD|WORKSPACE|\\.bazel|\\.bzl):\\d+:\\d+: (.+)"
-     "|((?:no such (?:package|target)|[Ee]rror loading package|An error occurred during "
-     "the fetch).*))",
+     "|((?:no such (?:package|target)|[Ee]rror loading package"
+     "|An error occurred during the fetch).*))",
      read_bazel_error, BB_KIND_CONFIGURE},
     {"configure: error|meson.build:|ninja: error|No rule to make",
      "^(?:configure: error: |\\S*meson\\.build:\\d+:\\d+: ERROR|ninja: error: "

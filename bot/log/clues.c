@@ -23,14 +23,17 @@ static const char token[] =
 static const char code_like[] = "[_./+]|::|[a-z\\d][A-Z]|^[A-Z]{2,}[a-z]|[a-z]\\d";
 
 static const char commonplace[] =
-    "^(?:[\\w.]*(?:Error|Exception|Warning)|(?:self\\.)?assert\\w*|self|cls|args|kwargs|None|True"
-    "|False|and|not|for|def|del|try|with|from|import|return|raise|lambda|else|elif|while|yield|"
-    "await"
-    "|class|struct|const|void|int|bool|long|char|float|double|unsigned|auto|static|len|str|list|"
-    "dict"
-    "|range|print|super|isinstance|main|module|except|pass|include|collect2|CMake|dev\\d+|gw\\d+|"
-    "exec|wrapper|wrapped|inner|forward|test|e\\.g|i\\.e"
-    "|__(?:init|call|main|cdecl|init__\\.py)(?:__)?|std(?:::.*)?|tmp\\w{8}.*)$";
+    "^(?:[\\w.]*(?:Error|Exception|Warning)|(?:self\\.)?assert\\w*|__(?:init|call|main|cdecl)(?:__)"
+    "?"
+    /* Python's words */
+    "|self|cls|args|kwargs|None|True|False|and|not|for|def|del|try|with|from|import|return|raise"
+    "|lambda|else|elif|while|yield|await|except|pass|len|str|list|dict|range|print|super|isinstance"
+    /* C's */
+    "|class|struct|const|void|int|bool|long|char|float|double|unsigned|auto|static|include"
+    "|std(?:::.*)?"
+    /* and those of every log */
+    "|main|module|exec|wrapper|wrapped|inner|forward|test|e\\.g|i\\.e|collect2|CMake|dev\\d+|gw\\d+"
+    "|tmp\\w{8}.*)$";
 
 struct collector {
     struct bb_scan *scan;

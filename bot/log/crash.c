@@ -14,20 +14,19 @@
 
 /* What a dying process says, which may come straight after a test runner's progress. */
 #define LAST_WORDS                                                                                 \
-    "(Fatal Python error: .*|Windows fatal exception: .*|Assertion [`'].*' failed\\.?"             \
-    "|Assertion failed: .*|terminate called .*|terminating (?:with|due to) uncaught .*"            \
-    "|(?:munmap_chunk|free|malloc|realloc|malloc_consolidate)\\(\\): [a-z].*"                      \
-    "|double free or corruption.*|corrupted (?:size vs|double-linked).*"                           \
-    "|\\*\\*\\* (?:stack smashing|buffer overflow) detected.*|LLVM ERROR: .*"                      \
-    "|UNREACHABLE executed.*|CommandLine Error: .*|ERROR: \\w+Sanitizer: (?:attempting )?[\\w-]+"  \
-    "|^F\\d{4} [\\d:. ]+ \\S+:\\d+\\] .*|: F \\S+:\\d+\\] .*|^panic: .*|^PLEASE submit a bug "     \
-    "report"                                                                                       \
-    "|^Stack dump:)"
+    "(Fatal Python error: .*|Windows fatal exception: .*"                                          \
+    "|Assertion [`'].*' failed\\.?|Assertion failed: .*|terminate called .*"                       \
+    "|terminating (?:with|due to) uncaught .*|(?:munmap_chunk|free|malloc|realloc"                 \
+    "|malloc_consolidate)\\(\\): [a-z].*|double free or corruption.*|corrupted (?:size vs"         \
+    "|double-linked).*|\\*\\*\\* (?:stack smashing|buffer overflow) detected.*|LLVM ERROR: .*"     \
+    "|UNREACHABLE executed.*|CommandLine Error: .*"                                                \
+    "|ERROR: \\w+Sanitizer: (?:attempting )?[\\w-]+|^F\\d{4} [\\d:. ]+ \\S+:\\d+\\] .*"            \
+    "|: F \\S+:\\d+\\] .*|^panic: .*|^PLEASE submit a bug report|^Stack dump:)"
 
 /* A shell's notice. Group 1 is the signal's description. */
 #define SHELL_NOTICE                                                                               \
-    "(?:^|: (?:line \\d+: +)?\\d+ |^\\d+ |\\.\\.\\. |^\\.+)(" SIGNAL_WORDS                         \
-    ")(?:: \\d+)?(?: +\\(core dumped\\).*| {2,}.*)?$"
+    "(?:^|: (?:line \\d+: +)?\\d+ |^\\d+ |\\.\\.\\. |^\\.+|\\.py [.sxFE]*|\\.py::\\S+ "            \
+    ")(" SIGNAL_WORDS ")(?:: \\d+)?(?: +\\(core dumped\\).*| {2,}.*)?$"
 
 enum {
     STACK_LINES_MAX = 400,
@@ -88,9 +87,10 @@ static bool read_words(struct bb_scan *scan, int at, struct stack *stack)
 static bool read_stack_line(struct bb_scan *scan, int at, struct stack *stack,
                             struct bb_draft *draft)
 {
-    struct bb_frame frame;
-    struct bb_match match;
-    if (read_frame(scan, at, &frame)) {
+static const char remark[] = "^(?:Extension modules: |\\d\\.\\s|SUMMARY: |frame #\\d|@ +0x|Binary file \")";
+struct bb_frame frame;
+struct bb_match match;
+if (read_frame(scan, at, &frame)) {
         if (!stack->in_other_thread && !bb_frame_is_harness(scan, &frame)) {
             stack->first_frame = draft->frames.len ? stack->first_frame : at;
             BB_PUSH(bb_scan_arena(scan), &draft->frames, frame);
@@ -104,7 +104,7 @@ static bool read_stack_line(struct bb_scan *scan, int at, struct stack *stack,
         return true;
     }
     if (draft->frames.len || !read_words(scan, at, stack))
-        return bb_scan_match(scan, at, "^(?:Extension modules: |\\d\\.\\s|SUMMARY: )", NULL);
+        return bb_scan_match(scan, at, remark, NULL);
     stack->useful_last = at;
     return true;
 }

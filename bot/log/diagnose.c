@@ -6,27 +6,33 @@
 #include <signal.h>
 #include <string.h>
 
+enum {
+EXIT_TIMED_OUT = 124, /* as timeout(1) has it */
+EXIT_SIGNAL_BASE = 128,
+};
+
 static const char disk_note[] = "The machine ran out of disk space. No commit is to blame.";
 static const char memory_note[] =
-    "The process was killed or refused memory, which usually means that the machine ran out of it.";
+    "The process was killed or refused memory, which usually means that the machine ran out of "
+    "it.";
 static const char network_note[] = "A server could not be reached. Running the job again may do.";
 static const char machine_note[] = "The machine failed or was taken away while the job ran.";
 static const char sibling_note[] =
-    "The package that defines this operator could not load its compiled extension, usually because "
-    "its wheel was built for another version of the upstream. Install the two as a matching pair.";
+    "The package that defines this operator could not load its compiled extension, usually "
+    "because its wheel was built for another version of the upstream. Install the two as a "
+    "matching pair.";
 static const char pair_note[] =
     "Two installed packages were built for different versions. Install them as a matching set.";
 static const char duplicate_note[] =
     "If this depends on the order of imports, the usual cause is two libraries that export the "
-    "same "
-    "symbols (two copies of LLVM or protobuf, say), one of them loaded with RTLD_GLOBAL. Hide one "
-    "library's symbols, or load it with RTLD_LOCAL.";
-static const char toolchain_note[] = "The toolchain is probably too old for this upstream. Use a "
-                                     "newer compiler or CMake, or ask for "
-                                     "the language standard that the upstream now needs.";
-static const char libc_note[] = "The binary was built for a newer C or C++ runtime than this "
-                                "machine has. Use a newer image, or "
-                                "a wheel built for an older platform.";
+    "same symbols (two copies of LLVM or protobuf, say), one of them loaded with RTLD_GLOBAL. "
+    "Hide one library's symbols, or load it with RTLD_LOCAL.";
+static const char toolchain_note[] =
+    "The toolchain is probably too old for this upstream. Use a newer compiler or CMake, or ask "
+    "for the language standard that the upstream now needs.";
+static const char libc_note[] =
+    "The binary was built for a newer C or C++ runtime than this machine has. Use a newer image, "
+    "or a wheel built for an older platform.";
 static const char truncated_note[] =
     "This library is truncated, or is no library. The fault is in the image or the download that "
     "supplied it: replace the file.";
@@ -41,31 +47,30 @@ static const struct diagnosis {
     {"No space left on device|Disk quota exceeded|not enough space on the disk|ENOSPC"
      "|running out of disk space",
      BB_KIND_INFRA, disk_note, "disk full"},
-    {"Killed signal terminated|compiler error: Killed|unable to execute command: Killed|SIGKILL"
-     "|Cannot allocate memory|can't allocate memory|virtual memory exhausted|OOMKilled|oom[-_]kill"
-     "|Out of memory: Kill|killed by signal: Killed|signal 9\\b|^MemoryError|paging file is too "
-     "small|out of heap space",
+    {"Killed signal terminated|compiler error: Killed|unable to execute command: Killed"
+     "|SIGKILL|Cannot allocate memory|can't allocate memory|virtual memory exhausted|OOMKilled"
+     "|oom[-_]kill|Out of memory: Kill|killed by signal: Killed|signal 9\\b|^MemoryError"
+     "|paging file is too small|out of heap space",
      BB_KIND_INFRA, memory_note, "killed"},
-    {"Temporary failure (?:in name resolution|resolving)|Could not resolve host|Name or service "
-     "not "
-     "known|Network is unreachable|No route to host|Connection timed out|Read timed out"
-     "|TLS handshake timeout|RPC failed|early EOF|remote end hung up|IncompleteRead"
-     "|Max retries exceeded with url|Failed to connect to \\S+ port|dns error|toomanyrequests"
-     "|(?:HTTP [Ee]rror|returned error:|HTTP status \\w+ error|ERROR) \\(?(?:5\\d\\d|429)\\b"
-     "|\\b5\\d\\d Server Error|429 Client Error|error sending request for url"
-     "|HTTP 000 CONNECTION FAILED|^E: Failed to fetch .*(?: 5\\d\\d |Hash Sum|onnect)|Could not "
-     "connect to"
-     "|(?:urlopen|Connection (?:broken|aborted)|curl:).*Connection reset|^curl: \\((?:18|35|56)\\)",
+    {"Temporary failure (?:in name resolution|resolving)|Could not resolve host"
+     "|Name or service not known|Network is unreachable|No route to host|Connection timed out"
+     "|Read timed out|TLS handshake timeout|RPC failed|early EOF|remote end hung up"
+     "|IncompleteRead|Max retries exceeded with url|Failed to connect to \\S+ port|dns error"
+     "|toomanyrequests|(?:HTTP [Ee]rror|returned error:|HTTP status \\w+ error"
+     "|ERROR) \\(?(?:5\\d\\d|429)\\b|\\b5\\d\\d Server Error|429 Client Error"
+     "|error sending request for url|HTTP 000 CONNECTION FAILED"
+     "|^E: Failed to fetch .*(?: 5\\d\\d |Hash Sum|onnect)|Could not connect to|(?:urlopen"
+     "|Connection (?:broken|aborted)|curl:).*Connection reset|^curl: \\((?:18|35|56)\\)",
      BB_KIND_INFRA, network_note, "network"},
     {"runner has received a shutdown|lost communication with the server|stopped hearing from agent"
      "|ChannelClosedException|Agent was removed|agent lost|uncorrectable ECC|fallen off the bus"
      "|Input/output error|Stale file handle|Driver/library version mismatch|DUE TO (?:NODE|PREEMPT)"
-     "|Cannot connect to the Docker daemon|runner system failure",
+     "|Cannot connect to the Docker daemon|runner system failure"
+"|No CUDA GPUs are available|busy or unavailable",
      BB_KIND_INFRA, machine_note, "machine"},
     {"version [`'](?:GLIBC|GLIBCXX|CXXABI)_[\\d.]+' not found", BB_KIND_ABI, libc_note, NULL},
-    {"size changed, may indicate binary incompatibility|compiled (?:against|using) "
-     "(?:ABI|API|NumPy)"
-     "|_ARRAY_API not found",
+    {"size changed, may indicate binary incompatibility|compiled (?:against|using) (?:ABI|API"
+     "|NumPy)|_ARRAY_API not found",
      BB_KIND_ABI, pair_note, NULL},
     {"operator \\w+::\\w+ does not exist|Couldn't load custom C\\+\\+ ops", BB_KIND_MISMATCH,
      sibling_note, NULL},
@@ -78,12 +83,13 @@ static const struct diagnosis {
      NULL},
     {"munmap_chunk|double free|free\\(\\): invalid|registered (?:more than once|twice)"
      "|already (?:been )?registered|already exists in database|Only a single TORCH_LIBRARY"
-     "|inconsistency in registered CommandLine",
+     "|inconsistency in registered CommandLine|Tried to register .* multiple times",
      BB_KIND_UNKNOWN, duplicate_note, NULL},
     {"or later compatible compiler|too old|COMPILE_LANGUAGE:\\.\\.\\.> Unknown language"
-     "|or higher is required|unrecognized command[- ]line option .{1,3}-std=|requires the language "
-     "dialect|invalid value '\\S+' in '-std=|[Uu]nsupported (?:GNU version|gpu architecture)"
-     "|You need (?:C\\+\\+\\d+|GCC)|only available with .{1,3}-std=|requires at least C\\+\\+",
+     "|or higher is required|unrecognized command[- ]line option .{1,3}-std="
+     "|requires the language dialect|invalid value '\\S+' in '-std="
+     "|[Uu]nsupported (?:GNU version|gpu architecture)|You need (?:C\\+\\+\\d+|GCC)"
+     "|only available with .{1,3}-std=|requires at least C\\+\\+",
      BB_KIND_UNKNOWN, toolchain_note, NULL},
     {"^Failed: Timeout|TimeoutExpired: ", BB_KIND_TIMEOUT, NULL, "timeout"},
 };
@@ -109,13 +115,6 @@ int bb_signal_in(const char *text)
     return 0;
 }
 
-int bb_signal_of_exit(size_t exit_code)
-{
-    for (size_t i = 0; i < BB_COUNT(signals); i++)
-        if (exit_code == 128 + (size_t)signals[i].number)
-            return signals[i].number;
-    return 0;
-}
 
 void bb_diagnose_signal(struct bb_draft *draft, int signal)
 {
@@ -244,4 +243,15 @@ bool bb_diagnose(struct bb_scan *scan, struct bb_draft *draft)
         return true;
     }
     return diagnose_death(scan, draft) || diagnose_by_table(scan, draft, text);
+}
+
+void bb_diagnose_exit(struct bb_draft *draft, size_t exit_code)
+{
+    for (size_t i = 0; i < BB_COUNT(signals); i++)
+        if (exit_code == EXIT_SIGNAL_BASE + (size_t)signals[i].number)
+            bb_diagnose_signal(draft, signals[i].number);
+    if (exit_code == EXIT_TIMED_OUT) {
+        draft->kind = BB_KIND_TIMEOUT;
+        draft->gist = "timeout";
+    }
 }

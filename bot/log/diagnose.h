@@ -10,5 +10,5 @@ bool bb_diagnose(struct bb_scan *scan, struct bb_draft *draft);
 void bb_diagnose_signal(struct bb_draft *draft, int signal);
 /* The signal that the text names or describes, or 0. */
 int bb_signal_in(const char *text);
-/* The fatal signal that a shell reports with this exit code, or 0. */
-int bb_signal_of_exit(size_t exit_code);
+/* Sets the draft's kind and gist where the exit code stands for a fatal signal or a timeout. */
+void bb_diagnose_exit(struct bb_draft *draft, size_t exit_code);

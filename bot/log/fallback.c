@@ -21,9 +21,8 @@ enum grade {
 
 static const char exception_line[] = "^(?:E +)?((?:\\w+\\.)*[A-Z]\\w*(?:Error|Exception): .+)";
 static const char error_line[] =
-    "(?:^|[\\s\\[(])(?:(?i:error|fatal|panic)(?:\\[\\w+\\]| [A-Z]+\\d+)?[:\\]!]|ERROR |FATAL |ERR! "
-    ")"
-    "|^E: |: (?:command )?not found$|: No such file or directory$|: Permission denied$"
+    "(?:^|[\\s\\[(])(?:(?i:error|fatal|panic)(?:\\[\\w+\\]| [A-Z]+\\d+)?[:\\]!]|ERROR |FATAL "
+    "|ERR! )|^E: |: (?:command )?not found$|: No such file or directory$|: Permission denied$"
     "|Check failed: |^not ok \\d|^FAIL\\b";
 static const char hint_line[] =
     "(?i)\\b(?:errors?|fail(?:s|ed|ure)?|fatal|cannot|can't|could not"
@@ -31,11 +30,10 @@ static const char hint_line[] =
 
 /* Lines with such words that are no error, or that only count or pass on errors. */
 static const char harmless[] =
-    "^(?:\\++ |\\$ |-- |(?:Previous )?HEAD |Get:|Setting up |inflating:|Cache |\\[ "
-    "*\\d+(?:/\\d+|%)\\] "
-    "|E\\d{4} |PASS|XFAIL|ok |g?make(?:\\[\\d+\\])?: |ninja: |FAILED: |collect2|note: |hint: "
-    "|\\[notice)"
-    "|(?i:\\bwarn(?:ing)?\\b|\\b(?:0|no) (?:errors?|fail)|\\bignor(?:ed|ing)\\b|errors? generated)"
+    "^(?:\\++ |\\$ |-- |(?:Previous )?HEAD |Get:|Setting up |inflating:|Cache "
+    "|\\[ *\\d+(?:/\\d+|%)\\] |E\\d{4} |PASS|XFAIL|ok |g?make(?:\\[\\d+\\])?: |ninja: "
+    "|FAILED: |collect2|note: |hint: |\\[notice)|(?i:\\bwarn(?:ing)?\\b|\\b(?:0"
+    "|no) (?:errors?|fail)|\\bignor(?:ed|ing)\\b|errors? generated)"
     "|dependency resolver does not|No names found|No such container|PASSED|\\.\\.\\. ok"
     "|exit(?:ed with)? (?:code|status)|subprocess-exited|aborting due to|could not compile"
     "|[Ff]ailed (?:building wheel|to build)|ResolutionImpossible|previous errors?";

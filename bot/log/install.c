@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
-static const char missing_note[] = "The index has no such version for this platform and "
-                                   "interpreter. A nightly may never have been "
-                                   "built for them, or may have expired.";
+static const char missing_note[] =
+    "The index has no such version for this platform and interpreter. A nightly may never have "
+    "been built for them, or may have expired.";
 static const char conflict_note[] =
     "The requested packages pin different versions of one dependency. Ask for a set that was "
     "published together.";
@@ -78,8 +78,8 @@ static int read_uv(struct bb_scan *scan)
 
 const struct bb_format bb_install_formats[] = {
     {"satisfies the req|No matching dist",
-     "^(?:ERROR: )?(?:Could not find a version that satisfies the requirement|No matching "
-     "distribution found for) ([\\w.-]+)(?:\\[\\S*\\])?(?:==([\\w.+!]+))?",
+     "^(?:ERROR: )?(?:Could not find a version that satisfies the requirement"
+     "|No matching distribution found for) ([\\w.-]+)(?:\\[\\S*\\])?(?:==([\\w.+!]+))?",
      read_pip_missing, BB_KIND_RESOLVE},
     {"Cannot install ", "^ERROR: Cannot install .* conflicting dependencies", read_pip_conflict,
      BB_KIND_RESOLVE},

@@ -52,12 +52,25 @@ static bool is_cut_from(const char *cut, const char *whole)
     return !*cut || (bb_text_ends(cut, "...") && strncmp(cut, whole, strlen(cut) - 3) == 0);
 }
 
+/* Which of its checks notices a damaged heap is a matter of chance. */
+static bool is_heap_damage(const struct bb_failure *failure)
+{
+    static const char *const starts[] = {"free()",         "malloc",      "realloc()",
+                                         "munmap_chunk()", "double free", "corrupted "};
+    for (size_t i = 0; i < BB_COUNT(starts); i++)
+        if (failure->kind == BB_KIND_CRASH && bb_text_starts(failure->gist, starts[i]))
+            return true;
+    return false;
+}
+
 bool bb_failure_same(const struct bb_failure *a, const struct bb_failure *b)
 {
     if (bb_text_equal(a->signature, b->signature))
         return true;
     if (!a->gist || !b->gist || a->kind != b->kind)
         return false;
+    if (is_heap_damage(a) && is_heap_damage(b))
+        return true;
     bool alike = bb_text_equal(a->gist, b->gist);
     /* Only a runner that survives a hang can name the test. */
     if (alike && a->kind == BB_KIND_TIMEOUT && (!a->tests.len || !b->tests.len))
@@ -97,29 +110,36 @@ static void add_ending(struct bb_arena *arena, struct bb_reading *reading,
     BB_PUSH(arena, &reading->failures, failure);
 }
 
+static struct bb_draft describe_result(struct bb_arena *arena, const struct bb_result *result)
+{
+    struct bb_draft draft = {0};
+    if (result->ending == BB_ENDED_TIMED_OUT)
+        return (struct bb_draft){.kind = BB_KIND_TIMEOUT, .gist = "timeout", .message = "The step ran out of time"};
+    if (result->signal) {
+        bb_diagnose_signal(&draft, result->signal);
+        draft.message = bb_text_format(arena, "The step was ended by signal %d", result->signal);
+    } else {
+        bb_diagnose_exit(&draft, (size_t)result->exit_code);
+        draft.message = bb_text_format(arena, "The step exited with code %d", result->exit_code);
+    }
+    if (draft.gist)
+        draft.message = bb_text_format(arena, "%s (%s)", draft.message, draft.gist);
+    return draft;
+}
+
 void bb_reading_add_result(struct bb_arena *arena, struct bb_reading *reading,
                            const struct bb_result *result)
 {
-    struct bb_draft draft = {.kind = BB_KIND_TIMEOUT, .gist = "timeout"};
-    int signal = result->signal ? result->signal : bb_signal_of_exit((size_t)result->exit_code);
-    if (result->ending == BB_ENDED_TIMED_OUT) {
-        draft.message = "The step ran out of time";
-        add_ending(arena, reading, &draft);
-    } else if (result->ending != BB_ENDED_FAILED) {
+    if (result->ending != BB_ENDED_FAILED && result->ending != BB_ENDED_TIMED_OUT)
         return;
-    } else if (signal) {
-        bb_diagnose_signal(&draft, signal);
-        draft.message =
-            bb_text_format(arena, "The step was ended by signal %d (%s)", signal, draft.gist);
-        if (!has_kind(&reading->failures, draft.kind))
-            add_ending(arena, reading, &draft);
-    } else if (!reading->failures.len) {
-        struct bb_failure failure = reading->ending;
-        if (!*failure.gist)
-            failure.summary =
-                bb_text_format(arena, "The step exited with code %d", result->exit_code);
-        BB_PUSH(arena, &reading->failures, failure);
-    }
+    struct bb_draft draft = describe_result(arena, result);
+    if (draft.gist && !has_kind(&reading->failures, draft.kind))
+        add_ending(arena, reading, &draft);
+    if (reading->failures.len)
+        return;
+    BB_PUSH(arena, &reading->failures, reading->ending);
+    if (!*reading->ending.gist)
+        reading->failures.items[0].summary = draft.message;
 }
 
 static bool was_skipped(const struct bb_reading *reading, const struct bb_failure *traced)

@@ -190,10 +190,12 @@ static int read_report(struct bb_scan *scan)
     int at = 0;
     struct bb_match found;
     struct bb_draft draft = {.kind = BB_KIND_TEST, .message = bb_scan_body(scan, 0), .last = end};
-    if (scan->tally.in_passes)
-        return last;
     if (!scan->tally.in_reports && !bb_scan_seek(scan, 0, end, "^E  ", &at))
         return BB_NOT_MINE;
+    /* A plugin's section may follow, with headings of the same shape. */
+    scan->tally.in_reports &= !bb_scan_match(scan, last + 1, "^=", NULL);
+    if (scan->tally.in_passes)
+        return last;
     if (bb_scan_seek(scan, 0, BB_MIN(end, 3), crashed, &at) &&
         bb_scan_match(scan, at, crashed, &found)) {
         draft.message = bb_scan_body(scan, at);

@@ -5,6 +5,9 @@
 
 #include <string.h>
 
+/* xmlrunner adds the time. */
+#define REPORT_HEADING "(?:FAIL|ERROR)(?: \\[[\\d.]+s\\])?: " BB_UNITTEST_NAME
+
 enum {
     REPORT_LINES_MAX = BB_LINES_AHEAD
 };
@@ -71,7 +74,7 @@ static const char *id_in(struct bb_scan *scan, const struct bb_match *match)
 static int read_report(struct bb_scan *scan)
 {
     struct bb_draft draft = {.message = bb_scan_body(scan, 0), .test = id_in(scan, &scan->match)};
-    int last = bb_scan_block(scan, 0, "^(?:={70}$|Ran \\d+ tests? in |(?:FAIL|ERROR): \\w+ \\()",
+    int last = bb_scan_block(scan, 0, "^(?:={70}$|Ran \\d+ tests? in |" REPORT_HEADING ")",
                              REPORT_LINES_MAX);
     int end = last;
     int at = 0;
@@ -112,7 +115,7 @@ static int read_totals(struct bb_scan *scan)
 const struct bb_format bb_python_formats[] = {
     {"Traceback (most", BB_TRACEBACK_START, read_traceback, 0},
     {"\", line ", "^File \"[^\"]+\", line \\d+(?:, in .*)?$", read_headless, 0},
-    {"FAIL: |ERROR: ", "^(?:FAIL|ERROR): " BB_UNITTEST_NAME, read_report, 0},
+    {"FAIL: |ERROR: |FAIL [|ERROR [", "^" REPORT_HEADING, read_report, 0},
     {"... FAIL|... ERROR|... skipped",
      "^" BB_UNITTEST_NAME ".* \\.\\.\\. (?:(FAIL|ERROR)(?: \\(.*\\))?$|skipped)", read_progress, 0},
     {" test in | tests in ", "^Ran (\\d+) tests? in [\\d.]+s$", read_totals, 0},

@@ -28,12 +28,18 @@ struct judged_list {
 
 /* What a job says when something before it was not installed, built or written. */
 static const char *const symptoms[] = {
-    "ModuleNotFoundError", "No module named",   "No such file or directory",
-    "command not found",   "FileNotFoundError", "PackageNotFoundError",
+    "No such file or directory",
+    "command not found",
+    "FileNotFoundError",
+    "PackageNotFoundError",
 };
 
+/* A missing header or submodule is how an upstream's change often shows, so neither counts. */
 static bool is_symptom(const struct bb_failure *failure)
 {
+    const char *module = strstr(failure->summary, "No module named");
+    if (module || failure->kind == BB_KIND_COMPILE)
+        return module && !strchr(module, '.');
     for (size_t i = 0; i < BB_COUNT(symptoms); i++)
         if (strstr(failure->summary, symptoms[i]))
             return true;

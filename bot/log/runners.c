@@ -143,8 +143,8 @@ const struct bb_format bb_runner_formats[] = {
      "^(?|UNSUPPORTED: (.+ :: .+) \\(\\d+ of|\\[  SKIPPED \\] (\\S+\\.\\S+)|--- SKIP: (\\S+)"
      "|\\d+/\\d+ Test +#\\d+: (\\S+) .*Skipped|test (\\S+) \\.\\.\\. ignored)",
      read_named, 0},
-    {"Testing Time: |% tests passed| ran. (|test result: |Executed |No tests were found|FAIL\t|ok  "
-     "\t",
+    {"Testing Time: |% tests passed| ran. (|test result: |Executed |No tests were found|FAIL\t"
+     "|ok  \t",
      "^(?|Testing Time: |\\d+% tests passed, \\d+ tests failed out of (\\d+)"
      "|\\[=+\\] (\\d+) tests? from .* ran\\.|test result: \\w+\\. (\\d+) passed; (\\d+) failed"
      "|Executed \\d+ out of (\\d+) tests?|No tests were found()|(?:FAIL|ok  )\\t\\S+\\t[\\d.]+s$)",

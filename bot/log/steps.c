@@ -42,7 +42,7 @@ static int read_job_start(struct bb_scan *scan)
 
 static int read_command(struct bb_scan *scan)
 {
-    if (bb_scan_line(scan, 0)->indent)
+    if (bb_scan_line(scan, 0)->indent > 1) /* Jenkins puts two spaces after its clock */
         return BB_NOT_MINE;
     scan->ledger.now.phase++;
     return 0;
@@ -57,9 +57,7 @@ static int skip_line(struct bb_scan *scan)
 static struct bb_draft describe_exit(struct bb_scan *scan)
 {
     struct bb_draft draft = {.message = scan->match.subject, .role = BB_ROLE_WRAPPER};
-    int signal = bb_signal_of_exit(bb_scan_number(scan, &scan->match, 1));
-    if (signal)
-        bb_diagnose_signal(&draft, signal);
+    bb_diagnose_exit(&draft, bb_scan_number(scan, &scan->match, 1));
     return draft;
 }
 
@@ -140,10 +138,10 @@ const struct bb_format bb_step_formats[] = {
     {"HEAD is now|HEAD position", "^(?:Previous )?HEAD ", skip_line, 0},
     {"with exit code|exited with|Exited with|Job failed",
      "^(?:Error: )?(?|Process completed with exit code (\\d+)|\\S+ exited with code '(\\d+)'"
-     "|Exited with code (?:exit status )?(\\d+)|\\S* ?Error: The command exited with status (\\d+)"
-     "|The command \".*\" (?:failed and )?exited with ([1-9]\\d*)|ERROR: Job failed: exit \\w+ "
-     "(\\d+)"
-     "|The process '.*' failed with exit code (\\d+))",
+     "|Exited with code (?:exit status )?(\\d+)"
+     "|\\S* ?Error: The command exited with status (\\d+)"
+     "|The command \".*\" (?:failed and )?exited with ([1-9]\\d*)"
+     "|ERROR: Job failed: exit \\w+ (\\d+)|The process '.*' failed with exit code (\\d+))",
      read_exit, 0},
     {"script returned exit|Finished: FAILURE|marked build as failure",
      "^(?:ERROR: script returned exit code (\\d+)|Finished: FAILURE|Build step .* marked build as)",

@@ -156,9 +156,9 @@ const struct bb_format bb_version_formats[] = {
     {"Version: ", "^Version: " VERSION "$", read_pip_show, 0},
     {"-- Python ", "^platform \\S+ -- Python ", read_pytest_header, 0},
     {"ommit|COMMIT|_HASH|_SHA|git_version|git version|evision",
-     "^(?:-- )?([A-Za-z][\\w-]*?)(?:\\.version\\.|[ _])(?i:(?:git[ _])?(?:commit(?:[ "
-     "_](?:id|hash|sha))?"
-     "|hash|sha|revision)|git[ _]version)(?: is)?[ :=]+['\"]?([0-9a-fA-F]{7,40})\\b",
+     "^(?:-- )?([A-Za-z][\\w-]*?)(?:\\.version\\.|[ _])(?i:(?:git[ _])?(?:commit(?:[ _](?:id"
+     "|hash|sha))?|hash|sha|revision)"
+     "|git[ _]version)(?: is)?[ :=]+['\"]?([0-9a-fA-F]{7,40})\\b",
      read_commit, 0},
     {" version|_version__| Version|_VERSION|_RELEASE|identification is|Python 3|built from| (GCC) "
      "|Found Python|release 1",

@@ -155,6 +155,8 @@ static const struct trial_case {
     {"an earlier step fails", IMPORT_FAILS, "", &setup_failed, BB_OUTCOME_UNKNOWN, &failed.step},
     {"frames moved", CRASH("f", "test_a"), CRASH("g", "test_a"), &crashed, BB_OUTCOME_PRESENT,
      NULL},
+    {"a damaged heap", "free(): invalid pointer\n", "corrupted size vs. prev_size\n", &failed,
+     BB_OUTCOME_PRESENT, NULL},
     {"another crash", CRASH("f", "test_a"), CRASH("g", "test_b"), &crashed, BB_OUTCOME_UNKNOWN,
      NULL},
     {"no crash", CRASH("f", "test_a"), OTHER_FAILS, &failed, BB_OUTCOME_ABSENT, NULL},
