@@ -87,10 +87,11 @@ static bool read_words(struct bb_scan *scan, int at, struct stack *stack)
 static bool read_stack_line(struct bb_scan *scan, int at, struct stack *stack,
                             struct bb_draft *draft)
 {
-static const char remark[] = "^(?:Extension modules: |\\d\\.\\s|SUMMARY: |frame #\\d|@ +0x|Binary file \")";
-struct bb_frame frame;
-struct bb_match match;
-if (read_frame(scan, at, &frame)) {
+    static const char remark[] =
+        "^(?:Extension modules: |\\d\\.\\s|SUMMARY: |frame #\\d|@ +0x|Binary file \")";
+    struct bb_frame frame;
+    struct bb_match match;
+    if (read_frame(scan, at, &frame)) {
         if (!stack->in_other_thread && !bb_frame_is_harness(scan, &frame)) {
             stack->first_frame = draft->frames.len ? stack->first_frame : at;
             BB_PUSH(bb_scan_arena(scan), &draft->frames, frame);

@@ -7,8 +7,8 @@
 #include <string.h>
 
 enum {
-EXIT_TIMED_OUT = 124, /* as timeout(1) has it */
-EXIT_SIGNAL_BASE = 128,
+    EXIT_TIMED_OUT = 124, /* as timeout(1) has it */
+    EXIT_SIGNAL_BASE = 128,
 };
 
 static const char disk_note[] = "The machine ran out of disk space. No commit is to blame.";
@@ -66,7 +66,7 @@ static const struct diagnosis {
      "|ChannelClosedException|Agent was removed|agent lost|uncorrectable ECC|fallen off the bus"
      "|Input/output error|Stale file handle|Driver/library version mismatch|DUE TO (?:NODE|PREEMPT)"
      "|Cannot connect to the Docker daemon|runner system failure"
-"|No CUDA GPUs are available|busy or unavailable",
+     "|No CUDA GPUs are available|busy or unavailable",
      BB_KIND_INFRA, machine_note, "machine"},
     {"version [`'](?:GLIBC|GLIBCXX|CXXABI)_[\\d.]+' not found", BB_KIND_ABI, libc_note, NULL},
     {"size changed, may indicate binary incompatibility|compiled (?:against|using) (?:ABI|API"
@@ -114,7 +114,6 @@ int bb_signal_in(const char *text)
             return signals[i].number;
     return 0;
 }
-
 
 void bb_diagnose_signal(struct bb_draft *draft, int signal)
 {

@@ -114,7 +114,8 @@ static struct bb_draft describe_result(struct bb_arena *arena, const struct bb_r
 {
     struct bb_draft draft = {0};
     if (result->ending == BB_ENDED_TIMED_OUT)
-        return (struct bb_draft){.kind = BB_KIND_TIMEOUT, .gist = "timeout", .message = "The step ran out of time"};
+        return (struct bb_draft){
+            .kind = BB_KIND_TIMEOUT, .gist = "timeout", .message = "The step ran out of time"};
     if (result->signal) {
         bb_diagnose_signal(&draft, result->signal);
         draft.message = bb_text_format(arena, "The step was ended by signal %d", result->signal);

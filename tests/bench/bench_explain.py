@@ -12,7 +12,20 @@ from pathlib import Path
 
 MB = 1 << 20
 STAMP = "2025-03-08T06:38:41.7806847Z "
-WORDS = "graph cache layout error stride shape kernel buffer pool failover reduce cast".split()
+WORDS = [
+    "graph",
+    "cache",
+    "layout",
+    "error",
+    "stride",
+    "shape",
+    "kernel",
+    "buffer",
+    "pool",
+    "failover",
+    "reduce",
+    "cast",
+]
 CAUSE = "cannot import name 'fuse_step' from 'torch.optim'"
 ENDING = f"""\
 Traceback (most recent call last):
@@ -88,17 +101,18 @@ def errors(count: int) -> Iterator[bytes]:
         yield f"[{n}/{count}] cc\nsrc/f{n}.c:1:2: error: 'name_{n}' undeclared\n".encode()
 
 
-def timed(command: list[str]) -> tuple[float, float, bytes]:
-    """Wall seconds, peak megabytes and output."""
+def timed(command: list[str]) -> tuple[float, float, float, bytes]:
+    """Wall seconds, CPU seconds, peak megabytes and output."""
     with tempfile.NamedTemporaryFile("r") as usage:
         start = time.monotonic()
         done = subprocess.run(
-            ["/usr/bin/time", "-q", "-f", "%M", "-o", usage.name, *command],
+            ["/usr/bin/time", "-q", "-f", "%U %S %M", "-o", usage.name, *command],
             stdout=subprocess.PIPE,
             env=os.environ | {"LC_ALL": "C"},
             check=True,
         )
-        return time.monotonic() - start, int(usage.read()) / 1024, done.stdout
+        user, system, kilobytes = map(float, usage.read().split())
+        return time.monotonic() - start, user + system, kilobytes / 1024, done.stdout
 
 
 def measure(title: str, make: Callable[[int], Iterator[bytes]], size: int) -> bool:
@@ -110,12 +124,13 @@ def measure(title: str, make: Callable[[int], Iterator[bytes]], size: int) -> bo
         grep = ["grep", "-ciE", "error|fail|traceback", str(log)]
         explain = [os.environ["BISECTBOT"], "explain", str(log), "--json", "-"]
         rounds = [(timed(grep), timed(explain)) for _ in range(3)]
-    baseline = min(pair[0] for pair in rounds)[0]
-    seconds, megabytes, output = min(pair[1] for pair in rounds)
+    baseline, baseline_cpu, _, _ = min(pair[0] for pair in rounds)
+    seconds, cpu, megabytes, output = min(pair[1] for pair in rounds)
     summaries = [failure["summary"] for failure in json.loads(output)["failures"]]
     found = CAUSE in summaries[0] or (make is errors and "name_0" in summaries[0])
     print(
-        f"{title:28} explain {seconds:5.2f} s {megabytes:4.0f} MB   grep {baseline:5.2f} s   "
+        f"{title:28} explain {seconds:5.2f} s (CPU {cpu:4.2f}) {megabytes:3.0f} MB   "
+        f"grep {baseline:5.2f} s (CPU {baseline_cpu:4.2f})   "
         f"{seconds / baseline:5.1f}x   root cause {'found' if found else 'MISSED'}",
         flush=True,
     )

@@ -6,6 +6,7 @@ import json
 import zipfile
 
 import pytest
+
 from explaining import explain, run_explain, signatures
 
 LOG = """\
@@ -77,7 +78,9 @@ def test_a_failure_has_its_lines_frames_and_clues():
 
 
 def test_invalid_bytes_change_no_signature():
-    assert signatures(explain(b"\xff\x00\xc3\n" + LOG.encode("latin-1"))) == signatures(explain(LOG))
+    assert signatures(explain(b"\xff\x00\xc3\n" + LOG.encode("latin-1"))) == signatures(
+        explain(LOG)
+    )
 
 
 def test_a_zip_of_steps_is_read_in_their_order():

@@ -7,6 +7,7 @@ what must be found, then the log.
 import re
 
 import pytest
+
 from explaining import LOGS, explain
 
 

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+
 from explaining import explain, signatures
 
 TESTS = """\
@@ -80,7 +81,11 @@ def test_a_collection_error_is_the_same_as_the_plain_one(read):
     plain = read(f"{PYTHON} test_a.py", test_a_py="from json import gone_name\n")
     (failure,) = read(PYTEST)["failures"]
     assert {failure["signature"]} == signatures(plain)
-    assert (failure["kind"], failure["tests"], failure["clues"][0]) == ("exception", [], "gone_name")
+    assert (failure["kind"], failure["tests"], failure["clues"][0]) == (
+        "exception",
+        [],
+        "gone_name",
+    )
 
 
 def test_a_crash_is_one_failure_under_xdist_too(read):
