@@ -15,6 +15,8 @@
  * verdicts and confidence come from it alone. The steered view starts from the clues' scores and
  * takes in mixed overlays, which either all tell the truth or are all noise; it only picks trials.
  *
+ * Failures far rarer than the one sought are taken out beforehand, in evidence.c.
+ *
  * History is not monotonic. A candidate that passes too often for luck is clean, and clears the
  * causes that call it live. A failing candidate with no cause left then belongs to an earlier break
  * that was mended. It is set aside as stale, at a price to the causes that leave it unexplained. */
@@ -158,6 +160,16 @@ static double score_of(const struct bb_search_commit *commit)
     return commit->outside || !(commit->score > 0) ? 0 : fmin(commit->score, 1);
 }
 
+static bool any_build_fails(const struct inquiry *inquiry)
+{
+    for (size_t i = 0; i < inquiry->candidates.len; i++) {
+        const struct candidate *candidate = inquiry->candidates.items[i];
+        if (candidate->present && !candidate->mixed && candidate->wheel == BB_NO_COMMIT)
+            return true;
+    }
+    return false;
+}
+
 static void list_causes(struct inquiry *inquiry)
 {
     const struct bb_search *search = inquiry->search;
@@ -173,6 +185,7 @@ static void list_causes(struct inquiry *inquiry)
     size_t most = 2 * (size_t)suspects + (size_t)wheels + 1;
     inquiry->causes.items = bb_arena_alloc(inquiry->arena, most, sizeof(struct cause));
     double fault = fmin(fmax(search->wheel_fault, 1e-3), 0.99);
+    bool build_fails = any_build_fails(inquiry);
     double trust = CLUE_TRUST / fmax(scores, 1);
     add_cause(inquiry, CAUSE_ALWAYS, search->old_end, PRIOR_ALWAYS, PRIOR_ALWAYS / 2);
     for (size_t i = 0; i < search->commit_count; i++) {
@@ -180,7 +193,7 @@ static void list_causes(struct inquiry *inquiry)
         if (is_suspect(inquiry, i))
             add_commit(inquiry, i, (1 - PRIOR_ALWAYS - PRIOR_WHEELS) / suspects,
                        (1 - fault) * (trust * score_of(commit) + (1 - trust * scores) / suspects));
-        if (commit->published && i != search->old_end)
+        if (commit->published && i != search->old_end && (search->find_fix || !build_fails))
             add_cause(inquiry, CAUSE_WHEELS, i, PRIOR_WHEELS / wheels, fault / wheels);
     }
 }
@@ -228,22 +241,19 @@ static void spread_staleness(struct inquiry *inquiry, const struct candidate *st
     }
 }
 
-/* Oldest first, and builds before wheels, whose failure may be the wheels' own. */
+/* Oldest first: of two breaks that are both live, the earlier is found. */
 static void set_aside_stale(struct inquiry *inquiry)
 {
     bool *closed = bb_arena_alloc(inquiry->arena, inquiry->causes.len, sizeof(bool));
     for (size_t i = 0; i < inquiry->candidates.len; i++)
         if (is_on_side(inquiry, inquiry->candidates.items[i], false))
             narrow(inquiry, inquiry->candidates.items[i], closed, true);
-    for (int published = 0; published < 2; published++) {
-        for (size_t code = 0; code < inquiry->lineage.count; code++) {
-            for (struct candidate *at = inquiry->by_code[code]; at; at = at->same_code) {
-                if ((at->wheel != BB_NO_COMMIT) != published || !is_on_side(inquiry, at, true) ||
-                    narrow(inquiry, at, closed, false))
-                    continue;
-                at->stale = true;
-                spread_staleness(inquiry, at);
-            }
+    for (size_t code = 0; code < inquiry->lineage.count; code++) {
+        for (struct candidate *at = inquiry->by_code[code]; at; at = at->same_code) {
+            if (!is_on_side(inquiry, at, true) || narrow(inquiry, at, closed, false))
+                continue;
+            at->stale = true;
+            spread_staleness(inquiry, at);
         }
     }
 }

@@ -1,11 +1,13 @@
 /* Trials that the posterior would not ask for, because they test what it takes for granted. */
-#include "inquiry.h"
+#include "worth.h"
 
 #include <math.h>
 
 #define FLAKE_DOUBT 1e-4
-#define FLAKE_BUILDS 2       /* the most that ruling out a flake may cost, in builds */
-#define AUDIT_BUILDS 0.4     /* the same for looking for a mend among the wheels */
+#define TRIFLING_RUNS 60 /* where so many cost less than a build, the doubt is pressed further */
+#define FLAKE_BUILDS 2   /* the most that ruling out a flake may cost, in builds */
+#define AUDIT_BUILDS 0.4 /* the same for looking for a mend among the wheels */
+#define STRAY_LEAD 3     /* so many more failures than passes are no strays */
 #define STEADY_RUNS_QUICK 16 /* failures in a row that show that it is no flake */
 #define STEADY_RUNS_SLOW 4
 
@@ -77,6 +79,38 @@ bool bb_check_contradiction(const struct inquiry *inquiry, struct bb_probe *prob
     return false;
 }
 
+/* One candidate comes and goes where the first has always failed: is that a flake of its own? */
+bool bb_check_stray(const struct inquiry *inquiry, struct bb_probe *probe)
+{
+    const struct candidate *first = inquiry->first_failing;
+    for (size_t i = 0; first && !first->absent && i < inquiry->candidates.len; i++) {
+        const struct candidate *at = inquiry->candidates.items[i];
+        if (bb_evidence_counts(at) && at->present && at->absent &&
+            at->present < at->absent + STRAY_LEAD && at->present < STRAY_RUNS)
+            return repeat(inquiry, first->present < STRAY_RUNS ? first : at, probe);
+    }
+    return false;
+}
+
+/* Nothing is blamed for failing just once, or for a few times where strays are about. */
+bool bb_check_reproduces(const struct inquiry *inquiry, size_t commit, struct bb_probe *probe)
+{
+    const struct candidate *failing = NULL;
+    unsigned present = 0;
+    const struct candidate *known = inquiry->by_code[inquiry->lineage.code[commit]];
+    for (; known; known = known->same_code) {
+        if (known->present && !known->mixed) {
+            failing = known;
+            present += known->present;
+        }
+    }
+    unsigned enough = 2;
+    for (size_t i = 0; i < inquiry->candidates.len; i++)
+        enough = inquiry->candidates.items[i]->strays ? 5 : enough;
+    return failing && present < enough && !inquiry->search->steady &&
+           repeat(inquiry, failing, probe);
+}
+
 /* Before saying that it was there all along: is it in the old end itself, and is it a flake? */
 bool bb_check_outside(const struct inquiry *inquiry, const struct candidate *failing,
                       struct bb_probe *probe)
@@ -92,10 +126,12 @@ bool bb_check_outside(const struct inquiry *inquiry, const struct candidate *fai
 bool bb_check_flake(const struct inquiry *inquiry, struct bb_probe *probe)
 {
     double spent = (double)inquiry->search->observation_count * inquiry->costs.run;
+    bool trifling = TRIFLING_RUNS * inquiry->costs.run <= inquiry->costs.build;
+    double doubt = trifling ? FLAKE_DOUBT / 100 : FLAKE_DOUBT;
     if (!inquiry->quick || inquiry->builds || spent > FLAKE_BUILDS * inquiry->costs.build ||
-        bb_belief_in(inquiry, VIEW_FLAT, CAUSE_ALWAYS) < FLAKE_DOUBT)
+        bb_belief_in(inquiry, VIEW_FLAT, CAUSE_ALWAYS) < doubt)
         return false;
-    struct choice choice = bb_worth_repeat(inquiry, VIEW_FLAT, FLAKE_DOUBT / 2);
+    struct choice choice = bb_worth_repeat(inquiry, VIEW_FLAT, doubt / 2);
     *probe = choice.probe;
     return choice.rate > 0;
 }

@@ -73,12 +73,30 @@ static void record(struct inquiry *inquiry, const struct bb_observation *seen)
     candidate->absent += !unknown && seen->outcome == BB_OUTCOME_ABSENT;
     candidate->unknown += unknown;
     candidate->unknown_streak = unknown ? candidate->unknown_streak + 1 : 0;
-    candidate->masked |= unknown && seen->masked;
+    candidate->masked |= unknown && seen->masked && candidate->wheel == BB_NO_COMMIT;
     candidate->build_failed |= seen->build_failed;
+    if (candidate->present && !candidate->mixed && !inquiry->first_failing)
+        inquiry->first_failing = candidate;
     if (seen->build_failed)
         inquiry->binaries[inquiry->lineage.binary[seen->probe.commit]].failed = true;
     else
         inquiry->latest = candidate;
+}
+
+/* A test that a commit makes fail every time may also have had a rare flake all along. Taking that
+ * for the failure would blame whichever commit it happened to strike. */
+static void set_aside_strays(struct inquiry *inquiry)
+{
+    const struct candidate *first = inquiry->first_failing;
+    if (!first || first->absent || first->present < STRAY_RUNS)
+        return;
+    for (size_t i = 0; i < inquiry->candidates.len; i++) {
+        struct candidate *candidate = inquiry->candidates.items[i];
+        if (candidate->absent >= BB_MAX(STRAY_RUNS - 2, 2 * candidate->present)) {
+            candidate->strays = candidate->present;
+            candidate->present = 0;
+        }
+    }
 }
 
 static void summarise(struct inquiry *inquiry)
@@ -108,6 +126,7 @@ void bb_evidence_gather(struct inquiry *inquiry)
         else
             record(inquiry, &search->observations[i]);
     }
+    set_aside_strays(inquiry);
     summarise(inquiry);
 }
 

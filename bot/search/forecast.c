@@ -3,7 +3,7 @@
 #include <math.h>
 
 #define LEVELS 64
-#define CONFIRMING_RUNS 8
+#define CONFIRMING_RUNS 14 /* about what the checks and the confidence take */
 
 /* Commits are kept or dropped by halvings of their weight, so that equals stay together. */
 static size_t level_of(double weight, double top)
@@ -31,9 +31,13 @@ void bb_forecast_left(const struct inquiry *inquiry, struct bb_decision *decisio
     decision->confidence = 0;
     while (kept < LEVELS && total - decision->confidence > inquiry->doubt)
         decision->confidence += levels[kept++];
-    for (size_t i = 0; i < search->commit_count; i++)
-        if (!search->commits[i].outside && level_of(blame[i], top) < kept)
-            BB_PUSH(inquiry->arena, &decision->left, i);
+    for (size_t i = 0; i < search->commit_count; i++) {
+        size_t level = level_of(blame[i], top);
+        if (search->commits[i].outside || level >= kept)
+            continue;
+        BB_PUSH(inquiry->arena, &decision->left, i);
+        decision->likely += level < 2;
+    }
 }
 
 /* The builds that proving the commit would still take. */

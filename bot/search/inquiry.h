@@ -4,13 +4,18 @@
  *   belief.c     the causes that could explain them, and how likely each is
  *   reach.c      which probes can be made, at what cost, and with what hope of an answer
  *   proof.c      what naming a cause takes
- *   worth.c      how much a probe would tell
+ *   worth.c      how much a new candidate would tell
+ *   repeats.c    how much another run of an old one would
  *   checks.c     trials that test the model's assumptions
  *   forecast.c   the commits left, and the cost to come
  *   search.c     the verdict, or the next probes */
 #pragma once
 
 #include "lineage.h"
+
+/* Once the first failing candidate has failed this often without a pass, the failure is steady.
+ * Those of a candidate that has passed nearly as often, and mostly passes, are then strays. */
+#define STRAY_RUNS 10
 
 /* Everything seen on one code, made in one way. */
 struct candidate {
@@ -21,6 +26,7 @@ struct candidate {
     const bool *history, *base_history;
     unsigned present, absent, unknown;
     unsigned unknown_streak;
+    unsigned strays; /* failures too rare to be the one sought, and so left out of `present` */
     bool pending, masked, build_failed;
     bool clean; /* it has passed too often for the failure to be live there */
     bool stale; /* what it shows belongs to an earlier break, since mended */
@@ -76,6 +82,7 @@ struct inquiry {
     const struct candidate *latest;
     size_t builds;
     bool flaky;
+    const struct candidate *first_failing;
     double unknown_rate; /* on candidates that do give answers */
 
     double *luck; /* luck[n]: the chance of n passes where the failure is live */
@@ -86,12 +93,6 @@ struct inquiry {
 
     double *builds_hope, *tests_hope; /* for each commit: that it builds, that its tests answer */
     struct worth_space *space;
-};
-
-/* A probe and the bits that it is expected to give for each second. Zero means none was found. */
-struct choice {
-    struct bb_probe probe;
-    double bits, rate;
 };
 
 /* evidence.c */
@@ -139,17 +140,11 @@ struct proof {
 struct proof bb_proof_plan(const struct inquiry *inquiry, const struct cause *cause);
 bool bb_proof_complete(const struct inquiry *inquiry, const struct cause *cause);
 
-/* worth.c */
-/* The best repeat of a candidate whose state is in doubt by more than `least`. */
-struct choice bb_worth_repeat(const struct inquiry *inquiry, enum view view, double least);
-/* The best new candidate, given those that are pending. */
-struct choice bb_worth_explore(struct inquiry *inquiry, enum view view, bool wheels_only);
-struct choice bb_worth_prove(struct inquiry *inquiry, enum view view);
-bool bb_worth_building(struct inquiry *inquiry, size_t commit);
-
 /* checks.c: each returns whether it wants the probe, which may already be under way. */
 bool bb_check_new_end(const struct inquiry *inquiry, struct bb_probe *probe);
 bool bb_check_contradiction(const struct inquiry *inquiry, struct bb_probe *probe);
+bool bb_check_stray(const struct inquiry *inquiry, struct bb_probe *probe);
+bool bb_check_reproduces(const struct inquiry *inquiry, size_t commit, struct bb_probe *probe);
 bool bb_check_outside(const struct inquiry *inquiry, const struct candidate *failing,
                       struct bb_probe *probe);
 bool bb_check_flake(const struct inquiry *inquiry, struct bb_probe *probe);

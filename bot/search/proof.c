@@ -9,6 +9,8 @@ static bool was_seen(const struct inquiry *inquiry, size_t commit, size_t wheel,
     for (; known; known = known->same_code) {
         if (known->mixed || known->wheel != wheel)
             continue;
+        if (known->strays)
+            return false;
         if (known->present)
             return failing;
         seen |= !failing && known->absent;
@@ -40,7 +42,7 @@ static void require(const struct inquiry *inquiry, struct proof *proof, size_t c
         return;
     }
     const struct candidate *known = bb_evidence_find(inquiry, probe);
-    if (known && (known->present || known->clean)) {
+    if (known && (known->present || known->strays || known->clean)) {
         proof->possible = false;
         return;
     }

@@ -1,4 +1,4 @@
-#include "inquiry.h"
+#include "worth.h"
 
 #include <math.h>
 
@@ -132,6 +132,12 @@ static struct step confirm(struct inquiry *inquiry, const struct cause *leader)
 {
     struct bb_probe probe;
     double confidence = leader->weight[VIEW_FLAT];
+    const struct bb_search *search = inquiry->search;
+    if (leader->kind != CAUSE_WHEELS &&
+        bb_check_reproduces(
+            inquiry, search->find_fix ? search->commits[leader->commit].parents[0] : leader->commit,
+            &probe))
+        return try_probe(probe, 1);
     if (1 - confidence > inquiry->doubt) {
         struct choice choice = bb_worth_repeat(inquiry, VIEW_FLAT, inquiry->doubt / 16);
         if (leader->kind == CAUSE_WHEELS)
@@ -162,11 +168,14 @@ static struct step next_step(struct inquiry *inquiry)
     struct bb_probe probe;
     const struct candidate *failing = NULL;
     const struct candidate *pass = find_disagreement(inquiry, false, &failing);
+    if (pass && bb_check_reproduces(inquiry, pass->code, &probe))
+        return try_probe(probe, 1);
     if (pass)
         return conclude(BB_VERDICT_BUILD_FAULT, pass->wheel, 1 - inquiry->luck[pass->absent]);
     if (has_gone(inquiry))
         return conclude(BB_VERDICT_RANGE, BB_NO_COMMIT, 0);
-    if (bb_check_new_end(inquiry, &probe) || bb_check_contradiction(inquiry, &probe))
+    if (bb_check_new_end(inquiry, &probe) || bb_check_stray(inquiry, &probe) ||
+        bb_check_contradiction(inquiry, &probe))
         return try_probe(probe, 1);
     size_t outside = BB_NO_COMMIT;
     failing = find_outside_failure(inquiry, &outside);

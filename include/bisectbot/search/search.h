@@ -84,6 +84,7 @@ struct bb_decision {
     BB_VEC(size_t) prefetch;  /* published commits likely to be tried after `next` */
     size_t commit;
     BB_VEC(size_t) left;    /* with every verdict: the commits still in doubt, oldest first */
+    size_t likely;          /* how many of those are left unless a pass was luck: for progress */
     double confidence;      /* in the verdict, or in `left`; clues and hints play no part */
     double failure_rate;    /* where the failure is live */
     bool flaky;             /* it was seen to come and go on one candidate */
