@@ -110,6 +110,8 @@ static void observe(struct bb_arena *arena, const struct bb_bisection *b,
         next->pending = trial->state == BB_TRIAL_PENDING;
         next->outcome = bb_inquiry_outcome(b, inquiry, trial);
         next->build_failed = bb_trial_build_failed(trial) && next->outcome != BB_OUTCOME_PRESENT;
+        next->masked = !next->pending && !trial->refusal && trial->result.step > BB_STEP_INSTALL;
+        search->steady |= bb_trial_build_failed(trial) && !next->build_failed;
         observed[search->observation_count++] = trial;
     }
     search->observations = observations;

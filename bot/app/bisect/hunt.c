@@ -42,8 +42,8 @@ static void announce(struct bb_bisection *b, const struct bb_inquiry *inquiry,
     const struct bb_decision *decision = &inquiry->decision;
     size_t builds = (size_t)lround(decision->expected_builds);
     bb_info(b->job.sink, "trying %s; %zu commit%s left, about %s%s",
-            bb_candidate_describe(&b->job, candidate), decision->left.len,
-            bb_text_plural(decision->left.len),
+            bb_candidate_describe(&b->job, candidate), decision->likely,
+            bb_text_plural(decision->likely),
             builds
                 ? bb_text_format(b->job.arena, "%zu build%s and ", builds, bb_text_plural(builds))
                 : "",
