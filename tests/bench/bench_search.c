@@ -39,7 +39,8 @@ static bool print_table(const char *title, enum scenario_family family,
     for (const struct scenario *row = SCENARIOS; row < SCENARIOS + SCENARIO_COUNT; row++) {
         if (row->family != family)
             continue;
-        struct scenario_tally tally = scenario_play(row, (struct scenario_setting){costs, 0}, rounds);
+        struct scenario_tally tally =
+            scenario_play(row, (struct scenario_setting){costs, 0}, rounds);
         bool fits = costs || scenario_meets_limits(row, &tally);
         printf("%-31s %5.1f%% %5.1f%% %6.2f %4zu %6.1f %7.2f | %11.1f%% %5.1f%% %6.2f%s\n",
                row->name, 100 * mean(tally.right, rounds), 100 * mean(tally.wrong_name, rounds),
@@ -66,7 +67,8 @@ static bool print_hard_calibration(size_t rounds)
     for (const struct scenario *row = SCENARIOS; row < SCENARIOS + SCENARIO_COUNT; row++) {
         if (row->family != SCENARIO_LINE || !(row->wrong_share > 0))
             continue;
-        struct scenario_tally tally = scenario_play(row, (struct scenario_setting){NULL, 0.99}, rounds);
+        struct scenario_tally tally =
+            scenario_play(row, (struct scenario_setting){NULL, 0.99}, rounds);
         add_calibration(&sum, &tally);
     }
     return print_calibration("Flaky rows, asking for 0.99", &sum);

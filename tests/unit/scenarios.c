@@ -175,7 +175,7 @@ static struct scenario_truth masked_later(struct sim_world *world)
     world->truth[mask].change = SIM_NATIVE;
     for (size_t i = mask; i < world->count; i++)
         world->truth[i].masked = true;
-    
+
     return culprit_at(world, in_day(world, 1), SIM_SCRIPTS);
 }
 

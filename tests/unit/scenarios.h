@@ -5,11 +5,14 @@
 
 struct scenario_truth {
     enum bb_verdict verdict;
-    size_t commit;     /* to be named, or to be among those left */
-    size_t most_left;  /* with BB_VERDICT_RANGE */
+    size_t commit;    /* to be named, or to be among those left */
+    size_t most_left; /* with BB_VERDICT_RANGE */
 };
 
-enum scenario_family { SCENARIO_LINE, SCENARIO_WEEK };
+enum scenario_family {
+    SCENARIO_LINE,
+    SCENARIO_WEEK
+};
 
 struct scenario {
     const char *name;

@@ -158,7 +158,7 @@ static struct bb_observation observe(struct sim_world *world, struct bb_probe pr
     bool live = truth->scripts_broken || world->truth[base].native_broken ||
                 (published ? base >= world->wheels_fail_from : world->builds_fail);
     bool shows = sim_chance(world) < (live ? world->rate : world->background);
-seen.outcome = shows ? BB_OUTCOME_PRESENT : BB_OUTCOME_ABSENT;
+    seen.outcome = shows ? BB_OUTCOME_PRESENT : BB_OUTCOME_ABSENT;
     if (world->commits[base].binary != world->commits[probe.commit].binary && world->hints)
         seen.outcome = mixed_outcome(world->hints);
     return seen;

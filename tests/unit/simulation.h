@@ -7,8 +7,17 @@
 #define SIM_DAY ((size_t)48)
 #define SIM_DAYS ((size_t)7)
 
-enum sim_change { SIM_NATIVE, SIM_SCRIPTS, SIM_IGNORED };
-enum sim_hints { SIM_HINTS_TRUE, SIM_HINTS_FAIL, SIM_HINTS_PASS, SIM_HINTS_UNKNOWN };
+enum sim_change {
+    SIM_NATIVE,
+    SIM_SCRIPTS,
+    SIM_IGNORED
+};
+enum sim_hints {
+    SIM_HINTS_TRUE,
+    SIM_HINTS_FAIL,
+    SIM_HINTS_PASS,
+    SIM_HINTS_UNKNOWN
+};
 
 struct sim_commit {
     enum sim_change change;
@@ -26,8 +35,8 @@ struct sim_world {
     struct sim_commit *truth;
     size_t count;
     double rate;         /* at which a live failure shows */
-    double background; /* at which it shows everywhere else */
-double interference; /* at which another failure strikes first */
+    double background;   /* at which it shows everywhere else */
+    double interference; /* at which another failure strikes first */
     size_t wheels_fail_from;
     bool builds_fail;
     enum sim_hints hints;

@@ -395,7 +395,7 @@ int main(void)
         fixture_test(test_other_ways_are_tried_after_an_unknown),
         fixture_test(test_a_failure_at_the_good_end_is_no_commits),
         fixture_test(test_a_rare_flake_beside_a_steady_break_blames_no_other),
-fixture_test(test_the_good_end_is_built_only_when_it_matters),
+        fixture_test(test_the_good_end_is_built_only_when_it_matters),
         fixture_test(test_builds_that_all_fail_blame_no_commit),
         fixture_test(test_a_reland_on_the_day_of_the_revert),
         fixture_test(test_a_revert_that_mends_nothing),

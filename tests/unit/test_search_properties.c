@@ -153,7 +153,7 @@ static void test_any_history_ends_without_a_contradiction(void **state)
         world.rate = one_in(&world, 3) ? 0.2 + 0.8 * sim_chance(&world) : 1;
         world.interference = one_in(&world, 6) ? 0.6 * sim_chance(&world) : 0;
         world.background = one_in(&world, 6) ? 0.1 * sim_chance(&world) : 0;
-world.builds_fail = one_in(&world, 12);
+        world.builds_fail = one_in(&world, 12);
         world.search.steady = one_in(&world, 8);
         if (one_in(&world, 12))
             world.wheels_fail_from = sim_below(&world, world.count);
