@@ -1,5 +1,6 @@
 #include "bisectbot/base/regex.h"
 
+#include "bisectbot/base/buf.h"
 #include "bisectbot/base/text.h"
 
 #include <assert.h>
@@ -84,6 +85,18 @@ char *bb_match_text(struct bb_arena *arena, const struct bb_match *match, size_t
         return NULL;
     size_t start = match->groups[group].start;
     return bb_text_slice(arena, match->subject + start, match->groups[group].end - start);
+}
+
+char *bb_regex_remove(struct bb_arena *arena, const struct bb_regex *regex, const char *subject)
+{
+    struct bb_buf kept = {0};
+    struct bb_match match;
+    size_t len = strlen(subject), at = 0;
+    for (; bb_regex_find(regex, subject, len, at, &match) && match.groups[0].end > at;
+         at = match.groups[0].end)
+        bb_buf_append(&kept, subject + at, match.groups[0].start - at);
+    bb_buf_puts(&kept, subject + at);
+    return bb_buf_finish(&kept, arena);
 }
 
 char *bb_regex_capture(struct bb_arena *arena, const char *pattern, const char *subject)

@@ -82,9 +82,14 @@ static void advise_on_wheels(struct bb_buf *text, const struct bb_finding *findi
                           "toolchain with those of the upstream's own builds.");
         return;
     }
-    bb_buf_puts(text, finding->failure.kind == BB_KIND_ABI
-                          ? "Build the downstream with the C++ ABI that the new wheels have"
-                          : "Report the wheel or its sibling to the upstream's release engineers");
+    /* The log cannot show this: a name of the old ABI has no tag, and looks like any other. */
+    if (finding->failure.kind == BB_KIND_SYMBOL)
+        bb_buf_puts(text, "A symbol that the source has and the wheel lacks usually means that the "
+                          "wheels now have `_GLIBCXX_USE_CXX11_ABI=1` and the downstream has 0. ");
+    bb_buf_puts(text,
+                finding->failure.kind == BB_KIND_ABI || finding->failure.kind == BB_KIND_SYMBOL
+                    ? "Build the downstream with the C++ ABI that the new wheels have"
+                    : "Report the wheel or its sibling to the upstream's release engineers");
     if (finding->last_good_version)
         bb_buf_printf(text, ", or stay on %s", finding->last_good_version);
     bb_buf_puts(text, ". No commit is to blame.");

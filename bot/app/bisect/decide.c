@@ -7,7 +7,7 @@
 
 static const double UNMEASURED_BUILD_S = 3600, UNMEASURED_RUN_S = 60, SHORTEST_RUN_S = 0.01;
 /* Priors that the published wheels, and no commit, are at fault. */
-static const double WHEEL_FAULT_ABI = 0.6, WHEEL_FAULT_OTHER = 0.02;
+static const double WHEEL_FAULT_ABI = 0.6, WHEEL_FAULT_SYMBOL = 0.15, WHEEL_FAULT_OTHER = 0.02;
 
 struct mean {
     double sum, count;
@@ -133,6 +133,13 @@ static const struct bb_search_commit *weigh_commits(struct bb_arena *arena,
     return commits;
 }
 
+static double wheel_fault_prior(enum bb_failure_kind kind)
+{
+    if (kind == BB_KIND_ABI)
+        return WHEEL_FAULT_ABI;
+    return kind == BB_KIND_SYMBOL ? WHEEL_FAULT_SYMBOL : WHEEL_FAULT_OTHER;
+}
+
 static void choose_means(const struct bb_bisection *b, const struct bb_inquiry *inquiry,
                          struct bb_search *search)
 {
@@ -195,7 +202,7 @@ void bb_decide(struct bb_bisection *b, struct bb_inquiry *inquiry)
         .costs = bb_costs(b, range),
         .steady = bb_inquiry_is_steady(inquiry),
         .find_fix = b->options->find_fix,
-        .wheel_fault = inquiry->failure.kind == BB_KIND_ABI ? WHEEL_FAULT_ABI : WHEEL_FAULT_OTHER,
+        .wheel_fault = wheel_fault_prior(inquiry->failure.kind),
         .confidence = b->job.config->budget.confidence,
         .slots = bb_slots(b),
     };

@@ -15,7 +15,8 @@ enum {
 };
 
 #define CANNOT_START                                                                               \
-    "(?m)^.*(?:: command not found$|bash: .*: (?:No such file or directory|Permission denied)$|"   \
+    "(?m)^.*(?:: command not found$|: line \\d+: .*: (?:No such file or directory|Permission "     \
+    "denied)$|"                                                                                    \
     "python[\\d.]*: (?:can't open file|No module named)|: bad interpreter|: cannot execute).*$"
 
 void bb_inquire_into_log(struct bb_bisection *b)

@@ -29,6 +29,11 @@ static int find_missing(struct bb_bisection *b, const char *package, bool *settl
                 : "Check the index's address: it has no wheel of this package at all.";
     if (release && release->delisted)
         release = NULL;
+    if (!release && listing->refused_by) {
+        bb_fail(err, "cannot tell whether %s %s is published", package, version);
+        bb_error_cause(err, "%s refuses to list it (403)", listing->refused_by);
+        return bb_error_hint(err, "check that index's credentials, or remove it from wheels.index");
+    }
     if (release && release->wheel && !release->yanked) {
         state = "The index has it now for this machine";
         advice = "Run the roll again. If it fails the same way, that job's platform or Python has "

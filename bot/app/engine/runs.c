@@ -1,6 +1,7 @@
 #include "runs.h"
 
 #include "bisectbot/app/read_log.h"
+#include "bisectbot/base/regex.h"
 #include "bisectbot/log/judge.h"
 #include "bisectbot/os/blobs.h"
 
@@ -9,12 +10,29 @@ enum {
     EXIT_NOT_FOUND = 127,
 };
 
+/* A slot's folders mean nothing to whoever reads the report. */
+static void shorten_paths(struct bb_arena *arena, struct bb_failures *failures)
+{
+    if (!failures->len)
+        return;
+    struct bb_regex *slot = bb_regex_must("(?<![^\\s\"'(])/[^\\s\"'(]*/work/[0-9a-f]{12}/\\d+/"
+                                          "(?:downstream/|source/|test-env/venv/lib/python[^/]+/)");
+    BB_EACH (struct bb_failure, failure, failures) {
+        failure->summary = bb_regex_remove(arena, slot, failure->summary);
+        failure->excerpt = bb_regex_remove(arena, slot, failure->excerpt);
+    }
+    bb_regex_free(slot);
+}
+
 static int read_output(struct bb_run *run, struct bb_error *err)
 {
     struct bb_job *job = run->job;
     const char *output = run->result.output;
     const char *path = output ? bb_blob_path(job->arena, job->blobs_dir, output) : "/dev/null";
-    return bb_read_trial(job->arena, job->reader, path, &run->result, &run->reading, err);
+    if (bb_read_trial(job->arena, job->reader, path, &run->result, &run->reading, err) < 0)
+        return -1;
+    shorten_paths(job->arena, &run->reading.failures);
+    return 0;
 }
 
 static bool has_products(const struct bb_job *job, const struct bb_result *result)

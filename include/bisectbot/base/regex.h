@@ -31,5 +31,9 @@ bool bb_regex_find(const struct bb_regex *regex, const char *subject, size_t len
 /* A copy of one group, or NULL if it took no part in the match. */
 char *bb_match_text(struct bb_arena *arena, const struct bb_match *match, size_t group);
 
+/* The subject without the pattern's matches. */
+BB_NEVER_NULL char *bb_regex_remove(struct bb_arena *arena, const struct bb_regex *regex,
+                                    const char *subject);
+
 /* Compiles, searches once and returns group 1 (or the whole match, without groups), or NULL. */
 char *bb_regex_capture(struct bb_arena *arena, const char *pattern, const char *subject);
