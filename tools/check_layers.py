@@ -26,7 +26,8 @@ def include_problem(path: Path, layer: str, name: str, quoted: bool) -> str | No
     if not quoted:
         return f"a public header includes <{name}>" if public and LIBRARIES.match(name) else None
     if not name.startswith("bisectbot/"):
-        return f'"{name}" is private to another folder' if public or "/" in name else None
+        own = (path.parent / name).resolve().is_relative_to(Path("bot", layer).resolve())
+        return None if own else f'"{name}" is private to another folder'
     used = name.split("/")[1]
     if used not in LAYERS[: LAYERS.index(layer) + 1]:
         return f"{layer}/ may not use {used}/"

@@ -204,8 +204,10 @@ int bb_read_log(struct bb_arena *arena, const char *path, const struct bb_log_pa
     bool piped = bb_text_equal(path, "-");
     int fd = piped ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     int status = fd < 0 ? bb_fail_usage(err, "%s", strerror(errno)) : 0;
-    if (status != 0)
+    if (status != 0) {
+        bb_error_hint(err, "give the path of a saved CI log, or - to read it from stdin");
         goto done;
+    }
     source.file = gzdopen(fd, "rb");
     if (!source.file)
         abort();
