@@ -261,6 +261,13 @@ static uint64_t set_deadline(struct bb_bisection *b, const struct bb_context *co
     return limit_ms ? bb_loop_after(context->loop, limit_ms, on_deadline, b) : 0;
 }
 
+/* Its versions belong to the catalog, which is closed with the job. */
+static int detach_report(struct bb_arena *arena, struct bb_report *report, struct bb_error *err)
+{
+    const char *json = bb_report_json(arena, report);
+    return bb_report_parse(arena, json, strlen(json), report, err);
+}
+
 int bb_bisect(struct bb_arena *arena, const struct bb_context *context,
               const struct bb_bisect_options *options, struct bb_report *report,
               struct bb_error *err)
@@ -282,6 +289,8 @@ int bb_bisect(struct bb_arena *arena, const struct bb_context *context,
         bb_note(&b, "The time budget ran out before the first trial.");
         status = bb_summarize(&b, BB_STATUS_STOPPED, err);
     }
+    if (status == 0)
+        status = detach_report(arena, report, err);
     BB_EACH (struct bb_history *, history, &b.histories)
         bb_history_free(*history);
     if (b.finder)
