@@ -206,10 +206,11 @@ void bb_page_finding(struct bb_page *page, const struct bb_finding *finding)
     put_culprit(page, finding);
     put_range_left(page, finding);
     /* Without a commit to name, the experiment is the answer. */
-    if (finding->evidence && !finding->culprit.commit)
+    bool running = page->report->status == BB_STATUS_RUNNING;
+    if (finding->evidence && !finding->culprit.commit && !running)
         bb_page_fact(page, "Why", "%s", bb_page_text(page, finding->evidence));
     put_related(page, finding);
-    if (finding->advice)
+    if (finding->advice && !running)
         bb_page_fact(page, "Next", "%s", bb_page_text(page, finding->advice));
     put_excerpt(page, &finding->failure);
     if (finding->failure.note && !finding->culprit.commit)
