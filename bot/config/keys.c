@@ -188,7 +188,7 @@ static const struct bb_key budget[] = {
 
 static const struct bb_key github[] = {
     KEY("workflows", texts, IN_CONFIG(github.workflows),
-        "the workflows whose failures start a bisection"),
+        "the workflow files whose failures start a bisection"),
     KEY("jobs", texts, IN_CONFIG(github.jobs),
         "patterns of the jobs whose logs are read; default: every failed job"),
     KEY("log_hosts", texts, IN_CONFIG(github.log_hosts),

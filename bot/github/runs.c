@@ -33,12 +33,9 @@ struct bb_run bb_run_read(struct bb_arena *arena, const json_t *object)
     return (struct bb_run){
         .id = bb_field_number(object, "id"),
         .attempt = BB_MAX(attempt, 1),
-        .workflow_id = bb_field_number(object, "workflow_id"),
-        .name = bb_field_text(arena, object, "name"),
         .path = bb_field_text(arena, object, "path"),
         .event = bb_field_text(arena, object, "event"),
         .conclusion = bb_field_text(arena, object, "conclusion"),
-        .url = bb_field_text(arena, object, "html_url"),
         .head_commit = bb_field_commit(arena, object, "head_sha"),
         .head_branch = bb_field_text(arena, object, "head_branch"),
         .pull = own_pull(object, repo_id),

@@ -136,16 +136,26 @@ const char *bb_trigger_name(const struct bb_trigger *trigger)
 
 static json_t *run_json(struct bb_arena *arena, const struct bb_run *run)
 {
-    /* Only whether two repositories are the same matters, so their ids are made up. */
-    return json_pack("{sIsIsI ss?ss?ss?ss?ss? ss?ss? ssss s[{sIs{s{si}}}] s{si}s{si}}", "id",
-                     (json_int_t)run->id, "run_attempt", (json_int_t)run->attempt, "workflow_id",
-                     (json_int_t)run->workflow_id, "name", run->name, "path", run->path, "event",
-                     run->event, "conclusion", run->conclusion, "html_url", run->url, "head_sha",
-                     run->head_commit, "head_branch", run->head_branch, "created_at",
-                     bb_api_time(arena, run->created), "updated_at",
-                     bb_api_time(arena, run->updated), "pull_requests", "number",
-                     (json_int_t)run->pull, "base", "repo", "id", 1, "repository", "id", 1,
-                     "head_repository", "id", run->from_fork ? 2 : 1);
+    const char *const texts[][2] = {
+        {"path", run->path},
+        {"event", run->event},
+        {"conclusion", run->conclusion},
+        {"head_sha", run->head_commit},
+        {"head_branch", run->head_branch},
+        {"created_at", bb_api_time(arena, run->created)},
+        {"updated_at", bb_api_time(arena, run->updated)},
+    };
+    json_t *object =
+        json_pack("{sIsI}", "id", (json_int_t)run->id, "run_attempt", (json_int_t)run->attempt);
+    for (size_t i = 0; i < BB_COUNT(texts); i++)
+        json_object_set_new(object, texts[i][0], json_pack("s?", texts[i][1]));
+    /* A trigger's run is no fork's, so one made-up id stands for the repository throughout. */
+    json_object_set_new(object, "repository", json_pack("{si}", "id", 1));
+    json_object_set_new(object, "head_repository", json_pack("{si}", "id", 1));
+    json_object_set_new(
+        object, "pull_requests",
+        json_pack("[{sIs{s{si}}}]", "number", (json_int_t)run->pull, "base", "repo", "id", 1));
+    return object;
 }
 
 static json_t *comment_json(struct bb_arena *arena, const struct bb_comment *comment)

@@ -53,9 +53,11 @@ def become_app(env, github, folder):
         header, claims, signed = (base64.urlsafe_b64decode(f"{p}==") for p in jwt.split("."))
         signature.write_bytes(signed)
         verify = ["openssl", "dgst", "-sha256", "-prverify", key, "-signature", signature]
+        text = jwt.rpartition(".")[0].encode()
+        verified = subprocess.run(verify, input=text, capture_output=True)
         claims, now = json.loads(claims), time.time()
         return (
-            subprocess.run(verify, input=jwt.rpartition(".")[0].encode()).returncode == 0
+            verified.returncode == 0
             and json.loads(header)["alg"] == "RS256"
             and claims["iss"] == "1234"
             and claims["iat"] < now < claims["exp"] <= now + 600

@@ -349,7 +349,7 @@ class FakeGitHub:
             query, created = request.query, request.query.get("created", ">=")
             early, late = sorted((created[2:], run["created_at"]), reverse=created[0] == "<")
             return (
-                workflow_id in (None, run["workflow_id"], run["path"].rpartition("/")[2])
+                workflow_id in (None, run["path"].rpartition("/")[2])
                 and query.get("status") in (None, run["status"], run["conclusion"])
                 and query.get("branch") in (None, run["head_branch"])
                 and query.get("head_sha") in (None, run["head_sha"])

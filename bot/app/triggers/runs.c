@@ -7,13 +7,17 @@ enum {
     LINKS_TRIED_MAX = 10
 };
 
+/* A path may end in @REF. */
+static const char *workflow_file(struct bb_arena *arena, const struct bb_run *run)
+{
+    return run->path ? bb_path_name(bb_text_slice(arena, run->path, strcspn(run->path, "@"))) : "";
+}
+
 bool bb_run_is_roll(const struct bb_duty *duty, const struct bb_run *run)
 {
-    const struct bb_texts *workflows = &duty->config.github.workflows;
-    const char *path =
-        run->path ? bb_text_slice(duty->arena, run->path, strcspn(run->path, "@")) : "";
-    for (size_t i = 0; i < workflows->len; i++)
-        if (bb_text_equal(bb_path_name(workflows->items[i]), bb_path_name(path)))
+    const char *file = workflow_file(duty->arena, run);
+    BB_EACH (const char *, workflow, &duty->config.github.workflows)
+        if (bb_text_equal(bb_path_name(*workflow), file))
             return true;
     return false;
 }
@@ -88,11 +92,10 @@ static int green_on(struct bb_duty *duty, const char *branch, struct bb_run *gre
                     struct bb_error *err)
 {
     const struct bb_run *failed = &duty->plan.run;
-    struct bb_run_query query = {
-        .workflow = bb_text_format(duty->arena, "%lld", (long long)failed->workflow_id),
-        .status = "success",
-        .branch = branch,
-        .created_until = failed->created};
+    struct bb_run_query query = {.workflow = workflow_file(duty->arena, failed),
+                                 .status = "success",
+                                 .branch = branch,
+                                 .created_until = failed->created};
     struct bb_runs runs;
     if (bb_github_runs(duty->arena, duty->github, duty->repo, &query, &runs, err) < 0)
         return -1;

@@ -5,9 +5,9 @@
 
 struct bb_run {
     int64_t id; /* 0 where there is none */
-    int64_t attempt, workflow_id;
-    const char *name, *path; /* of its workflow */
-    const char *event, *conclusion, *url;
+    int64_t attempt;
+    const char *path; /* of its workflow */
+    const char *event, *conclusion;
     const char *head_commit, *head_branch;
     int64_t pull;             /* its pull request in this repository, if GitHub names one */
     int64_t created, updated; /* in seconds since 1970 */
@@ -29,7 +29,7 @@ struct bb_run_jobs {
     size_t len, cap;
 };
 
-/* Only `workflow`, a file name or an id, is required. */
+/* Only `workflow`, a file name, is required. */
 struct bb_run_query {
     const char *workflow;
     const char *status, *branch, *head_commit;
