@@ -27,6 +27,7 @@ def wait_for(condition, seconds=300):
 def failed_roll(world):
     """A roll whose culprit takes a build to find. Builds wait while `counts/hold` exists."""
     world.config["github"] = {"workflows": ["roll.yml"]} | world.config.get("github", {})
+    world.config["budget"] = {"confidence": 0.9}  # fewer repeats; the search has its own tests
     hold = f'touch "{world.counts}/building"\n'
     hold += f'while [ -e "{world.counts}/hold" ]; do sleep 0.1; done\n'
     world.config["build"]["run"] = hold + world.config["build"]["run"]

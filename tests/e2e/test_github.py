@@ -5,6 +5,7 @@ import shutil
 import signal
 
 import pytest
+
 from bots import Action, ended, failed_roll, wait_for
 from world import git
 

@@ -3,6 +3,7 @@
 import time
 
 import pytest
+
 from bots import Action, become_app
 from fake_github import FakeGitHub
 

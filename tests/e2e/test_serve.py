@@ -5,6 +5,7 @@ import subprocess
 from urllib.parse import urlencode
 
 import pytest
+
 from bots import SECRET, Server, failed_roll, forge_env, signed, wait_for
 from world import PROGRAM, environment, git
 

@@ -1,4 +1,5 @@
 import pytest
+
 from fake_github import FakeGitHub
 from gitea_server import running_gitea
 from world import World

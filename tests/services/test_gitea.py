@@ -1,5 +1,7 @@
 """The bot against a real forge: its webhooks, its permissions, its git server and its comments."""
 
+import shutil
+
 from bots import SECRET, Server, failed_roll, wait_for
 from world import git
 
@@ -46,3 +48,16 @@ def test_a_private_pull_request_is_bisected_and_no_token_is_stored(world, gitea)
     assert culprit.commit[:7] in answer
     stored = [path for path in (world.root / "server-state").rglob("*") if path.is_file()]
     assert not [path for path in stored if gitea.tokens["bot"].encode() in path.read_bytes()]
+
+
+def test_a_rerun_with_no_state_edits_the_posted_comment(world, gitea):
+    culprit = failed_roll(world)
+    repo = gitea.add_repo()
+    issue = gitea.add_issue(repo)
+    ends = ["--good", world.commits[19], "--bad", world.commits[20]]
+    for _ in range(2):
+        done = world.bisect(*ends, "--post", f"{repo}#{issue}", env=gitea.env)
+        assert done.code == 0, done.stderr
+        [comment] = gitea.comments_on(repo, issue)
+        assert culprit.commit[:7] in comment and done.report["job"] in comment
+        shutil.rmtree(world.state)

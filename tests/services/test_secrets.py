@@ -1,6 +1,7 @@
 """A step looks for this test's own dummy credentials, in the places where this test put them."""
 
 import pytest
+
 from bots import Action, become_app, ended, failed_roll
 from world import git
 
