@@ -1,4 +1,5 @@
 import pytest
+
 from fake_github import FakeGitHub
 from world import World
 

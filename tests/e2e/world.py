@@ -25,7 +25,7 @@ EPOCH = 1_740_787_200  # 2025-03-01
 
 # The upstream's build: `native/` is joined into one generated module, which stands in for a
 # compiled library, and `flint/` goes into the wheel unchanged.
-BUILD_SCRIPT = '''\
+BUILD_SCRIPT = """\
 import base64, glob, hashlib, os, sys, zipfile
 
 commit = os.environ["BISECT_COMMIT"]
@@ -47,7 +47,7 @@ files[info + "RECORD"] = record + info + "RECORD,,\\n"
 with zipfile.ZipFile(f"{sys.argv[1]}/flint-{version}-py3-none-any.whl", "w") as wheel:
     for path, text in files.items():
         wheel.writestr(path, text)
-'''
+"""
 
 UPSTREAM = {
     "build.py": BUILD_SCRIPT,
