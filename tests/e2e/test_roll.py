@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from world import MARGIN, git
@@ -157,3 +159,23 @@ def test_the_pull_request_is_one_and_keeps_peoples_work(world, github):
     refused = roll(world, "--pr", env=env)
     assert refused.code == 1 and "someone has pushed" in refused.stderr
     assert git(remote, "rev-parse", branch) == fix
+
+
+@pytest.mark.parametrize("in_checkout", [True, False])
+def test_the_downstream_may_be_a_subfolder_or_a_plain_folder(world, in_checkout):
+    without_wheels(world, "flint.txt")
+    world.config["roll"] = {"update": "echo new > generate.py"}
+    world.write_upstream()
+    world.app_files["flint.txt"] = world.commits[0]
+    top, world.app = world.app, world.app / "back end"
+    world.write_downstream()
+    shutil.rmtree(world.app / ".git")
+    if in_checkout:
+        git(top, "init", "-q")
+        world.commit_downstream("Begin", {})
+    done = roll(world)
+    assert done.report["files"] == ["flint.txt", "generate.py"], done.stderr
+    assert (pinned(world, "flint.txt"), pinned(world, "generate.py")) == (
+        world.commits[-1],
+        "new\n",
+    )
