@@ -17,7 +17,7 @@ static const struct bb_mention aliases[] = {
 static void normalise(const char *name, char out[NAME_BYTES])
 {
     size_t len = 0;
-    for (; name[len] && len < NAME_BYTES - 1; len++) {
+    for (; len < NAME_BYTES - 1 && name[len]; len++) {
         out[len] = name[len];
         if (name[len] >= 'A' && name[len] <= 'Z')
             out[len] = (char)(name[len] - 'A' + 'a');
