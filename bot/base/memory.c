@@ -75,6 +75,19 @@ void bb_arena_release(struct bb_arena *arena)
     }
 }
 
+void bb_arena_clear(struct bb_arena *arena)
+{
+    struct bb_arena_block *kept = arena->blocks;
+    if (!kept || kept->size != BLOCK_BYTES) {
+        bb_arena_release(arena);
+        return;
+    }
+    bb_arena_release(&(struct bb_arena){kept->next});
+    memset(kept->data, 0, kept->used);
+    kept->next = NULL;
+    kept->used = 0;
+}
+
 void *bb_vec_grow(struct bb_arena *arena, void *items, size_t len, size_t *cap, size_t size)
 {
     if (items && len < *cap)

@@ -24,6 +24,8 @@ struct bb_arena {
 /* Zeroed memory, aligned for any type. */
 BB_NEVER_NULL void *bb_arena_alloc(struct bb_arena *arena, size_t count, size_t size);
 void bb_arena_release(struct bb_arena *arena);
+/* Empties it but keeps a block, for scratch space that is filled again and again. */
+void bb_arena_clear(struct bb_arena *arena);
 
 #define BB_NEW(arena, type) ((type *)bb_arena_alloc(arena, 1, sizeof(type)))
 
