@@ -199,7 +199,8 @@ const struct bb_format bb_build_formats[] = {
      read_link_error, BB_KIND_LINK},
     {"error: |error C|error #", DIAGNOSTIC, read_compile_error, BB_KIND_COMPILE},
     {"error[E|error: ", "^error(?:\\[E\\d+\\])?: ", read_rust_error, BB_KIND_COMPILE},
-    {".go:", "^\\S+\\.go:\\d+:\\d+: (.+)", read_go_error, BB_KIND_COMPILE},
+    {".go:1|.go:2|.go:3|.go:4|.go:5|.go:6|.go:7|.go:8|.go:9", "^\\S+\\.go:\\d+:\\d+: (.+)",
+     read_go_error, BB_KIND_COMPILE},
     {"error: |nvcc fatal|error D8",
      "^(?:\\S*(?:cc1\\w*|gcc|[cg]\\+\\+|clang\\S*|\\bcc)(?:-\\d+)?: (?:fatal "
      "|internal compiler )?error: (?!linker command|.*failed with exit|.*exit code)|nvcc fatal"

@@ -258,7 +258,7 @@ const struct bb_format bb_crash_formats[] = {
     {"Fatal Python error|fatal exception|Assertion |terminate called|uncaught |(): invalid|(): corr"
      "|(): unal|(): double|(): mism|(): unsor|(): memory|double free|corrupted |smashing detected"
      "|overflow detected|LLVM ERROR|UNREACHABLE|CommandLine Error|Sanitizer: |Check failed|panic: "
-     "|PLEASE submit|Stack dump:|: F ",
+     "|PLEASE submit|Stack dump:|F0000 ",
      LAST_WORDS, read_last_words, 0},
     {"Segmentation fault|Aborted|Abort trap|Bus error|Illegal instr|Killed|point exception|Trace/",
      SHELL_NOTICE, read_notice, 0},

@@ -61,7 +61,9 @@ struct bb_package *bb_inventory_version(struct bb_inventory *inventory, const ch
 {
     struct bb_package *package = bb_inventory_package(inventory, name);
     if (package && certainty >= package->certainty) {
-        (void)snprintf(package->version, sizeof(package->version), "%s", version);
+        size_t len = strnlen(version, sizeof(package->version) - 1);
+        memcpy(package->version, version, len);
+        package->version[len] = '\0';
         package->certainty = certainty;
     }
     return package;

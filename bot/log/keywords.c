@@ -1,5 +1,7 @@
-/* Each keyword is filed under the hash of its rarest four bytes. The search hashes the four bytes
- * at every position and looks at one table entry, so no step waits for the one before it. */
+/* Each keyword is filed under the hashes of two overlapping four-byte pieces, its rarest. One of
+ * them falls on an even position wherever the keyword does, so the search hashes only those, and no
+ * step waits for the one before it. Keywords too short for that are found by their first two bytes,
+ * sixteen positions at a time. */
 #include "keywords.h"
 
 #include <assert.h>
@@ -9,21 +11,40 @@
 enum {
     GRAM_BYTES = 4,
     TABLE_BITS = 16,
-    KEYWORDS_MAX = 768,
+    FILINGS_MAX = 1024,
+    PAIRS_MAX = 8,
+    LANES = 16,
 };
 
-struct keyword {
+typedef char lanes __attribute__((vector_size(LANES)));
+
+struct filing {
     const char *text;
     size_t len, owner;
     size_t gram_at;
     uint16_t next; /* in the same chain; 0 ends it */
 };
 
+struct pair {
+    lanes first, second; /* each the same byte in every lane */
+    uint16_t chain;
+};
+
 struct bb_keywords {
     uint16_t chains[1 << TABLE_BITS];
-    uint16_t short_chain;
-    uint16_t count;
-    struct keyword items[KEYWORDS_MAX];
+    struct pair pairs[PAIRS_MAX];
+    size_t pair_count;
+    uint16_t filing_count;
+    struct filing filings[FILINGS_MAX];
+};
+
+/* One line being searched. */
+struct search {
+    const struct bb_keywords *keywords;
+    const char *text;
+    size_t len;
+    struct bb_keyword_hits *hits;
+    bool found;
 };
 
 static size_t slot_of(const char *gram)
@@ -33,21 +54,47 @@ static size_t slot_of(const char *gram)
     return bytes * 0x9e3779b1U >> (32 - TABLE_BITS);
 }
 
-static size_t rarest_gram(const char *text, size_t len)
+static size_t rarity_of(const char *gram)
 {
     static const char commonest_first[] = " etsaorinc/ld_.pum-0h1g2:fb";
+    size_t rarity = 0;
+    for (size_t i = 0; i < GRAM_BYTES; i++)
+        rarity += (size_t)(strchrnul(commonest_first, gram[i]) - commonest_first);
+    return rarity;
+}
+
+static size_t rarest_grams(const char *text, size_t len)
+{
     size_t best = 0;
     size_t best_rarity = 0;
-    for (size_t at = 0; at + GRAM_BYTES <= len; at++) {
-        size_t rarity = 0;
-        for (size_t i = 0; i < GRAM_BYTES; i++)
-            rarity += (size_t)(strchrnul(commonest_first, text[at + i]) - commonest_first);
+    for (size_t at = 0; at + GRAM_BYTES < len; at++) {
+        size_t rarity = BB_MIN(rarity_of(text + at), rarity_of(text + at + 1));
         if (rarity > best_rarity) {
             best = at;
             best_rarity = rarity;
         }
     }
     return best;
+}
+
+static uint16_t *pair_chain(struct bb_keywords *keywords, const char *text)
+{
+    for (size_t i = 0; i < keywords->pair_count; i++)
+        if (keywords->pairs[i].first[0] == text[0] && keywords->pairs[i].second[0] == text[1])
+            return &keywords->pairs[i].chain;
+    assert(keywords->pair_count < PAIRS_MAX);
+    keywords->pairs[keywords->pair_count] =
+        (struct pair){(lanes){0} + text[0], (lanes){0} + text[1], 0};
+    return &keywords->pairs[keywords->pair_count++].chain;
+}
+
+static void file_under(struct bb_keywords *keywords, uint16_t *chain, struct filing filing)
+{
+    keywords->filing_count++;
+    assert(keywords->filing_count < FILINGS_MAX);
+    filing.next = *chain;
+    keywords->filings[keywords->filing_count] = filing;
+    *chain = keywords->filing_count;
 }
 
 struct bb_keywords *bb_keywords_new(void)
@@ -57,66 +104,95 @@ struct bb_keywords *bb_keywords_new(void)
 
 void bb_keywords_add(struct bb_keywords *keywords, const char *list, size_t owner)
 {
-    assert(owner < BB_KEYWORD_OWNERS);
     while (*list) {
         size_t len = strcspn(list, "|");
-        size_t gram_at = rarest_gram(list, len);
-        uint16_t *chain =
-            len < GRAM_BYTES ? &keywords->short_chain : &keywords->chains[slot_of(list + gram_at)];
-        keywords->count++;
-        assert(len && keywords->count < KEYWORDS_MAX);
-        keywords->items[keywords->count] = (struct keyword){list, len, owner, gram_at, *chain};
-        *chain = keywords->count;
+        struct filing filing = {list, len, owner, rarest_grams(list, len), 0};
+        assert(len >= 2 && owner < BB_KEYWORD_OWNERS);
+        if (len <= GRAM_BYTES)
+            file_under(keywords, pair_chain(keywords, list), filing);
+        for (int i = 0; len > GRAM_BYTES && i < 2; i++, filing.gram_at++)
+            file_under(keywords, &keywords->chains[slot_of(list + filing.gram_at)], filing);
         list += len + (list[len] == '|');
     }
 }
 
-static bool check(const struct keyword *keyword, const char *text, size_t len, size_t at,
-                  struct bb_keyword_hits *hits)
+static void check_chain(struct search *search, size_t chain, size_t at)
 {
-    if (at < keyword->gram_at || at - keyword->gram_at + keyword->len > len ||
-        text[at - keyword->gram_at + keyword->len - 1] != keyword->text[keyword->len - 1] ||
-        memcmp(text + at - keyword->gram_at, keyword->text, keyword->len) != 0)
-        return false;
-    hits->words[keyword->owner / 64] |= (uint64_t)1 << keyword->owner % 64;
-    return true;
+    for (; chain; chain = search->keywords->filings[chain].next) {
+        const struct filing *filing = &search->keywords->filings[chain];
+        if (at < filing->gram_at || at - filing->gram_at + filing->len > search->len)
+            continue;
+        const char *start = search->text + at - filing->gram_at;
+        if (start[0] == filing->text[0] &&
+            start[filing->len - 1] == filing->text[filing->len - 1] &&
+            memcmp(start, filing->text, filing->len) == 0) {
+            search->hits->words[filing->owner / 64] |= (uint64_t)1 << filing->owner % 64;
+            search->found = true;
+        }
+    }
 }
 
-static bool find_short(const struct keyword *keyword, const char *text, size_t len,
-                       struct bb_keyword_hits *hits)
+static void find_long(struct search *search)
 {
-    const char *end = text + len;
-    for (const char *at = text; (at = memchr(at, keyword->text[0], (size_t)(end - at))); at++)
-        if (check(keyword, text, len, (size_t)(at - text), hits))
-            return true;
-    return false;
+    const uint16_t *chains = search->keywords->chains;
+    const char *text = search->text;
+    for (size_t at = 0, len = search->len; at + GRAM_BYTES <= len; at += 2) {
+        uint16_t chain = chains[slot_of(text + at)];
+        if (__builtin_expect(chain, 0))
+            check_chain(search, chain, at);
+    }
 }
 
-/* The first position from `at` whose four bytes may belong to a keyword, or one too near the end.
- */
-static size_t skip_plain(const uint16_t *chains, const char *text, size_t len, size_t at)
+static void check_pairs(struct search *search, size_t from, size_t to)
 {
-    while (at + GRAM_BYTES + 3 <= len &&
-           !(chains[slot_of(text + at)] | chains[slot_of(text + at + 1)] |
-             chains[slot_of(text + at + 2)] | chains[slot_of(text + at + 3)]))
-        at += 4;
-    while (at + GRAM_BYTES <= len && !chains[slot_of(text + at)])
-        at++;
-    return at;
+    for (size_t i = 0; i < search->keywords->pair_count; i++) {
+        const struct pair *pair = &search->keywords->pairs[i];
+        const char *end = search->text + to;
+        for (const char *at = search->text + from;
+             (at = memchr(at, pair->first[0], (size_t)(end - at))); at++)
+            if (at[1] == pair->second[0])
+                check_chain(search, pair->chain, (size_t)(at - search->text));
+    }
+}
+
+/* Whether any pair starts in the next sixteen bytes. */
+static bool has_pair(const struct bb_keywords *keywords, const char *text)
+{
+    lanes firsts;
+    lanes seconds;
+    lanes any = {0};
+    uint64_t halves[2];
+    memcpy(&firsts, text, LANES);
+    memcpy(&seconds, text + 1, LANES);
+    for (size_t i = 0; i < keywords->pair_count; i++)
+        any |=
+            (lanes)((firsts == keywords->pairs[i].first) & (seconds == keywords->pairs[i].second));
+    memcpy(halves, &any, LANES);
+    return halves[0] | halves[1];
+}
+
+static void find_short(struct search *search)
+{
+    size_t starts = search->len - 1;
+    if (starts < LANES)
+        check_pairs(search, 0, starts);
+    for (size_t at = 0; starts >= LANES && at < starts; at += LANES) {
+        size_t from = BB_MIN(at, starts - LANES);
+        if (has_pair(search->keywords, search->text + from))
+            check_pairs(search, from, from + LANES);
+    }
 }
 
 bool bb_keywords_find(const struct bb_keywords *keywords, const char *text, size_t len,
                       struct bb_keyword_hits *hits)
 {
-    bool found = false;
+    struct search search = {keywords, text, len, hits, false};
     *hits = (struct bb_keyword_hits){0};
-    for (size_t at = 0; (at = skip_plain(keywords->chains, text, len, at)) + GRAM_BYTES <= len;
-         at++)
-        for (size_t i = keywords->chains[slot_of(text + at)]; i; i = keywords->items[i].next)
-            found |= check(&keywords->items[i], text, len, at, hits);
-    for (size_t i = keywords->short_chain; i; i = keywords->items[i].next)
-        found |= find_short(&keywords->items[i], text, len, hits);
-    return found;
+    if (len < 2)
+        return false;
+    find_long(&search);
+    find_short(&search);
+    return search.found;
 }
 
 size_t bb_keyword_hits_take(struct bb_keyword_hits *hits)

@@ -18,8 +18,8 @@ struct bb_keyword_hits {
 struct bb_keywords;
 
 struct bb_keywords *bb_keywords_new(void);
-/* `list` is a constant that holds keywords with '|' between them. Those under four bytes are slow.
- */
+/* `list` is a constant that holds keywords with '|' between them. Each new pair of
+ * first bytes among those under five bytes slows every line. */
 void bb_keywords_add(struct bb_keywords *keywords, const char *list, size_t owner);
 /* Whether the text holds any keyword, and whose. */
 bool bb_keywords_find(const struct bb_keywords *keywords, const char *text, size_t len,

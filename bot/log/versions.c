@@ -148,14 +148,15 @@ const struct bb_format bb_version_formats[] = {
     {"already satisfied",
      "^Requirement already satisfied: ([\\w.-]+)\\S* in (\\S+) .*\\((\\d[^()\\s]*)\\)$",
      read_present, 0},
-    {"==", "^(?:[+~] )?([A-Za-z][\\w.-]*)==" VERSION "(?: \\(from .*)?$", read_pinned, 0},
-    {".whl",
+    {"==0|==1|==2|==3|==4|==5|==6|==7|==8|==9",
+     "^(?:[+~] )?([A-Za-z][\\w.-]*)==" VERSION "(?: \\(from .*)?$", read_pinned, 0},
+    {"Downloading |Using cached|Processing |Saved ",
      "^(?:Downloading|Using cached|Processing|Saved) (?:\\S*/)?(\\w+)-(\\d[^\\s-]*)-\\S+\\.whl",
      read_fetched, 0},
     {"Package  |Package V|# Name  ", "^(?:Package|# Name) +Version\\b", read_table, 0},
     {"Version: ", "^Version: " VERSION "$", read_pip_show, 0},
     {"-- Python ", "^platform \\S+ -- Python ", read_pytest_header, 0},
-    {"ommit|COMMIT|_HASH|_SHA|git_version|git version|evision",
+    {"ommit|COMMIT|_HASH|_SHA=|_SHA:|git_version|git version|evision",
      "^(?:-- )?([A-Za-z][\\w-]*?)(?:\\.version\\.|[ _])(?i:(?:git[ _])?(?:commit(?:[ _](?:id"
      "|hash|sha))?|hash|sha|revision)"
      "|git[ _]version)(?: is)?[ :=]+['\"]?([0-9a-fA-F]{7,40})\\b",

@@ -53,7 +53,7 @@ static void forget_lines(struct bb_window *window)
         return;
     window->has_looked = false;
     window->ahead = window->behind = (struct side){0};
-    bb_arena_release(&window->arena);
+    bb_arena_clear(&window->arena);
 }
 
 static void visit_until(struct bb_window *window, size_t end)
