@@ -4,6 +4,7 @@
 
 #define QUICK_RUNS_PER_BUILD 15
 #define QUICK_SECONDS 3
+#define PASSED_OVER_MAX 32
 #define SPARE_SLOT_BITS 0.03 /* the least that a trial must add to those under way */
 #define PREFETCHED_WHEELS 2
 
@@ -222,10 +223,17 @@ static struct load find_pointless(struct inquiry *inquiry, struct bb_decision *d
 static void fill_slots(struct inquiry *inquiry, struct step step, struct load load,
                        struct bb_decision *decision)
 {
-    size_t slots = BB_MAX(inquiry->search->slots, 1);
+    size_t slots = BB_MAX(inquiry->search->slots, 1), passed_over = 0;
     while (step.has_probe && load.running < slots && bb_reach_ready(inquiry, step.probe)) {
         bool builds = bb_reach_builds(inquiry, step.probe);
-        if (load.running && (step.bits < SPARE_SLOT_BITS || (builds && load.cheap)))
+        bool slight = load.running && step.bits < SPARE_SLOT_BITS;
+        /* A repeat can lead by being cheap alone, and must not keep builds from the free slots. */
+        if (slight && !builds && passed_over++ < PASSED_OVER_MAX) {
+            bb_evidence_add_pending(inquiry, step.probe);
+            step = next_step(inquiry);
+            continue;
+        }
+        if (slight || (load.running && builds && load.cheap))
             break;
         BB_PUSH(inquiry->arena, &decision->next, step.probe);
         bb_evidence_add_pending(inquiry, step.probe);
