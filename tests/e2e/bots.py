@@ -155,6 +155,8 @@ class Server:
             self.process.wait()
         print(self.log.read_text()[-5000:])
         assert self.process.returncode in (0, -9)
+        # A worker's exit code is not the server's.
+        assert not re.search("Sanitizer|runtime error", self.log.read_text())
 
     def kill(self):
         self.process.kill()
