@@ -4,10 +4,9 @@
 #include <math.h>
 
 #define FLAKE_DOUBT 1e-4
-#define TRIFLING_RUNS 60 /* where so many cost less than a build, the doubt is pressed further */
-#define FLAKE_BUILDS 2   /* the most that ruling out a flake may cost, in builds */
-#define AUDIT_BUILDS 0.4 /* the same for looking for a mend among the wheels */
-#define STRAY_LEAD 3     /* so many more failures than passes are no strays */
+#define FLAKE_BUILDS 2       /* the most that ruling out a flake may cost, in builds */
+#define AUDIT_BUILDS 0.4     /* the same for looking for a mend among the wheels */
+#define STRAY_LEAD 3         /* so many more failures than passes are no strays */
 #define STEADY_RUNS_QUICK 16 /* failures in a row that show that it is no flake */
 #define STEADY_RUNS_SLOW 4
 
@@ -126,8 +125,7 @@ bool bb_check_outside(const struct inquiry *inquiry, const struct candidate *fai
 bool bb_check_flake(const struct inquiry *inquiry, struct bb_probe *probe)
 {
     double spent = (double)inquiry->search->observation_count * inquiry->costs.run;
-    bool trifling = TRIFLING_RUNS * inquiry->costs.run <= inquiry->costs.build;
-    double doubt = trifling ? FLAKE_DOUBT / 100 : FLAKE_DOUBT;
+    double doubt = inquiry->trifling ? FLAKE_DOUBT / 100 : FLAKE_DOUBT;
     if (!inquiry->quick || inquiry->builds || spent > FLAKE_BUILDS * inquiry->costs.build ||
         bb_belief_in(inquiry, VIEW_FLAT, CAUSE_ALWAYS) < doubt)
         return false;

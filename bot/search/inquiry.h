@@ -74,7 +74,8 @@ struct inquiry {
     struct lineage lineage;
     struct bb_search_costs costs; /* with no zero to divide by */
     double doubt;                 /* 1 - confidence */
-    bool quick;                   /* repeats cost next to nothing */
+    bool quick;                   /* repeats are cheap */
+    bool trifling;                /* they cost next to nothing beside a build */
 
     BB_VEC(struct candidate *) candidates;
     struct candidate **by_code;

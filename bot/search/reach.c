@@ -42,7 +42,7 @@ static double hope_of_repeat(const struct inquiry *inquiry, const struct candida
     if (!(rate > 0))
         rate = candidate->mixed ? 0 : FLUKE;
     double hope = candidate->unknown ? pow(rate, candidate->unknown) : 1;
-    return hope > (inquiry->quick ? 1e-4 : 2e-3) && candidate->unknown < MAX_STREAK ? hope : 0;
+    return hope > (inquiry->quick ? 1e-6 : 2e-3) && candidate->unknown < MAX_STREAK ? hope : 0;
 }
 
 static bool is_dead_end(const struct inquiry *inquiry, struct bb_probe probe)

@@ -26,8 +26,8 @@ static double repeat_bits(const struct inquiry *inquiry, enum view view,
     return entropy(fails) - noise;
 }
 
-/* One more failure makes every cause that needs luck less likely. That is what usually happens, but
- * the expected information of a single run undervalues it. */
+/* One more failure makes every cause that needs luck less likely. The expected information of a
+ * single run undervalues that, as it takes a few to tell the rates apart. */
 static double steadiness_bits(const struct inquiry *inquiry, enum view view)
 {
     double lucky = 0;
@@ -65,7 +65,7 @@ static void consider_repeat(const struct inquiry *inquiry, enum view view,
     if (candidate->pending || !(hope > 0))
         return;
     double bits = hope * repeat_bits(inquiry, view, candidate, 1);
-    if (candidate->present && !inquiry->flaky)
+    if (candidate->present)
         bits = fmax(bits, hope * steadiness_bits(inquiry, view));
     consider(best, candidate->probe, bits, run + setup / (candidate->present ? 2 : 1));
     for (unsigned runs = 4; !candidate->present && setup > 0 && runs <= 16; runs *= 4)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #define QUICK_RUNS_PER_BUILD 15
+#define TRIFLING_RUNS_PER_BUILD 60
 #define QUICK_SECONDS 3
 #define PASSED_OVER_MAX 32
 #define SPARE_SLOT_BITS 0.03 /* the least that a trial must add to those under way */
@@ -20,6 +21,7 @@ static struct inquiry open_inquiry(struct bb_arena *arena, const struct bb_searc
     };
     inquiry.quick = inquiry.costs.run <= QUICK_SECONDS ||
                     inquiry.costs.run * QUICK_RUNS_PER_BUILD <= inquiry.costs.build;
+    inquiry.trifling = inquiry.costs.run * TRIFLING_RUNS_PER_BUILD <= inquiry.costs.build;
     bb_evidence_gather(&inquiry);
     bb_belief_form(&inquiry);
     bb_reach_survey(&inquiry);
@@ -144,6 +146,13 @@ static struct step confirm(struct inquiry *inquiry, const struct cause *leader)
         if (leader->kind == CAUSE_WHEELS)
             choice = better(choice, bb_worth_explore(inquiry, VIEW_FLAT, true));
         return choice.rate > 0 ? try_probe(choice.probe, 1) : pursue(inquiry);
+    }
+    /* With a flaky failure the doubt that is allowed turns into wrong names, so buy more if it is
+     * cheap. */
+    if (inquiry->flaky && inquiry->trifling) {
+        struct choice choice = bb_worth_repeat(inquiry, VIEW_FLAT, inquiry->doubt / 30);
+        if (choice.rate > 0)
+            return try_probe(choice.probe, 1);
     }
     if (leader->kind == CAUSE_WHEELS)
         return conclude(BB_VERDICT_WHEEL_FAULT, leader->commit, confidence);

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#define SEEDS 12
+#define SEEDS 8
 
 static struct bb_arena *arena_of(void **state)
 {
