@@ -53,7 +53,15 @@ def compare(kind: str, sleep: int, cluster: Any = None) -> None:
         print(f"{kind:5} {slots} slots: {seconds:5.1f} s, {builds:2} builds  {ratio}", flush=True)
 
 
+def time_repeats() -> None:
+    with tempfile.TemporaryDirectory() as root:
+        trials = PlainRoll(root).bisect().report["trials"]
+    quickest = min(trial["seconds"] for trial in trials)
+    print(f"a repeat of an empty test, in the sandbox, takes {quickest * 1000:.0f} ms")
+
+
 def main() -> None:
+    time_repeats()
     _, cpu, builds = measure("local", 1, 0, None)
     sleep = math.ceil(SLEEP_PER_CPU_SECOND * cpu / builds)
     print(f"a build and its tests take {cpu / builds:.2f} s of CPU, so a build sleeps {sleep} s")

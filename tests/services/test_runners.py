@@ -135,6 +135,18 @@ def test_a_host_that_is_down_leaves_the_work_to_another(cluster, roll):
     assert "Connection refused" in run.stderr
 
 
+def test_a_full_disk_says_nothing_of_the_commit(cluster, roll):
+    small = roll.root / "ssh"
+    small.mkdir()
+    cluster.run("mount", "-t", "tmpfs", "-o", "size=4m", "none", small)
+    roll.config["runners"] = [runner(cluster, kind, roll.root) for kind in ("ssh", "local")]
+    # Silently, so that only the runner can tell.
+    roll.config["test"]["setup"] = "head -c 8000000 /dev/zero 2>/dev/null > product"
+    run = roll.bisect(cluster=cluster)
+    assert_right(roll, run)
+    assert "is full" in run.stderr
+
+
 @pytest.mark.parametrize("sandbox", ["required", "off"])
 def test_scancel_says_nothing_of_the_commit(cluster, roll, sandbox):
     roll.config["runners"] = [runner(cluster, "slurm", roll.root)]
