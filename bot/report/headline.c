@@ -93,8 +93,7 @@ static const char *commits_left(const struct bb_page *page)
 
 const char *bb_page_headline(const struct bb_page *page)
 {
-    const char *work =
-        page->report->find_fix ? "search for a fix to" : "bisection of the roll to";
+    const char *work = page->report->find_fix ? "search for a fix to" : "bisection of the roll to";
     switch (page->report->status) {
     case BB_STATUS_RUNNING:
         return bb_text_format(page->arena, "The %s %s is under way%s", work, target(page),
