@@ -48,11 +48,15 @@ struct bb_crew *bb_crew_new(const struct bb_server *server)
 
 static void say_line(struct worker *worker)
 {
+    static const char warning[] = "warning: ";
+    const struct bb_sink *sink = &worker->crew->server->context->sink;
     const char *line = bb_buf_text(&worker->line);
-    bool is_trouble = bb_text_starts(line, "error:") || bb_text_starts(line, "warning:");
-    if (*line)
-        bb_sink_say(&worker->crew->server->context->sink,
-                    is_trouble ? BB_EVENT_WARNING : BB_EVENT_INFO, "[%s] %s", worker->label, line);
+    if (bb_text_starts(line, warning))
+        bb_warn(sink, "[%s] %s", worker->label, line + sizeof(warning) - 1);
+    else if (bb_text_starts(line, "error: "))
+        bb_warn(sink, "[%s] %s", worker->label, line);
+    else if (*line)
+        bb_info(sink, "[%s] %s", worker->label, line);
     bb_buf_truncate(&worker->line, 0);
 }
 

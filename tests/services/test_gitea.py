@@ -25,7 +25,7 @@ def test_a_maintainers_command_finds_the_culprit_and_a_strangers_does_not(world,
         assert progress.startswith("<!-- bisectbot progress ")
         (world.counts / "hold").unlink()
         server.wait_until_done(2)
-        assert "no delivery came" not in server.log.read_text()
+        assert f"comment-{command['id']}, for which no delivery came" not in server.log.read_text()
     [answer] = gitea.comments_on(repo, issue)
     assert answer.startswith("<!-- bisectbot answer ")
     assert culprit.commit[:7] in answer and "Raise the gain" in answer
