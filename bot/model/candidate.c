@@ -14,8 +14,14 @@ enum field {
     DOWNSTREAM,
     TESTS,
     RUNNER,
+    LIKE,
     FIELD_COUNT
 };
+
+const char *bb_candidate_beneath(const struct bb_candidate *candidate)
+{
+    return candidate->base ? candidate->base : candidate->commit;
+}
 
 const char *bb_candidate_text(struct bb_arena *arena, const struct bb_candidate *candidate)
 {
@@ -30,6 +36,7 @@ const char *bb_candidate_text(struct bb_arena *arena, const struct bb_candidate 
         [DOWNSTREAM] = candidate->downstream,
         [TESTS] = candidate->tests,
         [RUNNER] = candidate->runner,
+        [LIKE] = candidate->like,
     };
     for (size_t i = 0; i < FIELD_COUNT; i++)
         fields[i] = fields[i] ? fields[i] : "";
@@ -53,6 +60,7 @@ bool bb_candidate_parse(struct bb_arena *arena, const char *text, struct bb_cand
         .downstream = field(&fields, DOWNSTREAM),
         .tests = field(&fields, TESTS),
         .runner = field(&fields, RUNNER),
+        .like = field(&fields, LIKE),
     };
     return candidate->commit && bb_origin_parse(field(&fields, FROM), &candidate->from) &&
            (!candidate->base || bb_origin_parse(field(&fields, BASE_FROM), &candidate->base_from));

@@ -100,10 +100,11 @@ int bb_store_add_attempt(struct bb_store *store, const char *job, const struct b
 {
     struct bb_arena arena = {0};
     int status = bb_store_write(
-        store, "INSERT OR REPLACE INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+        store, "INSERT OR REPLACE INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         BB_VALUES(job, attempt->candidate, number(&arena, (long long)attempt->repeat), attempt->key,
                   attempt->part, number(&arena, (long long)attempt->builds),
-                  number(&arena, (long long)attempt->downloads)),
+                  number(&arena, (long long)attempt->downloads), attempt->wheels,
+                  number(&arena, attempt->borrowed)),
         err);
     bb_arena_release(&arena);
     return status;
@@ -114,15 +115,18 @@ int bb_store_list_attempts(struct bb_arena *arena, struct bb_store *store, const
 {
     struct bb_rows rows;
     *attempts = (struct bb_attempts){0};
-    int status = bb_db_query(arena, store->db,
-                             "SELECT candidate, repeat, key, part, builds, downloads FROM attempts "
-                             "WHERE job = ? ORDER BY position",
-                             BB_VALUES(job), &rows, err);
+    int status =
+        bb_db_query(arena, store->db,
+                    "SELECT candidate, repeat, key, part, builds, downloads, wheels, borrowed "
+                    "FROM attempts "
+                    "WHERE job = ? ORDER BY position",
+                    BB_VALUES(job), &rows, err);
     BB_EACH (const struct bb_texts, row, &rows)
         BB_PUSH(arena, attempts,
                 (struct bb_attempt){row->items[0], (size_t)bb_row_count(row, 1), row->items[2],
                                     row->items[3], (size_t)bb_row_count(row, 4),
-                                    (size_t)bb_row_count(row, 5)});
+                                    (size_t)bb_row_count(row, 5), row->items[6],
+                                    bb_row_count(row, 7) != 0});
     return status;
 }
 

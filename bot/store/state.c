@@ -23,6 +23,7 @@ static const char *const migrations[] = {
     "  position INTEGER PRIMARY KEY, job TEXT NOT NULL, candidate TEXT NOT NULL,"
     "  repeat INTEGER NOT NULL, key TEXT NOT NULL, part TEXT NOT NULL,"
     "  builds INTEGER NOT NULL, downloads INTEGER NOT NULL,"
+    "  wheels TEXT, borrowed INTEGER NOT NULL,"
     "  UNIQUE (job, candidate, repeat)) STRICT;"
     "CREATE TABLE holds (job TEXT NOT NULL, sha256 TEXT NOT NULL,"
     "  PRIMARY KEY (job, sha256)) STRICT;",

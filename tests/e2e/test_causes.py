@@ -215,3 +215,36 @@ def test_the_follower_of_a_reverted_change_is_not_blamed_for_want_of_a_build(wor
     finding = world.bisect().finding
     assert (finding["cause"], finding["culprit"]["commit"]) == ("upstream_commit", revert.commit)
     assert finding["companions"][0]["commit"] == companion
+
+
+def test_a_version_gate_blames_no_commit(world):
+    gate = (
+        "from flint.version import __version__\nassert __version__ < '1.0.dev20250304', 'too new'\n"
+    )
+    world.app_files["generate.py"] += gate
+    build = world.config["build"]
+    build["run"] = 'export FLINT_VERSION="$BISECT_VERSION"\n' + build["run"]
+    assert (
+        "One and the same commit" in explained(world.finish().bisect(), "wheel_build")["evidence"]
+    )
+
+
+def test_a_sibling_that_is_not_published_yet(world):
+    world.change(26, "Rework registration", *REGISTRY)
+    world.write_upstream()
+    world.write_downstream()
+    world.write_log(sibling_day=2)
+    late = world.nightlies[3].sibling
+    away = late.rename(world.root / late.name)
+    assert "no flintvision" in explained(world.bisect(), "wheel_missing")["evidence"]
+    away.rename(late)
+    explained(world.bisect(), "wheel_mismatch")
+
+
+def test_a_bad_end_that_cannot_be_tested_explains_nothing(world):
+    world.change(20, "Raise the gain", *GAIN)
+    world.config["test"]["run"] = "python test_app.py || exit 125"
+    assert world.finish().bisect().finding["cause"] == "not_reproduced"
+    world.write_log("OSError: [Errno 28] No space left on device: '/tmp/cache'")
+    run = world.bisect()
+    assert (run.code, run.finding["cause"]) == (3, "not_reproduced")

@@ -236,3 +236,31 @@ def test_nothing_stale_is_reused(tmp_path):
     if os.path.realpath(other) != os.path.realpath(sys.executable):
         world.config["test"]["python"] = other
         assert more_work() == (True, True)
+
+
+def test_passes_that_another_job_stored_do_not_blame_the_next_commit(world):
+    """After the first job the machine changes, so that every commit fails."""
+    world.change(21, "Retune", *MARGIN)
+    drift = world.counts / "drift"
+    world.config["test"]["setup"] = f'[ ! -e "{drift}" ] || python -c "raise OSError(22)"'
+    del world.config["wheels"], world.config["pin"]
+    world.config["build"].pop("overlay")
+    world.app_files["flintvision.py"] = ""
+    world.finish()
+    good = ("--good", world.commits[19], "--json", "-")
+    assert world.bot("run", "--bad", world.commits[20], *good).code == 4
+    drift.touch()
+    run = world.bot("run", "--good", world.commits[20], "--bad", world.commits[21], "--json", "-")
+    assert "running every trial again" in run.stderr
+    assert (run.finding["cause"], run.finding["culprit"]) == ("environment", None)
+
+
+def test_a_test_that_never_reaches_its_server_stops_nothing(broken):
+    offline = (
+        "    def test_hub(self):\n"
+        "        raise OSError('Max retries exceeded with url: /model')\n\n    def test_sync"
+    )
+    world = broken.finish()
+    tests = world.app / "test_app.py"
+    tests.write_text(tests.read_text().replace("    def test_sync", offline))
+    assert_found(world, world.bisect())

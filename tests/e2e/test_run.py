@@ -165,7 +165,7 @@ def test_only_the_failing_tests_are_rerun(world):
     assert culprits(world.finish().bisect()) == {culprit.commit}
     runs = world.counted("runs")
     assert set(runs) == {"AppTest.test_scaled", "all"}
-    assert runs.count("all") == 1  # the wheel that is said to pass everything
+    assert runs.count("all") == 2  # the bad end, and the wheel that is said to pass everything
 
 
 def test_a_swallowed_failure_counts(world):
@@ -330,3 +330,21 @@ def test_a_submodule_pin(world):
     world.commit_downstream("Begin", {"bisectbot.yml": json.dumps(config)})
     assert culprits(world.bot("run", "--json", "-")) == {commits["side 2"]}
     assert (world.app / "tool/answer").read_text() == "42\n"
+
+
+def test_a_break_that_was_mended_inside_the_range_gets_no_finding(world):
+    world.revert(18, world.change(10, "Retune", *MARGIN))
+    culprit = world.change(20, "Raise the gain", *GAIN)
+    world.config["test"]["run"] = "python test_app.py $BISECT_TESTS"
+    assert culprits(world.finish().bisect()) == {culprit.commit}
+
+
+def test_runners_that_disagree_are_reported(world):
+    culprit = world.change(20, "Raise the gain", *GAIN)
+    world.config["runners"] = [
+        {"local": {}, "name": name, "dir": str(world.root / name)} for name in ("cpu", "tpu")
+    ]
+    world.config["test"]["run"] = "[[ $PWD != */tpu/* ]] || python test_app.py"
+    run = world.finish().bisect()
+    assert (culprits(run), run.finding["flaky"]) == ({culprit.commit}, False)
+    assert any("fails on 'tpu' and passes on 'cpu'" in note for note in run.report["notes"])

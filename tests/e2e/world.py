@@ -314,7 +314,7 @@ class World:
             path = kinds[0 if self.native_only else position % len(kinds)]
             text = files.get(path, "") + f"value_{position} = {position}\n"
             return f"Add value {position} (#{1000 + position})\n", path, text
-        assert change.old in files[change.path], change
+        assert change.old and change.old in files[change.path], change
         message = f"{change.subject} (#{change.pr})\n"
         if undone := change.undoes:
             message = f'Revert "{undone.subject} (#{undone.pr})"\n\n'

@@ -98,7 +98,7 @@ static void test_a_candidate_survives_as_text(void **state)
                                    .tests = "x\ny"},
                         read;
     const char *text = bb_candidate_text(&f->arena, &overlay);
-    assert_string_equal(text, "c\toverlay\tb\tbuild\tmixed\t\t\t\tx\ny\t");
+    assert_string_equal(text, "c\toverlay\tb\tbuild\tmixed\t\t\t\tx\ny\t\t");
     assert_true(bb_candidate_parse(&f->arena, text, &read));
     assert_string_equal(bb_candidate_text(&f->arena, &read), text);
     assert_false(bb_candidate_parse(&f->arena, "c\tnowhere", &read));

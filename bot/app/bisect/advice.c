@@ -36,7 +36,7 @@ static void advise_on_fix(struct bb_buf *text, const struct bb_finding *finding)
         bb_buf_printf(text, "; roll to %s or later", finding->fix_version);
     else
         bb_buf_puts(text, "; roll to a version that holds that commit");
-    bb_buf_puts(text, finding->fix_tested ? "." : ". That has not been tested.");
+    bb_buf_puts(text, finding->fix_tested ? "." : ". No test has shown that yet.");
 }
 
 static void advise_on_culprit(struct bb_buf *text, const struct bb_finding *finding)

@@ -176,9 +176,15 @@ static int bisect_downstream(struct bb_bisection *b, struct bb_inquiry *inquiry,
     if (bb_inquiry_try(b, inquiry, good, RUNS_TO_SHOW, &outcome, err) < 0)
         return -1;
     if (outcome != BB_OUTCOME_PRESENT) {
-        bb_inquiry_settle(inquiry, BB_CAUSE_DOWNSTREAM_COMMIT,
-                          "The good end fails with the checkout as it is, and not with its HEAD.",
-                          "Look at the uncommitted changes: the roll is not the cause.");
+        bool absent = outcome == BB_OUTCOME_ABSENT;
+        bb_inquiry_settle(
+            inquiry, BB_CAUSE_DOWNSTREAM_COMMIT,
+            absent ? "The good end fails with the checkout as it is, and not with its HEAD."
+                   : "The good end fails with the checkout as it is and passes with the last green "
+                     "commit, but HEAD cannot be tested.",
+            absent ? "Look at the uncommitted changes: the roll is not the cause."
+                   : "Commit what the tests need and bisect again: the roll is not the cause.");
+        inquiry->open = !absent;
         return 0;
     }
     bb_info(job->sink, "the good end fails too; bisecting the downstream from %.7s", last_green);

@@ -173,19 +173,25 @@ static int run_controls(struct bb_bisection *b, bool *again, struct bb_error *er
     }
     if (*again)
         return 0;
-    if (bb_find_newest_passing(b, err) < 0)
+    if (bb_excuse(b, bb_find_newest_passing(b, err), err) < 0)
         return -1;
-    *again = bb_discover(b);
-    return 0;
+    return bb_excuse(b, bb_discover(b, again, err), err);
 }
 
 static int conclude(struct bb_bisection *b, struct bb_error *err)
 {
     BB_EACH (struct bb_inquiry *, each, &b->inquiries) {
         struct bb_inquiry *inquiry = *each;
-        if (!bb_inquiry_is_live(inquiry))
-            continue;
-        if (bb_siblings_control(b, inquiry, err) < 0 || bb_finding_make(b, inquiry, err) < 0)
+        const struct bb_decision *decision = &inquiry->decision;
+        /* It was mended before the bad end. */
+        if (bb_inquiry_is_live(inquiry) && !inquiry->required &&
+            decision->verdict == BB_VERDICT_RANGE && !decision->left.len)
+            inquiry->dropped = true;
+        if (bb_inquiry_is_live(inquiry) && bb_vet_culprit(b, inquiry, err) < 0)
+            return -1;
+        if (b->outdated)
+            return 0;
+        if (bb_inquiry_is_live(inquiry) && bb_finding_make(b, inquiry, err) < 0)
             return -1;
         inquiry->concluded = true;
     }
@@ -268,6 +274,16 @@ static int detach_report(struct bb_arena *arena, struct bb_report *report, struc
     return bb_report_parse(arena, json, strlen(json), report, err);
 }
 
+static int start_afresh(struct bb_arena *arena, const struct bb_context *context,
+                        const struct bb_bisect_options *options, struct bb_report *report,
+                        struct bb_error *err)
+{
+    struct bb_bisect_options fresh = *options;
+    fresh.fresh = true;
+    bb_warn(&context->sink, "what passed in an earlier job fails now; running every trial again");
+    return bb_bisect(arena, context, &fresh, report, err);
+}
+
 int bb_bisect(struct bb_arena *arena, const struct bb_context *context,
               const struct bb_bisect_options *options, struct bb_report *report,
               struct bb_error *err)
@@ -289,7 +305,7 @@ int bb_bisect(struct bb_arena *arena, const struct bb_context *context,
         bb_note(&b, "The time budget ran out before the first trial.");
         status = bb_summarize(&b, BB_STATUS_STOPPED, err);
     }
-    if (status == 0)
+    if (status == 0 && !b.outdated)
         status = detach_report(arena, report, err);
     BB_EACH (struct bb_history *, history, &b.histories)
         bb_history_free(*history);
@@ -301,5 +317,5 @@ int bb_bisect(struct bb_arena *arena, const struct bb_context *context,
         if (!bb_loop_signal(context->loop))
             bb_gc_after_job(context);
     }
-    return status;
+    return status == 0 && b.outdated ? start_afresh(arena, context, options, report, err) : status;
 }

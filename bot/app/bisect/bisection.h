@@ -21,7 +21,9 @@ struct bb_inquiry {
     bool builds_only;          /* published wheels do not show it */
     struct bb_decision decision;
     BB_VEC(struct bb_trial *) pointless; /* pending trials that the decision has no use for */
-    bool decided, concluded, runners_compared;
+    BB_VEC(struct bb_trial *) started;   /* by its own search */
+    struct bb_texts compared;            /* commits at which two runners differed only by chance */
+    bool decided, concluded;
     /* An experiment, and not the search, has settled it: `finding` then holds the cause. */
     bool settled;
     bool dropped; /* it is no part of this roll's story */
@@ -53,10 +55,11 @@ struct bb_bisection {
     BB_VEC(struct bb_history *) histories; /* of the downstream, to free */
 
     const char *tests;                    /* BISECT_TESTS, where narrowing works */
-    const struct bb_trial *failing_trial; /* the last run of all the tests at the failing end */
+    const struct bb_trial *failing_trial; /* the failing end's last run */
     const char *pinned;                   /* the SHA-256 of the good end's wheel */
-    const struct bb_inquiry *hunted;      /* the one that the pending trials were started for */
     bool cannot_build;                    /* build.run fails even at the good end */
+    bool outdated; /* trials that other jobs stored no longer hold on this machine */
+    bool too_many; /* failures, to follow them all */
     bool out_of_time;
     double stored_build_seconds;
     double earlier_seconds; /* that earlier calls spent on the job */
@@ -75,7 +78,7 @@ bool bb_ends_passing(const struct bb_bisection *b, struct bb_candidate *candidat
 /* inquiry.c */
 
 struct bb_tally {
-    size_t present, absent, unknown;
+    size_t present, absent;
 };
 
 /* Returns the inquiry that follows this failure already, or a new one; NULL past the limit. */
@@ -96,11 +99,19 @@ int bb_inquiry_try(struct bb_bisection *b, const struct bb_inquiry *inquiry,
                    struct bb_error *err);
 /* How many passes in a row show that it is gone, given how often it strikes. */
 size_t bb_inquiry_passes_needed(const struct bb_inquiry *inquiry);
+/* Whether the trial is finished, counts as evidence, and is of the commit's code. */
+bool bb_inquiry_tries(const struct bb_inquiry *inquiry, const struct bb_trial *trial,
+                      size_t commit);
+/* Drops a failure that nobody asked about and that was seen only once, unless it comes again. */
+int bb_inquiry_confirm(struct bb_bisection *b, struct bb_inquiry *inquiry, struct bb_error *err);
 /* What the trials that count as evidence say of one commit's code. */
 struct bb_tally bb_inquiry_tally(const struct bb_bisection *b, const struct bb_inquiry *inquiry,
                                  size_t commit);
 void bb_inquiry_settle(struct bb_inquiry *inquiry, enum bb_cause cause, const char *evidence,
                        const char *advice);
+/* For work that the answer does not need: a fault becomes a note, and only a cancel is passed on.
+ */
+int bb_excuse(struct bb_bisection *b, int status, const struct bb_error *err);
 BB_PRINTF(2, 3) void bb_note(struct bb_bisection *b, const char *format, ...);
 
 /* Whether only published wheels can show it: it is a sibling's refusal to load. */
@@ -155,8 +166,9 @@ bool bb_siblings_clash(const struct bb_bisection *b, const struct bb_trial *tria
 /* The siblings that took the place of those that clashed with this candidate's build, or NULL. */
 const char *bb_siblings_chosen(const struct bb_bisection *b, const struct bb_candidate *candidate);
 int bb_siblings_retry(struct bb_bisection *b, struct bb_error *err);
-/* Withdraws a culprit that differs from its parent in its siblings too, unless they are cleared. */
-int bb_siblings_control(struct bb_bisection *b, struct bb_inquiry *inquiry, struct bb_error *err);
+
+/* vetting.c: may withdraw a culprit, settle its inquiry, or find the job `outdated`. */
+int bb_vet_culprit(struct bb_bisection *b, struct bb_inquiry *inquiry, struct bb_error *err);
 
 /* before.c */
 
@@ -169,7 +181,7 @@ int bb_examine_before(struct bb_bisection *b, struct bb_inquiry *inquiry, struct
 
 int bb_find_newest_passing(struct bb_bisection *b, struct bb_error *err);
 /* Adds an inquiry for each failure met on the way that was not seen to go away. */
-bool bb_discover(struct bb_bisection *b);
+int bb_discover(struct bb_bisection *b, bool *found, struct bb_error *err);
 
 /* findings.c: from an inquiry's decision to its finding. Runs nothing. */
 int bb_finding_make(struct bb_bisection *b, struct bb_inquiry *inquiry, struct bb_error *err);

@@ -150,6 +150,40 @@ static int list_candidates(struct bb_bisection *b, struct bb_inquiry *inquiry, s
     return 0;
 }
 
+/* A sibling stops loading between two wheels. */
+static int blame_sibling(struct bb_bisection *b, struct bb_inquiry *inquiry, struct bb_error *err)
+{
+    struct bb_job *job = &b->job;
+    struct bb_finding *finding = &inquiry->finding;
+    const struct bb_listing *listing = job->listing;
+    if (!finding->first_bad_version || !finding->last_good_version)
+        return 0;
+    size_t passing = inquiry->range->graph.good;
+    for (size_t i = 0; i < inquiry->range->graph.len; i++)
+        if (inquiry->range->releases[i] == bb_listing_find(listing, finding->last_good_version))
+            passing = i;
+    if (!bb_inquiry_tally(b, inquiry, passing).absent)
+        return 0;
+    finding->cause = BB_CAUSE_WHEEL_MISMATCH;
+    finding->candidates.len = 0;
+    finding->evidence = "The sibling fails beside the very wheel that it asks for, and the pair "
+                        "before them passes.";
+    inquiry->open = false;
+    BB_EACH (const struct bb_sibling_config, sibling, &job->config->wheels.siblings) {
+        const struct bb_release *match = NULL;
+        if (bb_catalog_sibling(job->catalog, sibling->package, bb_job_name(job),
+                               finding->first_bad_version, &match, err) < 0)
+            return -1;
+        if (match)
+            continue;
+        finding->cause = BB_CAUSE_WHEEL_MISSING;
+        finding->evidence = bb_text_format(
+            job->arena, "The index has no %s for %s, and the nearest one does not load beside it.",
+            sibling->package, finding->first_bad_version);
+    }
+    return 0;
+}
+
 static int name_range(struct bb_bisection *b, struct bb_inquiry *inquiry, struct bb_error *err)
 {
     struct bb_finding *finding = &inquiry->finding;
@@ -164,14 +198,8 @@ static int name_range(struct bb_bisection *b, struct bb_inquiry *inquiry, struct
     }
     if (list_candidates(b, inquiry, err) < 0)
         return -1;
-    if (final && bb_inquiry_needs_matching_wheels(b, inquiry)) {
-        finding->cause = BB_CAUSE_WHEEL_MISMATCH;
-        finding->candidates.len = 0;
-        finding->evidence = "The sibling wheel fails beside the very wheel that it asks for, and "
-                            "the pair before them passes.";
-        inquiry->open = false;
-    }
-    return 0;
+    return final && bb_inquiry_needs_matching_wheels(b, inquiry) ? blame_sibling(b, inquiry, err)
+                                                                 : 0;
 }
 
 static void blame_packaging(struct bb_bisection *b, struct bb_inquiry *inquiry)

@@ -75,6 +75,7 @@ static int start_probes(struct bb_bisection *b, struct bb_inquiry *inquiry, bool
             announce(b, inquiry, &candidate);
         if (bb_trials_start(&b->job, &candidate, &trial, err) < 0)
             return -1;
+        BB_PUSH(b->job.arena, &inquiry->started, trial);
         *finished = *finished || trial->state == BB_TRIAL_DONE;
     }
     return 0;
@@ -130,19 +131,29 @@ static int check_recipe(struct bb_bisection *b, const struct bb_inquiry *inquiry
     return 0;
 }
 
+/* Another inquiry's trials are left alone: they are not meant to tell this one anything. */
+static bool cancel_pointless(const struct bb_inquiry *inquiry)
+{
+    bool cancelled = false;
+    BB_EACH (struct bb_trial *, pointless, &inquiry->pointless) {
+        BB_EACH (struct bb_trial *, own, &inquiry->started) {
+            if (*own == *pointless && (*own)->state == BB_TRIAL_PENDING) {
+                bb_trial_cancel(*own);
+                cancelled = true;
+            }
+        }
+    }
+    return cancelled;
+}
+
 static int serve(struct bb_bisection *b, struct bb_inquiry *inquiry, struct bb_error *err)
 {
     bool finished = false, builds = will_build(b, inquiry);
-    BB_EACH (struct bb_trial *, trial, &inquiry->pointless)
-        if (b->hunted == inquiry)
-            bb_trial_cancel(*trial);
-    if (builds && bb_report_progress(b, err) < 0)
+    if (cancel_pointless(inquiry))
+        return 0;
+    if ((builds && bb_report_progress(b, err) < 0) ||
+        (bb_trials_pending(&b->job) < bb_slots(b) && start_probes(b, inquiry, &finished, err) < 0))
         return -1;
-    if (inquiry->decision.next.len && bb_trials_pending(&b->job) < bb_slots(b)) {
-        b->hunted = inquiry;
-        if (start_probes(b, inquiry, &finished, err) < 0)
-            return -1;
-    }
     prefetch(&b->job, inquiry);
     if (finished)
         return 0;

@@ -8,7 +8,8 @@
 #include <math.h>
 
 enum {
-    TRACES_MAX = 50,
+    INQUIRIES_MAX = 200,
+    CONFIRMING_RUNS = 3,
     PASSES_MAX = 40,
 };
 
@@ -23,13 +24,23 @@ void bb_note(struct bb_bisection *b, const char *format, ...)
     va_end(arguments);
 }
 
+int bb_excuse(struct bb_bisection *b, int status, const struct bb_error *err)
+{
+    if (status == 0 || err->kind == BB_ERROR_CANCELLED)
+        return status;
+    bb_trials_cancel_all(&b->job);
+    bb_note(b, "A further check could not be made: %s", bb_error_line(b->job.arena, err));
+    return 0;
+}
+
 struct bb_inquiry *bb_inquiry_add(struct bb_bisection *b, const struct bb_failure *failure)
 {
     BB_EACH (struct bb_inquiry *, inquiry, &b->inquiries)
         if (bb_failure_same(&(*inquiry)->failure, failure))
             return *inquiry;
-    if (b->inquiries.len == TRACES_MAX) {
-        bb_note(b, "Only the first %d distinct failures were traced.", TRACES_MAX);
+    if (b->inquiries.len == INQUIRIES_MAX) {
+        bb_note(b, "Only the first %d distinct failures were traced.", INQUIRIES_MAX);
+        b->too_many = true;
         return NULL;
     }
     struct bb_inquiry *inquiry = BB_NEW(b->job.arena, struct bb_inquiry);
@@ -96,7 +107,10 @@ enum bb_outcome bb_inquiry_outcome(const struct bb_bisection *b, const struct bb
     if (!seen && trial->candidate.tests)
         return BB_OUTCOME_UNKNOWN;
     bool ended_with_it = seen && seen->result.ending != BB_ENDED_PASSED;
-    return bb_reading_outcome(&trial->reading, &trial->result, &inquiry->failure,
+    /* As a trial shows it: the CI job may have run other things before it. */
+    const struct bb_failure *traced =
+        seen ? bb_failures_find(&seen->reading.failures, &inquiry->failure) : &inquiry->failure;
+    return bb_reading_outcome(&trial->reading, &trial->result, traced,
                               ended_with_it ? &seen->result.step : NULL);
 }
 
@@ -140,24 +154,48 @@ bool bb_inquiry_needs_matching_wheels(const struct bb_bisection *b,
            bb_job_uses_wheels(&b->job) && bb_lineup_has_fixed_sibling(&b->job);
 }
 
+int bb_inquiry_confirm(struct bb_bisection *b, struct bb_inquiry *inquiry, struct bb_error *err)
+{
+    const struct bb_trial *first = NULL, *trial = NULL;
+    size_t sightings = inquiry->logged;
+    BB_EACH (struct bb_trial *, each, &b->job.trials) {
+        sightings += shows(inquiry, *each);
+        first = !first && shows(inquiry, *each) ? *each : first;
+    }
+    if (inquiry->required || !first || sightings > 1 || bb_inquiry_is_steady(inquiry))
+        return 0;
+    for (size_t i = 1; i <= CONFIRMING_RUNS; i++) {
+        if (bb_trials_get(&b->job, &first->candidate, first->repeat + i, &trial, err) < 0)
+            return -1;
+        if (shows(inquiry, trial))
+            return 0;
+    }
+    inquiry->dropped = true;
+    bb_note(b, "This happened once and not again: %s", inquiry->failure.summary);
+    return 0;
+}
+
+bool bb_inquiry_tries(const struct bb_inquiry *inquiry, const struct bb_trial *trial, size_t commit)
+{
+    const struct bb_search_commit *commits = inquiry->range->graph.commits;
+    struct bb_probe probe;
+    return trial->state == BB_TRIAL_DONE && !trial->candidate.mixed &&
+           !(inquiry->builds_only && trial->candidate.version) &&
+           (!inquiry->runner || bb_text_equal(inquiry->runner, trial->result.runner)) &&
+           bb_range_probe(inquiry->range, &trial->candidate, &probe) &&
+           commits[probe.commit].code == commits[commit].code;
+}
+
 struct bb_tally bb_inquiry_tally(const struct bb_bisection *b, const struct bb_inquiry *inquiry,
                                  size_t commit)
 {
-    const struct bb_search_commit *commits = inquiry->range->graph.commits;
     struct bb_tally tally = {0};
-    BB_EACH (struct bb_trial *, each, &b->job.trials) {
-        const struct bb_trial *trial = *each;
-        struct bb_probe probe;
-        if (trial->state != BB_TRIAL_DONE || trial->candidate.mixed ||
-            (inquiry->builds_only && trial->candidate.version) ||
-            (inquiry->runner && !bb_text_equal(inquiry->runner, trial->result.runner)) ||
-            !bb_range_probe(inquiry->range, &trial->candidate, &probe) ||
-            commits[probe.commit].code != commits[commit].code)
+    BB_EACH (struct bb_trial *, trial, &b->job.trials) {
+        if (!bb_inquiry_tries(inquiry, *trial, commit))
             continue;
-        enum bb_outcome outcome = bb_inquiry_outcome(b, inquiry, trial);
+        enum bb_outcome outcome = bb_inquiry_outcome(b, inquiry, *trial);
         tally.present += outcome == BB_OUTCOME_PRESENT;
         tally.absent += outcome == BB_OUTCOME_ABSENT;
-        tally.unknown += outcome == BB_OUTCOME_UNKNOWN;
     }
     return tally;
 }

@@ -8,6 +8,13 @@ enum {
     WHEELS_TRIED_MAX = 4
 };
 
+static void taint(const struct bb_graph *graph, const char *id, bool *tainted)
+{
+    size_t commit = bb_graph_find(graph, id);
+    if (commit != BB_NO_COMMIT)
+        tainted[commit] = true;
+}
+
 /* By commit: whether some traced failure is, or may be, live there. */
 static bool *tainted_commits(struct bb_bisection *b)
 {
@@ -18,10 +25,9 @@ static bool *tainted_commits(struct bb_bisection *b)
         if (!bb_inquiry_is_live(inquiry) || inquiry->range->upstream || inquiry->builds_only)
             continue;
         BB_EACH (const size_t, commit, &inquiry->decision.left)
-            tainted[bb_graph_find(graph, inquiry->range->graph.ids[*commit])] = true;
+            taint(graph, inquiry->range->graph.ids[*commit], tainted);
         if (inquiry->decision.verdict == BB_VERDICT_WHEEL_FAULT)
-            tainted[bb_graph_find(graph, inquiry->range->graph.ids[inquiry->decision.commit])] =
-                true;
+            taint(graph, inquiry->range->graph.ids[inquiry->decision.commit], tainted);
     }
     for (size_t i = 0; i < graph->len; i++)
         for (size_t k = 0; k < graph->commits[i].parent_count; k++)
@@ -94,19 +100,38 @@ static bool goes_away(const struct bb_bisection *b, const struct bb_failure *fai
     return absent && last_absent > last_present;
 }
 
-bool bb_discover(struct bb_bisection *b)
+static void add_inquiries(struct bb_bisection *b)
 {
-    size_t known = b->inquiries.len, commit = 0;
-    if (b->options->find_fix || b->options->tests.len)
-        return false;
+    size_t commit = 0;
     BB_EACH (struct bb_trial *, each, &b->job.trials) {
         const struct bb_trial *trial = *each;
         if (!is_ordinary(b, trial, &commit) || trial->result.step <= BB_STEP_INSTALL ||
             trial->result.ending != BB_ENDED_FAILED || b->range.graph.commits[commit].outside)
             continue;
         BB_EACH (const struct bb_failure, failure, &trial->reading.failures)
-            if (!bb_failures_find(&b->job.traced, failure) && !goes_away(b, failure, commit))
+            if (failure->kind != BB_KIND_INFRA && !bb_failures_find(&b->job.traced, failure) &&
+                !goes_away(b, failure, commit))
                 bb_inquiry_add(b, failure);
     }
-    return b->inquiries.len > known;
+}
+
+int bb_discover(struct bb_bisection *b, bool *found, struct bb_error *err)
+{
+    struct bb_candidate bad = b->failing_trial->candidate;
+    const struct bb_trial *trial = NULL;
+    size_t known = b->inquiries.len;
+    *found = false;
+    if (b->options->find_fix || b->options->tests.len || !has_upstream_break(b))
+        return 0;
+    /* Narrowed runs cannot show what else fails at the bad end, or what has been mended by then. */
+    bad.tests = NULL;
+    if (bb_trials_get(&b->job, &bad, 0, &trial, err) < 0)
+        return -1;
+    add_inquiries(b);
+    for (size_t i = known; i < b->inquiries.len; i++) {
+        if (bb_inquiry_confirm(b, b->inquiries.items[i], err) < 0)
+            return -1;
+        *found = *found || bb_inquiry_is_live(b->inquiries.items[i]);
+    }
+    return 0;
 }

@@ -10,6 +10,7 @@ enum {
     DAY_S = 86400,
     /* A nightly is cut from a branch that can lag behind its date. */
     NIGHTLY_LAG_DAYS = 7,
+    WHEEL_FAULTS_MAX = 3, /* more mean that the index is down, and builds are no remedy for that */
     ASSUMED_BYTES_PER_S = 20 << 20,
 };
 
@@ -18,8 +19,8 @@ struct window {
     int first_date, last_date;
 };
 
-static int date_of(struct bb_job *job, const char *id, int64_t days_later, int *date,
-                   struct bb_error *err)
+int bb_range_date(struct bb_job *job, const char *id, int64_t days_later, int *date,
+                  struct bb_error *err)
 {
     struct bb_commit commit;
     struct tm parts = {0};
@@ -74,14 +75,20 @@ static int place_wheels(struct bb_job *job, const struct bb_point *old,
                         struct bb_error *err)
 {
     struct window window = {.old_version = old->end.version, .new_version = new_end->end.version};
-    if (date_of(job, old->end.commit, -1, &window.first_date, err) < 0 ||
-        date_of(job, new_end->end.commit, NIGHTLY_LAG_DAYS, &window.last_date, err) < 0)
+    size_t faults = 0;
+    if (bb_range_date(job, old->end.commit, -1, &window.first_date, err) < 0 ||
+        bb_range_date(job, new_end->end.commit, NIGHTLY_LAG_DAYS, &window.last_date, err) < 0)
         return -1;
     BB_EACH (const struct bb_release *, release, &job->listing->usable) {
         bool inside = false;
-        if (may_be_inside(job, range, &window, *release, &inside, err) < 0 ||
-            (inside && place_wheel(job, range, *release, false, err) < 0))
+        if (may_be_inside(job, range, &window, *release, &inside, err) < 0)
             return -1;
+        if (!inside || place_wheel(job, range, *release, false, err) == 0)
+            continue;
+        if (err->kind == BB_ERROR_CANCELLED || ++faults == WHEEL_FAULTS_MAX)
+            return -1;
+        bb_warn(job->sink, "going on without %s: %s", (*release)->version,
+                bb_error_line(job->arena, err));
     }
     if (old->release && place_wheel(job, range, old->release, true, err) < 0)
         return -1;
@@ -220,7 +227,8 @@ bool bb_range_probe(const struct bb_range *range, const struct bb_candidate *can
                                .base = bb_graph_find(graph, candidate->base),
                                .base_from = candidate->base_from};
     size_t beneath = candidate->base ? probe->base : probe->commit;
-    if (candidate->downstream || probe->commit == BB_NO_COMMIT || beneath == BB_NO_COMMIT)
+    if (candidate->downstream || candidate->like || probe->commit == BB_NO_COMMIT ||
+        beneath == BB_NO_COMMIT)
         return false;
     /* A published wheel speaks for its commit only beside its own siblings. */
     return !candidate->version ||

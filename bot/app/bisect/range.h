@@ -35,6 +35,10 @@ int bb_range_load_downstream(struct bb_job *job, const char *old, const char *gi
 int bb_range_skip(struct bb_job *job, struct bb_range *range, const char *spec,
                   struct bb_error *err);
 
+/* The YYYYMMDD that lies some days after an upstream commit. */
+int bb_range_date(struct bb_job *job, const char *id, int64_t days_later, int *date,
+                  struct bb_error *err);
+
 /* By commit: whether it is `commit` or descends from it. */
 const bool *bb_range_descendants(struct bb_arena *arena, const struct bb_range *range,
                                  size_t commit);

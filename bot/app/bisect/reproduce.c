@@ -28,6 +28,8 @@ void bb_inquire_into_log(struct bb_bisection *b)
         inquiry->logged = true;
         inquiry->required =
             failure == b->log.failures.items || (failure->tests.len && !failure->in_baseline);
+        if (inquiry->required && failure->kind == BB_KIND_INFRA)
+            BB_PUSH(b->job.arena, &b->job.traced_faults, *failure);
     }
 }
 
@@ -52,27 +54,34 @@ static const char *select_tests(struct bb_bisection *b)
     return tests.len ? bb_texts_join(b->job.arena, &tests, "\n") : NULL;
 }
 
-static bool shows_required(const struct bb_bisection *b, const struct bb_trial *trial)
+/* How many of the failures that must be explained the trial shows, and how many it does not. */
+static struct bb_tally count_required(const struct bb_bisection *b, const struct bb_trial *trial)
 {
-    BB_EACH (struct bb_inquiry *, inquiry, &b->inquiries)
-        if ((*inquiry)->required &&
-            !bb_failures_find(&trial->reading.failures, &(*inquiry)->failure))
-            return false;
-    return true;
+    struct bb_tally tally = {0};
+    BB_EACH (struct bb_inquiry *, inquiry, &b->inquiries) {
+        bool shown = bb_inquiry_outcome(b, *inquiry, trial) == BB_OUTCOME_PRESENT;
+        tally.present += (*inquiry)->required && shown;
+        tally.absent += (*inquiry)->required && !shown;
+    }
+    return tally;
 }
 
-/* Narrowing stays on only if the narrowed run fails in the same ways. */
-static int try_narrowing(struct bb_bisection *b, struct bb_candidate candidate,
+/* Narrowing stays on if it shows some failure. The others are then traced with all the tests. */
+static int try_narrowing(struct bb_bisection *b, struct bb_candidate candidate, bool *shows_all,
                          struct bb_error *err)
 {
     const struct bb_trial *trial = NULL;
     candidate.tests = select_tests(b);
+    *shows_all = false;
     if (!candidate.tests)
         return 0;
     if (bb_trials_get(&b->job, &candidate, 0, &trial, err) < 0)
         return -1;
-    if (shows_required(b, trial))
-        b->tests = candidate.tests;
+    struct bb_tally tally = count_required(b, trial);
+    b->tests = tally.present ? candidate.tests : NULL;
+    *shows_all = tally.present && !tally.absent;
+    if (*shows_all)
+        b->failing_trial = trial;
     return 0;
 }
 
@@ -92,8 +101,9 @@ static void inquire_into_trial(struct bb_bisection *b, const struct bb_trial *tr
         return;
     bool is_first = !b->inquiries.len;
     BB_EACH (const struct bb_failure, failure, &trial->reading.failures) {
-        struct bb_inquiry *inquiry =
-            names_wanted_test(b, failure) ? bb_inquiry_add(b, failure) : NULL;
+        struct bb_inquiry *inquiry = names_wanted_test(b, failure) && failure->kind != BB_KIND_INFRA
+                                         ? bb_inquiry_add(b, failure)
+                                         : NULL;
         if (inquiry && is_first)
             inquiry->required = inquiry == b->inquiries.items[0] || failure->tests.len;
     }
@@ -163,9 +173,10 @@ static int run_failing_end(struct bb_bisection *b, struct bb_candidate *candidat
                            struct bb_error *err)
 {
     const struct bb_trial *trial = NULL;
-    if (try_narrowing(b, *candidate, err) < 0)
+    bool shows_all = false;
+    if (try_narrowing(b, *candidate, &shows_all, err) < 0)
         return -1;
-    if (b->tests)
+    if (shows_all)
         return 0;
     if (run_all_tests(b, candidate, &trial, err) < 0)
         return -1;
@@ -177,7 +188,7 @@ static int run_failing_end(struct bb_bisection *b, struct bb_candidate *candidat
     b->failing_trial = trial;
     if (check_it_starts(b, trial, err) < 0)
         return -1;
-    return b->log.failures.len ? 0 : try_narrowing(b, *candidate, err);
+    return b->log.failures.len ? 0 : try_narrowing(b, *candidate, &shows_all, err);
 }
 
 /* Some failures show on one machine only. */
@@ -224,7 +235,9 @@ static int sort_out(struct bb_bisection *b, struct bb_inquiry *inquiry, bool *an
     if (!names_wanted_test(b, &inquiry->failure)) {
         inquiry->dropped = true;
     } else if (bb_inquiry_is_seen(b, inquiry)) {
-        inquiry->builds_only = b->failing_trial && bb_trial_build_failed(b->failing_trial);
+        inquiry->builds_only = bb_trial_build_failed(b->failing_trial);
+        if (bb_inquiry_confirm(b, inquiry, err) < 0)
+            return -1;
     } else if (!inquiry->required) {
         inquiry->dropped = true;
         if (!inquiry->failure.in_baseline)
@@ -233,6 +246,8 @@ static int sort_out(struct bb_bisection *b, struct bb_inquiry *inquiry, bool *an
     } else if (bb_explain_unseen(b, inquiry, err) < 0) {
         return -1;
     }
+    if (inquiry->failure.kind == BB_KIND_INFRA && bb_inquiry_is_live(inquiry) && inquiry->required)
+        BB_PUSH(b->job.arena, &b->job.traced_faults, inquiry->failure);
     *any_live = *any_live || bb_inquiry_is_live(inquiry);
     return 0;
 }
@@ -250,6 +265,8 @@ int bb_reproduce(struct bb_bisection *b, struct bb_error *err)
         return -1;
     if (run_failing_end(b, &candidate, err) < 0 || run_on_each_runner(b, candidate, err) < 0)
         return -1;
+    /* A fault that the failing end does not have is a fault again wherever it strikes. */
+    b->job.traced_faults.len = 0;
     BB_EACH (struct bb_inquiry *, inquiry, &b->inquiries)
         if (sort_out(b, *inquiry, &any_live, err) < 0)
             return -1;

@@ -3,7 +3,8 @@
 #include "bisection.h"
 
 enum {
-    CONFIRMING_RUNS = 6 /* on each, before a difference counts */
+    CONFIRMING_RUNS = 6, /* on each, before a difference counts */
+    COMPARISONS_MAX = 3, /* a flaky test differs everywhere, and each look is a chance to err */
 };
 
 static bool same_but_for_runner(const struct bb_job *job, struct bb_candidate one,
@@ -36,7 +37,7 @@ static int confirm(struct bb_bisection *b, struct bb_inquiry *inquiry,
 {
     struct bb_candidate passing_end;
     bool steady = true;
-    inquiry->runners_compared = true;
+    BB_PUSH(b->job.arena, &inquiry->compared, failing->candidate.commit);
     if (is_steady(b, inquiry, failing, &steady, err) < 0 ||
         is_steady(b, inquiry, passing, &steady, err) < 0)
         return -1;
@@ -56,10 +57,11 @@ static int confirm(struct bb_bisection *b, struct bb_inquiry *inquiry,
 int bb_runners_compare(struct bb_bisection *b, struct bb_inquiry *inquiry, struct bb_error *err)
 {
     struct bb_job *job = &b->job;
-    if (inquiry->runners_compared || job->config->runners.len < 2)
+    if (inquiry->runner || inquiry->compared.len == COMPARISONS_MAX || job->config->runners.len < 2)
         return 0;
     BB_EACH (struct bb_trial *, failing, &job->trials) {
-        if (bb_inquiry_outcome(b, inquiry, *failing) != BB_OUTCOME_PRESENT)
+        if (bb_texts_contain(&inquiry->compared, (*failing)->candidate.commit) ||
+            bb_inquiry_outcome(b, inquiry, *failing) != BB_OUTCOME_PRESENT)
             continue;
         BB_EACH (struct bb_trial *, passing, &job->trials)
             if (!bb_text_equal((*failing)->result.runner, (*passing)->result.runner) &&

@@ -13,16 +13,20 @@ static int first_wheel_with(struct bb_bisection *b, const char *commit,
                             const struct bb_published **found, struct bb_error *err)
 {
     struct bb_job *job = &b->job;
-    const struct bb_release *last = NULL;
+    const char *last = b->new_end.end.version;
+    int date = 0;
     *found = NULL;
     if (!bb_job_uses_wheels(job))
         return 0;
-    for (size_t i = 0; i < b->range.graph.len; i++)
-        last = b->range.releases[i] ? b->range.releases[i] : last;
+    for (size_t i = 0; !b->new_end.end.version && i < b->range.graph.len; i++)
+        last = b->range.releases[i] ? b->range.releases[i]->version : last;
+    if (bb_range_date(job, commit, -1, &date, err) < 0)
+        return -1;
     BB_EACH (const struct bb_release *, release, &job->listing->usable) {
         const struct bb_published *wheel = NULL;
         bool holds = false;
-        if (last && bb_version_compare((*release)->version, last->version) <= 0)
+        if ((last && bb_version_compare((*release)->version, last) <= 0) ||
+            ((*release)->date && (*release)->date < date))
             continue;
         if (bb_job_locate(job, *release, &wheel, err) < 0 ||
             (wheel->commit &&
@@ -91,6 +95,9 @@ static int try_fix(struct bb_bisection *b, struct bb_inquiry *inquiry, const str
                 fix->commit, finding->culprit.commit);
         return 0;
     }
+    if (possible && outcome == BB_OUTCOME_UNKNOWN)
+        bb_note(b, "%s holds the fix, but something else fails there first.",
+                bb_candidate_describe(&b->job, &candidate));
     finding->fixed_by = *fix;
     finding->fix_tested = outcome == BB_OUTCOME_ABSENT;
     finding->fix_version = wheel ? wheel->release->version : NULL;
@@ -196,9 +203,10 @@ int bb_story_tell(struct bb_bisection *b, struct bb_inquiry *inquiry, struct bb_
     if (!inquiry->finding.culprit.commit || inquiry->finding.cause != BB_CAUSE_UPSTREAM_COMMIT ||
         was_told(b, inquiry))
         return 0;
-    if (find_companions(b, &inquiry->finding, err) < 0)
+    if (bb_excuse(b, find_companions(b, &inquiry->finding, err), err) < 0)
         return -1;
-    if (!b->options->find_fix && (find_fix(b, inquiry, err) < 0 || prove(b, inquiry, err) < 0))
+    if (!b->options->find_fix && (bb_excuse(b, find_fix(b, inquiry, err), err) < 0 ||
+                                  bb_excuse(b, prove(b, inquiry, err), err) < 0))
         return -1;
     inquiry->finding.advice = bb_advice_for_change(b, inquiry);
     return 0;

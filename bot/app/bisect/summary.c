@@ -149,8 +149,8 @@ enum bb_status bb_final_status(const struct bb_bisection *b)
         else if (!inquiry->dropped && status == BB_STATUS_NOTHING_FAILS)
             status = BB_STATUS_EXPLAINED;
     }
-    bool untested = b->failing_trial && b->failing_trial->result.ending == BB_ENDED_UNTESTABLE;
-    return status == BB_STATUS_NOTHING_FAILS && untested ? BB_STATUS_INCONCLUSIVE : status;
+    bool untested = status == BB_STATUS_NOTHING_FAILS && !bb_trial_passed(b->failing_trial);
+    return untested || b->too_many ? BB_STATUS_INCONCLUSIVE : status;
 }
 
 int bb_summarize_so_far(struct bb_bisection *b, enum bb_status status, struct bb_error *err)
@@ -162,7 +162,13 @@ int bb_summarize_so_far(struct bb_bisection *b, enum bb_status status, struct bb
         /* The hunt's own decisions stand, since it is about to act on them. */
         if (!inquiry->decided || status != BB_STATUS_RUNNING)
             bb_decide(b, inquiry);
-        if (bb_finding_make(b, inquiry, err) < 0)
+        /* A culprit is only a candidate until it has been vetted. */
+        enum bb_verdict verdict = inquiry->decision.verdict;
+        if (verdict == BB_VERDICT_CULPRIT || verdict == BB_VERDICT_RANGE)
+            inquiry->decision.verdict = BB_VERDICT_GO_ON;
+        int made = bb_finding_make(b, inquiry, err);
+        inquiry->decision.verdict = verdict;
+        if (made < 0)
             return -1;
     }
     return bb_summarize(b, status, err);

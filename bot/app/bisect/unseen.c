@@ -207,12 +207,15 @@ int bb_explain_unseen(struct bb_bisection *b, struct bb_inquiry *inquiry, struct
         settle_shadow(b, inquiry, shadow);
         return 0;
     }
-    if (check_mismatch(b, inquiry, trial->candidate, err) < 0 ||
+    /* What stops an installer or a machine is past once the tests have had their turn. */
+    enum bb_failure_kind kind = inquiry->failure.kind;
+    bool ran = trial->result.step == BB_STEP_RUN && trial->result.ending != BB_ENDED_UNTESTABLE;
+    bool absent = (ran && (kind == BB_KIND_INFRA || kind == BB_KIND_RESOLVE)) ||
+                  bb_inquiry_outcome(b, inquiry, trial) == BB_OUTCOME_ABSENT;
+    if ((absent && check_mismatch(b, inquiry, trial->candidate, err) < 0) ||
         (!inquiry->settled && bb_trial_passed(trial) &&
          check_source_build(b, inquiry, &trial->candidate, err) < 0))
         return -1;
-    bool absent = inquiry->failure.kind == BB_KIND_INFRA ||
-                  bb_inquiry_outcome(b, inquiry, trial) == BB_OUTCOME_ABSENT;
     if (!inquiry->settled && !inquiry->builds_only)
         settle_unexplained(b, inquiry, trial, absent);
     return 0;

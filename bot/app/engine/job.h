@@ -49,11 +49,13 @@ struct bb_job {
 
     /* The caller's to set, before the first trial. */
     const char *id;            /* trials are listed under it, if it is not NULL */
-    struct bb_failures traced; /* a machine fault that is among these is a result */
-    bool fresh;                /* use no stored trial, and no stored failure of a build */
-    bool collect_changes;      /* ask for what roll.update changes */
+    struct bb_failures traced; /* a trial that shows one of these is kept, whatever else it met */
+    struct bb_failures traced_faults; /* machine faults that are results if they persist */
+    bool fresh;                       /* use no stored trial, and no stored failure of a build */
+    bool collect_changes;             /* ask for what roll.update changes */
 
     BB_VEC(struct bb_mirror *) sibling_mirrors; /* by the sibling's place in the configuration */
+    struct bb_failures lasting_faults; /* that some tests meet every time, and are not retried */
     BB_VEC(struct bb_run *) runs;
     BB_VEC(struct bb_trial *) trials;
     size_t builds_started, downloads_counted; /* by this process */

@@ -1,5 +1,6 @@
 #include "lineup.h"
 
+#include "bisectbot/base/digest.h"
 #include "bisectbot/wheel/version.h"
 
 #include <string.h>
@@ -163,7 +164,8 @@ static int add_siblings(struct bb_job *job, const struct bb_candidate *candidate
             nearest_sibling(job, config->package, version, &sibling.release, err) < 0)
             return -1;
         if (config->repo && lineup->build_commit) {
-            if (choose_source(job, &sibling, lineup->build_commit, err) < 0)
+            if (choose_source(job, &sibling,
+                              candidate->like ? candidate->like : lineup->build_commit, err) < 0)
                 return -1;
         } else if (!sibling.release) {
             return no_sibling(job, config->package, version, err);
@@ -185,7 +187,7 @@ static int find_wheel(struct bb_job *job, const char *version, const struct bb_p
 int bb_lineup_make(struct bb_job *job, const struct bb_candidate *candidate,
                    struct bb_lineup *lineup, struct bb_error *err)
 {
-    const char *beneath = candidate->base ? candidate->base : candidate->commit;
+    const char *beneath = bb_candidate_beneath(candidate);
     enum bb_origin origin = candidate->base ? candidate->base_from : candidate->from;
     const struct bb_published *before = NULL, *after = NULL;
     *lineup = (struct bb_lineup){.version = candidate->version};
@@ -196,12 +198,59 @@ int bb_lineup_make(struct bb_job *job, const struct bb_candidate *candidate,
     }
     if (origin == BB_FROM_BUILD && !job->config->test.source)
         lineup->build_commit = beneath;
-    if (bb_lineup_neighbours(job, beneath, &before, &after, err) < 0)
+    if (bb_lineup_neighbours(job, candidate->like ? candidate->like : beneath, &before, &after,
+                             err) < 0)
         return -1;
     if (before || after)
         lineup->version = (after ? after : before)->release->version;
+    lineup->build_part = candidate->like ? bb_text_format(job->arena, "%s as %s", beneath,
+                                                          lineup->version ? lineup->version : "")
+                                         : beneath;
     /* A build takes the siblings of the wheel before it, even at a commit that has a wheel of its
      * own. Otherwise a fault in the new sibling would first show at that commit, and blame it. */
     return add_siblings(job, candidate, before ? before->release->version : lineup->version, lineup,
                         err);
+}
+
+int bb_lineup_describe(struct bb_job *job, const struct bb_candidate *candidate, const char **text,
+                       struct bb_error *err)
+{
+    struct bb_lineup lineup;
+    if (bb_lineup_make(job, candidate, &lineup, err) < 0)
+        return -1;
+    *text = bb_text_format(job->arena, "version %s", lineup.version ? lineup.version : "unknown");
+    BB_EACH (const struct bb_sibling, sibling, &lineup.siblings)
+        *text = bb_text_format(job->arena, "%s with %s %s", *text, sibling->config->package,
+                               sibling->source.commit ? bb_job_short(job, sibling->source.commit)
+                                                      : sibling->release->version);
+    return 0;
+}
+
+int bb_lineup_digest(struct bb_job *job, const struct bb_candidate *candidate, const char **digest,
+                     struct bb_error *err)
+{
+    struct bb_lineup lineup;
+    struct bb_releases wheels = {0};
+    struct bb_texts hashes = {0};
+    *digest = NULL;
+    if (bb_lineup_make(job, candidate, &lineup, err) < 0)
+        return -1;
+    if (lineup.wheel)
+        BB_PUSH(job->arena, &wheels, lineup.wheel->release);
+    BB_EACH (const struct bb_sibling, sibling, &lineup.siblings)
+        if (!sibling->source.commit)
+            BB_PUSH(job->arena, &wheels, sibling->release);
+    BB_EACH (const struct bb_release *, wheel, &wheels) {
+        struct bb_fetched fetched = {.status = BB_FETCH_GONE};
+        if (bb_catalog_is_cached(job->catalog, *wheel) &&
+            bb_catalog_fetch(job->catalog, *wheel, &fetched, err) < 0)
+            return -1;
+        if (fetched.status != BB_FETCH_DONE)
+            return 0;
+        BB_PUSH(job->arena, &hashes, fetched.artifact.sha256);
+    }
+    struct bb_digest *all = bb_digest_new();
+    bb_digest_fields(all, &hashes);
+    *digest = bb_digest_finish(all, job->arena);
+    return 0;
 }

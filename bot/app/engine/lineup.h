@@ -15,12 +15,20 @@ struct bb_sibling {
 struct bb_lineup {
     const struct bb_published *wheel; /* the candidate or its base, if that is published */
     const char *build_commit;         /* the same, if it is built */
+    const char *build_part;           /* its name in the store */
     const char *version;              /* BISECT_VERSION */
     BB_VEC(struct bb_sibling) siblings;
 };
 
 int bb_lineup_make(struct bb_job *job, const struct bb_candidate *candidate,
                    struct bb_lineup *lineup, struct bb_error *err);
+
+/* The version and the siblings that go with a candidate, in words. */
+int bb_lineup_describe(struct bb_job *job, const struct bb_candidate *candidate, const char **text,
+                       struct bb_error *err);
+/* A digest of the published wheels that a candidate uses today. NULL if one is not in the cache. */
+int bb_lineup_digest(struct bb_job *job, const struct bb_candidate *candidate, const char **digest,
+                     struct bb_error *err);
 
 /* The located wheels on either side of a commit; each is NULL where there is none. A commit's own
  * wheel counts as `after`. */

@@ -137,6 +137,8 @@ int bb_request_complete(struct bb_job *job, const struct bb_candidate *candidate
         return 0;
     if (candidate->from == BB_FROM_WHEEL)
         target.wheel_commit = lineup->wheel->wheel_commit;
+    if (bb_lineup_digest(job, candidate, &plan->wheels, err) < 0)
+        return -1;
     request->version = lineup->version;
     describe(job, candidate, request);
     if (point_pins(job, candidate, &target, request, err) < 0 ||

@@ -6,6 +6,7 @@
 struct bb_test_plan {
     struct bb_request request; /* the caller has filled in `artifacts` and `siblings` */
     const char *key;           /* of its results; the repeat number is the part */
+    const char *wheels;        /* bb_lineup_digest */
     const char *refusal;       /* why the candidate cannot be made, or NULL */
 };
 

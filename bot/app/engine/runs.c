@@ -71,6 +71,24 @@ bool bb_run_is_built(struct bb_job *job, const char *commit, double *seconds)
     return found && is_good_build(&result) && has_products(job, &result);
 }
 
+/* The machine's fault that spoiled the run, or NULL. */
+static const struct bb_failure *machine_fault(const struct bb_run *run)
+{
+    BB_EACH (const struct bb_failure, failure, &run->reading.failures)
+        if (failure->kind != BB_KIND_INFRA && failure->tests.len &&
+            bb_failures_find(&run->job->traced, failure))
+            return NULL;
+    return run->result.ending == BB_ENDED_PASSED ? NULL : bb_reading_fault(&run->reading);
+}
+
+/* A fault that came in every try still makes a result if it is what is being traced, or if it
+ * struck only some tests and the others ran. */
+static bool is_result(const struct bb_run *run, const struct bb_failure *fault)
+{
+    return bb_failures_find(&run->job->traced_faults, fault) ||
+           (fault->tests.len && run->reading.tests.finished);
+}
+
 int bb_run_load(struct bb_job *job, const char *key, const char *part, struct bb_run **run,
                 struct bb_error *err)
 {
@@ -81,34 +99,44 @@ int bb_run_load(struct bb_job *job, const char *key, const char *part, struct bb
         return -1;
     if (!found || !is_usable(job, &result))
         return 0;
-    *run = BB_NEW(job->arena, struct bb_run);
-    **run = (struct bb_run){.key = key, .part = part, .done = true, .result = result, .job = job};
-    return is_good_build(&result) ? 0 : read_output(*run, err);
-}
-
-/* The machine's fault that spoiled the run, unless it is the very failure being traced. */
-static const struct bb_failure *machine_fault(const struct bb_run *run)
-{
-    const struct bb_failure *fault =
-        run->result.ending == BB_ENDED_PASSED ? NULL : bb_reading_fault(&run->reading);
-    return fault && !bb_failures_find(&run->job->traced, fault) ? fault : NULL;
+    struct bb_run *stored = BB_NEW(job->arena, struct bb_run);
+    *stored = (struct bb_run){
+        .key = key, .part = part, .done = true, .from_store = true, .result = result, .job = job};
+    if (!is_good_build(&result) && read_output(stored, err) < 0)
+        return -1;
+    const struct bb_failure *fault = machine_fault(stored);
+    *run = !fault || is_result(stored, fault) ? stored : NULL;
+    return 0;
 }
 
 static bb_task_done on_done;
 
-static int retry(struct bb_run *run, const struct bb_failure *fault, struct bb_error *err)
+static bool has_built_before(const struct bb_job *job)
 {
-    const char *step = bb_step_name(run->result.step);
-    if (++run->faults == FAULT_TRIES) {
-        bb_fail(err, "%s met a machine or network fault %d times", step, FAULT_TRIES);
-        bb_error_cause(err, "%s", fault->summary);
-        return bb_error_hint(err, "that says nothing about the commit; mend it and run the same "
-                                  "command again");
-    }
-    bb_warn(run->job->sink, "%s met a fault and will be tried again: %s", step, fault->summary);
+    BB_EACH (struct bb_run *, run, &job->runs)
+        if ((*run)->done && !(*run)->fault && is_good_build(&(*run)->result))
+            return true;
+    return false;
+}
+
+static void retry(struct bb_run *run, const struct bb_failure *fault)
+{
+    bb_warn(run->job->sink, "%s met a fault and will be tried again: %s",
+            bb_step_name(run->result.step), fault->summary);
     run->request.avoid_runner = run->result.runner;
     run->task = bb_pool_submit(run->job->pool, &run->request, on_done, run);
-    return 0;
+}
+
+static int give_up(struct bb_run *run, const struct bb_failure *fault, struct bb_error *err)
+{
+    /* Where other commits build, this call steps round the one that does not. */
+    if (run->result.step == BB_STEP_BUILD && has_built_before(run->job))
+        return 0;
+    bb_fail(err, "%s met a machine or network fault %d times", bb_step_name(run->result.step),
+            FAULT_TRIES);
+    bb_error_cause(err, "%s", fault->summary);
+    return bb_error_hint(err, "that says nothing about the commit; mend it and run the same "
+                              "command again");
 }
 
 static int take_result(struct bb_run *run, const struct bb_result *result, struct bb_error *err)
@@ -118,11 +146,17 @@ static int take_result(struct bb_run *run, const struct bb_result *result, struc
     if (!is_good_build(result) && read_output(run, err) < 0)
         return -1;
     const struct bb_failure *fault = machine_fault(run);
-    if (fault)
-        return retry(run, fault, err);
+    if (fault && !bb_failures_find(&job->lasting_faults, fault) && ++run->faults < FAULT_TRIES) {
+        retry(run, fault);
+        return 0;
+    }
     run->done = true;
     run->unpaid_build = run->request.kind == BB_REQUEST_BUILD || result->built;
     job->builds_started += result->built;
+    if (fault && !is_result(run, fault))
+        return give_up(run, fault, err);
+    if (fault && fault->tests.len && run->faults)
+        BB_PUSH(job->arena, &job->lasting_faults, *fault);
     /* A missing tool can be installed without any key changing. */
     if (result->step == BB_STEP_BUILD && result->exit_code == EXIT_NOT_FOUND)
         return 0;

@@ -10,6 +10,7 @@ struct bb_run {
     struct bb_error *fault; /* when done: why there is no result, or NULL */
     struct bb_result result;
     struct bb_reading reading;
+    bool from_store;
     bool unpaid_build; /* it ran build.run, and no trial has counted that yet */
 
     struct bb_job *job;

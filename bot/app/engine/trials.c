@@ -48,6 +48,8 @@ const char *bb_candidate_describe(const struct bb_job *job, const struct bb_cand
     if (candidate->siblings)
         text = bb_text_format(job->arena, "%s with %s", text,
                               bb_text_replace(job->arena, candidate->siblings, "\n", ", "));
+    if (candidate->like)
+        text = bb_text_format(job->arena, "%s, versioned like %.7s", text, candidate->like);
     if (candidate->downstream)
         text = bb_text_format(job->arena, "%s with the downstream at %.7s", text,
                               candidate->downstream);
@@ -92,8 +94,8 @@ static int start_inputs(struct bb_job *job, struct bb_trial *trial, struct bb_er
     struct bb_request request = {.kind = BB_REQUEST_BUILD,
                                  .version = lineup->version,
                                  .upstream = bb_request_upstream(job, lineup->build_commit)};
-    return bb_run_start(job, job->build_recipe, lineup->build_commit, &request,
-                        &work->upstream.build, err);
+    return bb_run_start(job, job->build_recipe, lineup->build_part, &request, &work->upstream.build,
+                        err);
 }
 
 static int start_sibling_build(struct bb_job *job, const struct bb_sibling *sibling,
@@ -165,10 +167,17 @@ static int finish(struct bb_job *job, struct bb_trial *trial, struct bb_run *run
     }
     trial->result = run->result;
     trial->reading = run->reading;
+    trial->borrowed = run->from_store;
     stop_work(trial, BB_TRIAL_DONE);
     announce(job, trial);
-    struct bb_attempt attempt = {trial->text, trial->repeat, run->key,
-                                 run->part,   trial->builds, trial->downloads};
+    struct bb_attempt attempt = {trial->text,
+                                 trial->repeat,
+                                 run->key,
+                                 run->part,
+                                 trial->builds,
+                                 trial->downloads,
+                                 trial->work->plan.wheels,
+                                 trial->borrowed};
     return job->id ? bb_store_add_attempt(job->store, job->id, &attempt, err) : 0;
 }
 
@@ -369,8 +378,17 @@ void bb_trials_cancel_all(struct bb_job *job)
         bb_trial_cancel(*trial);
 }
 
+/* The index may have replaced a wheel, or published a sibling that was missing. */
+static int wheels_today(struct bb_job *job, const struct bb_candidate *candidate,
+                        const char **wheels, struct bb_error *err)
+{
+    return bb_lineup_digest(job, candidate, wheels, err) < 0 && err->kind == BB_ERROR_CANCELLED ? -1
+                                                                                                : 0;
+}
+
 int bb_trials_resume(struct bb_job *job, struct bb_error *err)
 {
+    const char *checked = NULL, *wheels = NULL;
     struct bb_attempts attempts;
     if (bb_store_list_attempts(job->arena, job->store, job->id, &attempts, err) < 0)
         return -1;
@@ -381,12 +399,19 @@ int bb_trials_resume(struct bb_job *job, struct bb_error *err)
             return -1;
         if (!run || !bb_candidate_parse(job->arena, attempt->candidate, &candidate))
             continue;
+        if (!bb_text_equal(attempt->candidate, checked) && attempt->wheels &&
+            wheels_today(job, &candidate, &wheels, err) < 0)
+            return -1;
+        checked = attempt->candidate;
+        if (attempt->wheels && !bb_text_equal(attempt->wheels, wheels))
+            continue;
         struct bb_trial *trial = add(job, &candidate, attempt->candidate, attempt->repeat);
         trial->state = BB_TRIAL_DONE;
         trial->result = run->result;
         trial->reading = run->reading;
         trial->builds = attempt->builds;
         trial->downloads = attempt->downloads;
+        trial->borrowed = attempt->borrowed;
     }
     if (job->trials.len)
         bb_info(job->sink, "resuming job %s with %zu finished trial%s", job->id, job->trials.len,

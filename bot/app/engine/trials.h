@@ -22,6 +22,7 @@ struct bb_trial {
     const char *refusal; /* why the candidate could not be made; the result is then untestable */
     const char *wheel;   /* the SHA-256 of the published wheel, if this process fetched one */
     size_t builds, downloads;
+    bool borrowed; /* another job ran it, perhaps long ago */
 
     const char *text;
     struct bb_trial_work *work;

@@ -16,7 +16,11 @@ struct bb_candidate {
     const char *downstream; /* a commit, in place of the checkout as it is */
     const char *tests;      /* BISECT_TESTS */
     const char *runner;     /* the one that must run it */
+    const char *like;       /* a commit whose BISECT_VERSION and siblings it takes for its own */
 };
+
+/* The commit whose wheel, build or tree it rests on. */
+const char *bb_candidate_beneath(const struct bb_candidate *candidate);
 
 /* A text that is equal for equal candidates, and that bb_candidate_parse reads. It is stored. */
 const char *bb_candidate_text(struct bb_arena *arena, const struct bb_candidate *candidate);

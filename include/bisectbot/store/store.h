@@ -58,6 +58,8 @@ struct bb_attempt {
     size_t repeat;
     const char *key, *part;
     size_t builds, downloads; /* what it cost beside its test run */
+    const char *wheels;       /* a digest of the published wheels that it used, or NULL */
+    bool borrowed;            /* another job ran it */
 };
 
 struct bb_attempts {
