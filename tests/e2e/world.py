@@ -213,7 +213,7 @@ class World:
                 "run": f'python build.py "$BISECT_OUT" && built=ok || built=failed\n'
                 f'echo "$BISECT_COMMIT" >> "{self.counts}/builds"\n'
                 '[ "$built" = ok ]\n',
-                "estimate": "1m",
+                "estimate": "20s",
                 "overlay": ["flint/**/*.py"],
             },
             "test": {

@@ -6,6 +6,8 @@
 #include <math.h>
 
 static const double UNMEASURED_BUILD_S = 3600, UNMEASURED_RUN_S = 60, SHORTEST_RUN_S = 0.01;
+/* Beside builds, a run that seemed free would be repeated hundreds of times for next to nothing. */
+static const double SHORTEST_RUN_BESIDE_BUILDS_S = 1;
 /* Priors that the published wheels, and no commit, are at fault. */
 static const double WHEEL_FAULT_ABI = 0.6, WHEEL_FAULT_SYMBOL = 0.15, WHEEL_FAULT_OTHER = 0.02;
 
@@ -55,10 +57,12 @@ struct bb_search_costs bb_costs(const struct bb_bisection *b, const struct bb_ra
         if (!(*trial)->repeat && result->step == BB_STEP_RUN)
             add(&setup, fmax(seconds - result->run_seconds, 0));
     }
-    return (struct bb_search_costs){.build = range->upstream ? 0 : build_seconds(b),
+    double build = range->upstream ? 0 : build_seconds(b);
+    double shortest = build > 0 ? SHORTEST_RUN_BESIDE_BUILDS_S : SHORTEST_RUN_S;
+    return (struct bb_search_costs){.build = build,
                                     .download = range->download_seconds,
                                     .setup = mean_or(&setup, 0),
-                                    .run = fmax(mean_or(&run, UNMEASURED_RUN_S), SHORTEST_RUN_S)};
+                                    .run = fmax(mean_or(&run, UNMEASURED_RUN_S), shortest)};
 }
 
 bool bb_budget_is_spent(const struct bb_bisection *b)

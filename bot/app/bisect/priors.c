@@ -97,7 +97,6 @@ static int rank_range(struct bb_bisection *b, struct bb_range *range, struct bb_
         .loop = job->context->loop,
         .repo = range->repo,
         .graph = &range->graph,
-        .ignore = range->upstream ? (struct bb_texts){0} : job->config->upstream.ignore,
         .failures = failures.items,
         .failure_count = failures.len,
         .boosts = boosts.items,
@@ -105,6 +104,8 @@ static int rank_range(struct bb_bisection *b, struct bb_range *range, struct bb_
         .find_fix = b->options->find_fix,
         .downstream = &job->snapshot,
     };
+    if (!range->upstream)
+        request.ignore = job->config->upstream.ignore;
     if (bb_rank(job->arena, &request, rankings, err) < 0)
         return -1;
     for (size_t i = 0; i < inquiries.len; i++)

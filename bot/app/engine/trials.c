@@ -265,7 +265,7 @@ static int advance(struct bb_job *job, struct bb_trial *trial, struct bb_error *
         bb_run_start(job, work->plan.key, bb_text_format(job->arena, "%zu", trial->repeat),
                      &work->plan.request, &work->test, err) < 0)
         return -1;
-    if (!work->test->done)
+    if (!work->test || !work->test->done)
         return 0;
     return work->test->fault ? pass_on(work->test->fault, err)
                              : finish(job, trial, work->test, err);
