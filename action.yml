@@ -71,6 +71,7 @@ runs:
           ${{ runner.temp }}/bisectbot/state.db*
           ${{ runner.temp }}/bisectbot/blobs
           ${{ runner.temp }}/bisectbot/mirrors
+          ${{ runner.temp }}/bisectbot/wheels
         key: bisectbot-${{ runner.os }}-${{ runner.arch }}-${{ github.run_id }}-${{ github.run_attempt }}
         restore-keys: bisectbot-${{ runner.os }}-${{ runner.arch }}-
 
@@ -104,4 +105,5 @@ runs:
           ${{ runner.temp }}/bisectbot/state.db*
           ${{ runner.temp }}/bisectbot/blobs
           ${{ runner.temp }}/bisectbot/mirrors
+          ${{ runner.temp }}/bisectbot/wheels
         key: ${{ steps.restore.outputs.cache-primary-key }}
