@@ -16,8 +16,10 @@ SEARCH = """\
 """
 
 
-@pytest.mark.parametrize("sandbox", [None, "off"])
-def test_a_step_finds_no_credential(world, github, sandbox):
+@pytest.mark.parametrize(
+    ("sandbox", "spelling"), [(None, "{key}"), (None, "../{key.name}\n"), ("off", "{key}")]
+)
+def test_a_step_finds_no_credential(world, github, sandbox, spelling):
     # Beneath steps.writable, where nothing else would hide them.
     world.config["steps"]["writable"] = [str(world.root)]
     world.config["steps"]["pass_env"] = ["GITHUB_TOKEN", "BISECTBOT_APP_KEY_FILE"]
@@ -25,6 +27,7 @@ def test_a_step_finds_no_credential(world, github, sandbox):
         world.config["steps"]["sandbox"] = sandbox
     action = Action(world, github)
     key = become_app(action.env, github, world.root)
+    action.env["BISECTBOT_APP_KEY_FILE"] = spelling.format(key=key)
     action.env["GITHUB_TOKEN"] = "dummy-token-in-the-environment"
     search = SEARCH.format(counts=world.counts, key=key, app=world.app, state=world.state)
     world.config["build"]["run"] = search + world.config["build"]["run"]

@@ -6,6 +6,8 @@
 #include "bisectbot/git/program.h"
 #include "bisectbot/github/repos.h"
 
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -101,6 +103,11 @@ static void guard_steps(struct bb_duty *duty)
     steps->pass_env = passed;
     if (duty->options->git_dir)
         bb_texts_add(duty->arena, &steps->hidden, duty->options->git_dir);
+    /* The worker starts in another folder, where a relative path would name nothing. */
+    const char *key_file = duty->options->access.app_key_file;
+    char real[PATH_MAX];
+    if (key_file && realpath(key_file, real))
+        bb_texts_add(duty->arena, &steps->hidden, bb_text_copy(duty->arena, real));
 }
 
 int bb_downstream_open(struct bb_duty *duty, bool *configured, struct bb_error *err)
@@ -165,25 +172,75 @@ static int list_submodules(struct bb_duty *duty, const char *commit, struct bb_t
     return 0;
 }
 
-static int update_submodules(struct bb_duty *duty, const struct bb_texts *paths,
-                             struct bb_error *err)
+/* Not shallow, since the search may go back to any commit that the downstream once named. */
+static struct bb_git_call update_call(struct bb_duty *duty, const char *path, bool nested,
+                                      bool anonymous)
 {
-    struct bb_git_call call = {
-        .dir = duty->context.dir, .timeout_ms = SUBMODULES_TIMEOUT_MS, .user_config = true};
     /* Only a downstream that is itself on this machine may name repositories that are. */
-    const char *files = duty->git_url[0] == '/' || bb_text_starts(duty->git_url, "file://")
-                            ? "protocol.file.allow=always"
-                            : "protocol.file.allow=never";
-    const char *const start[] = {"-c",      files,    "--literal-pathspecs", "submodule",
-                                 "update",  "--init", "--recursive",         "--depth=1",
-                                 "--quiet", "--"};
-    for (size_t i = 0; i < BB_COUNT(start) + paths->len; i++)
-        BB_PUSH(duty->arena, &call.args,
-                i < BB_COUNT(start) ? start[i] : paths->items[i - BB_COUNT(start)]);
-    bb_info(&duty->context.sink, "fetching the submodules of %s", duty->repo);
+    bool local = duty->git_url[0] == '/' || bb_text_starts(duty->git_url, "file://");
+    struct bb_git_call call = {
+        .dir = duty->context.dir, .timeout_ms = SUBMODULES_TIMEOUT_MS, .user_config = !anonymous};
+    const char *const words[] = {"-c",
+                                 local ? "protocol.file.allow=always" : "protocol.file.allow=never",
+                                 "-c",
+                                 anonymous ? "protocol.ssh.allow=never"
+                                           : "protocol.ssh.allow=always",
+                                 "--literal-pathspecs",
+                                 "submodule",
+                                 "update",
+                                 "--init",
+                                 "--quiet",
+                                 nested ? "--recursive" : NULL,
+                                 "--",
+                                 path};
+    for (size_t i = 0; i < BB_COUNT(words); i++)
+        if (words[i])
+            BB_PUSH(duty->arena, &call.args, words[i]);
+    return call;
+}
+
+/* The token follows no redirect, so a public repository that was renamed needs a try without it. */
+static int update_trusted(struct bb_duty *duty, const char *path, bool nested, struct bb_error *err)
+{
+    struct bb_git_call call = update_call(duty, path, nested, false);
+    struct bb_error second;
     if (bb_github_git_env(duty->arena, duty->github, &call.env, err) < 0)
         return -1;
-    return bb_git_run(duty->arena, duty->context.loop, &call, NULL, err);
+    if (bb_git_run(duty->arena, duty->context.loop, &call, NULL, err) == 0)
+        return 0;
+    if (err->kind == BB_ERROR_CANCELLED)
+        return -1;
+    call = update_call(duty, path, nested, true);
+    if (bb_git_run(duty->arena, duty->context.loop, &call, NULL, &second) == 0)
+        return 0;
+    if (second.kind == BB_ERROR_CANCELLED)
+        *err = second;
+    return -1;
+}
+
+/* A submodule's commit gives the addresses of its own submodules, so those get credentials only
+ * where the trusted branch names that very commit. */
+static int update_submodule(struct bb_duty *duty, const char *commit, const char *path,
+                            struct bb_error *err)
+{
+    struct bb_repo *repo = bb_mirror_repo(duty->mirror);
+    const char *target = NULL, *trusted = NULL;
+    bb_info(&duty->context.sink, "fetching the submodule %s", path);
+    if (bb_repo_read_gitlink(duty->arena, repo, commit, path, &target, err) < 0 ||
+        bb_repo_read_gitlink(duty->arena, repo, bb_mirror_tip(duty->mirror), path, &trusted, err) <
+            0)
+        return -1;
+    if (bb_text_equal(target, trusted))
+        return update_trusted(duty, path, true, err);
+    if (update_trusted(duty, path, false, err) < 0)
+        return -1;
+    struct bb_git_call call = update_call(duty, path, true, true);
+    if (bb_git_run(duty->arena, duty->context.loop, &call, NULL, err) == 0)
+        return 0;
+    return bb_error_wrap(err,
+                         "cannot fetch the submodules of '%s', which get no credentials until "
+                         "%s has it at the same commit",
+                         path, bb_mirror_branch(duty->mirror));
 }
 
 int bb_downstream_check_out(struct bb_duty *duty, const char *commit, struct bb_error *err)
@@ -199,8 +256,10 @@ int bb_downstream_check_out(struct bb_duty *duty, const char *commit, struct bb_
         return 0;
     /* Their addresses come from the trusted branch, whatever the commit says. */
     if (git(duty, BB_ARGV("checkout", "--quiet", tip, "--", ".gitmodules"), NULL, err) < 0 ||
-        list_submodules(duty, commit, &paths, err) < 0 ||
-        (paths.len && update_submodules(duty, &paths, err) < 0))
+        list_submodules(duty, commit, &paths, err) < 0)
         return -1;
+    BB_EACH (const char *, path, &paths)
+        if (update_submodule(duty, commit, *path, err) < 0)
+            return -1;
     return git(duty, BB_ARGV("reset", "--quiet", "--hard"), NULL, err);
 }
