@@ -74,6 +74,7 @@ static int read_options(struct bb_cli *cli, const struct bb_context *context, co
     *options = (struct bb_trigger_options){
         .config_path = path,
         .config_dir = path || bb_config_find(cli->arena, context->dir) ? context->dir : NULL,
+        .actions_run = variable("GITHUB_RUN_ID"),
         .secrets = bb_cli_secrets(cli->arena)};
     use_checkout(cli->arena, context->dir, options);
     if (time && (!bb_duration_parse(time, &options->time_ms) || options->time_ms <= 0))

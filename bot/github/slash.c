@@ -45,6 +45,7 @@ const char *bb_slash_help(void)
            "| `/bisect log=URL` | Takes the log from a host in `github.log_hosts` |\n"
            "| `/bisect test=ID` | Traces only this test; may be repeated |\n"
            "| `/bisect skip=REF` | Leaves out a commit or `A..B`; may be repeated |\n"
+           "| `/bisect fresh` | Runs the tests again instead of using stored trials |\n"
            "| `/bisect continue` | Goes on with the unfinished job |\n"
            "| `/bisect cancel` | Stops the job |\n";
 }
@@ -200,7 +201,9 @@ static void take_option(struct parser *parser, const char *name, const char *val
 static void take_word(struct parser *parser, const char *word)
 {
     const char *good = NULL, *bad = NULL;
-    if (is_run_address(parser, word)) {
+    if (bb_regex_capture(parser->arena, "(?i)^-{0,2}(fresh)[.!]*$", unwrap(parser->arena, word))) {
+        parser->slash.fresh = true;
+    } else if (is_run_address(parser, word)) {
         take_run(parser, word);
     } else if (read_range(parser, word, &good, &bad)) {
         set_once(parser, &parser->slash.good, "good", good);

@@ -76,6 +76,15 @@ int bb_tracking_issue_open(struct bb_arena *arena, struct bb_github *github, con
         .body = bb_field_dump(arena, json_pack("{ssss}", "title", title, "body", body)),
         .take = take_opened,
         .out = issue};
-    return bb_api_create(arena, github, &call, look, &(struct search){arena, github, repo, issue},
-                         err);
+    struct search search = {arena, github, repo, issue};
+    struct bb_issue first;
+    if (bb_api_create(arena, github, &call, look, &search, err) < 0 ||
+        bb_tracking_issue_find(arena, github, repo, &first, err) < 0)
+        return -1;
+    if (!first.number || first.number >= issue->number)
+        return 0;
+    /* Another job opened one at the same time, and every search takes the oldest. */
+    int64_t duplicate = issue->number;
+    *issue = first;
+    return bb_github_set_issue_open(github, repo, duplicate, false, err);
 }

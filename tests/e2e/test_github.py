@@ -1,8 +1,11 @@
 """`bisectbot github`: from an event to a comment, with the real engine."""
 
+import functools
 import re
 import shutil
 import signal
+import threading
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -99,6 +102,71 @@ def test_the_life_of_a_failed_roll(world, github, action):
     assert [issue["state"] for issue in github.issues.values()] == ["open"]
 
 
+def test_events_that_arrive_in_mid_job(world, github, action):
+    culprit = failed_roll(world)
+    runner = github.add_run(head(world), {}, None, status="in_progress", path="bisectbot.yml")
+    failure = github.run_event(add_failure(world, github))
+    action.env["GITHUB_RUN_ID"] = str(runner["id"])
+    bot = hold_at_build(world, lambda: action.start("workflow_run", failure))
+    try:
+        action.env["GITHUB_RUN_ID"] = "1"
+        assert "already running" in action.say(1, "/bisect").stdout
+        action.end_run(add_failure(world, github, conclusion="success"))
+    finally:
+        (world.counts / "hold").unlink()
+        ended(bot)
+    assert kinds(github, 1) == ["reply", "green", "answer"]
+    answer = github.comments_on(1)[-1]
+    assert "has passed since" in answer and culprit.commit[:7] in answer
+
+    # The late answer does not count as a new failure.
+    action.end_run(add_failure(world, github, conclusion="success"))
+    assert kinds(github, 1) == ["reply", "green", "answer"]
+    assert github.issues[1]["state"] == "closed"
+
+
+def test_two_workflows_share_one_issue_and_early_errors_reach_it(world, github, action):
+    world.config["github"] = {"workflows": ["roll.yml", "other.yml"]}
+    failed_roll(world)
+    add_issue = github.add_issue
+
+    def add_after_a_rival(**fields):
+        add_issue(**fields)
+        return add_issue(**fields)
+
+    def states():
+        return [issue["state"] for issue in github.issues.values()]
+
+    github.add_issue = add_after_a_rival
+    roll = {"head_branch": "nightly"}
+    other = roll | {"path": ".github/workflows/other.yml"}
+    action.end_run(add_failure(world, github, "1" * 40, **roll), code=2)
+    github.fail("GET", "/jobs$", 403)
+    action.end_run(add_failure(world, github, **other), code=1)
+    gone, refused = github.comments_on(1)
+    assert "no longer has" in gone and "list the jobs" in refused
+    action.end_run(add_failure(world, github, conclusion="success", **roll))
+    assert states() == ["open", "closed"]
+    action.end_run(add_failure(world, github, conclusion="success", **other))
+    assert states() == ["closed", "closed"]
+
+
+def test_a_log_from_an_address_and_a_fresh_start(world, github, action):
+    world.config["github"] = {"log_hosts": [github.url.removeprefix("http://")]}
+    mended = world.counts / "mended"
+    world.config["test"]["run"] = f'[ ! -e "{mended}" ] || exit 0\n' + world.config["test"]["run"]
+    culprit = failed_roll(world)
+    github.logs[1] = world.log.read_text()
+    issue, command = github.add_issue(), f"/bisect log={github.url}/blobs/1"
+    action.say(issue, command)
+    assert culprit.commit[:7] in github.comments_on(issue)[-1]
+    assert [request.token for request in github.sent("GET", "^/blobs/")] == [""]
+
+    mended.touch()
+    action.say(issue, f"{command} fresh", code=3)
+    assert "`/bisect fresh`" in github.comments_on(issue)[-1]
+
+
 def test_runs_that_do_not_count(world, github, action):
     world.config["github"] = {"jobs": ["linux*"]}
     failed_roll(world)
@@ -150,7 +218,8 @@ def test_with_no_pin_the_last_green_log_gives_the_good_end(world, github, action
     add_green(0), add_green(1), add_green(0, fork=True)
     failure = add_failure(world, github)
     add_green(4)
-    done = action.end_run(failure, "--json", "-")
+    assert "has passed since" in action.end_run(failure).stdout
+    done = action.say(1, f"/bisect run={failure['id']}", "--json", "-")
     assert done.report["good"]["version"] == world.nightlies[1].version
     assert done.finding["culprit"]["commit"] == culprit.commit
     action.end_run(add_green(4))
@@ -162,6 +231,8 @@ def test_a_job_is_cancelled_killed_and_continued(world, github, action):
     linked = add_failure(world, github)
     github.add_run(head(world), {"test": "a later failure, which the issue is not about"})
     issue = github.add_issue(f"It failed: {linked['html_url']}")
+    no_roll = add_failure(world, github, path=".github/workflows/docs.yml")
+    github.add_comment(issue, f"So did {no_roll['html_url']}", "stranger")
     action.say(issue, "/bisect continue")
     assert "no unfinished job" in github.comments_on(issue)[0]
 
@@ -252,3 +323,61 @@ def test_submodule_addresses_come_from_the_default_branch(world, github, action)
     commit = branch(world, "roll", bad_pin(world) | {".gitmodules": modules})
     action.say(github.add_pull("roll", commit), "/bisect", code=4)
     assert (world.counts / "seen").read_text() == "from the library"
+
+
+@pytest.fixture
+def git_server(world):
+    """Serves `served/`, where /old has been renamed to /library, and notes who gets a token."""
+
+    class Handler(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            if "Authorization" in self.headers:
+                server.given_token.add(self.path.split("/")[1])
+            if not self.path.startswith("/old/"):
+                return super().do_GET()
+            self.send_response(301)
+            self.send_header("Location", self.path.replace("/old/", "/library/"))
+            return self.end_headers()
+
+    handler = functools.partial(Handler, directory=world.root / "served")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        server.given_token, server.url = set(), f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_a_renamed_submodule_is_bumped_to_one_with_its_own(world, github, action, git_server):
+    def publish(name, folder):
+        git(world.root, "clone", "-q", "--bare", str(folder), f"served/{name}")
+        git(world.root / "served" / name, "update-server-info")
+
+    def link(folder, path, address, commit):
+        entry = f'[submodule "{path}"]\npath = {path}\nurl = {git_server.url}/{address}\n'
+        (folder / ".gitmodules").write_text(entry)
+        git(folder, "add", ".gitmodules")
+        git(folder, "update-index", "--add", "--cacheinfo", f"160000,{commit},{path}")
+        git(folder, "commit", "-q", "-m", f"Move {path}")
+        return git(folder, "rev-parse", "HEAD")
+
+    error = "AssertionError: the inner library is here"
+    check = f"if [ -e library/inner/data.txt ]; then echo '{error}'; exit 1; fi\n"
+    world.config["test"]["run"] = check
+    failed_roll(world)
+    library = world.root / "library"
+    git(world.root, "init", "-q", "-b", "main", str(library))
+    (library / "data.txt").write_text("from the library")
+    git(library, "add", "-A"), git(library, "commit", "-q", "-m", "Begin")
+    first = git(library, "rev-parse", "HEAD")
+    publish("inner", library)
+    second = link(library, "inner", "inner", first)
+    publish("library", library)
+    github.add_run(link(world.app, "library", "old", first), {"test": ""}, "success")
+    git(world.app, "checkout", "-q", "-b", "roll")
+    bump = link(world.app, "library", "old", second)
+    publish(github.repo, world.app)
+    action.env["GITHUB_SERVER_URL"] = git_server.url
+    log = f"Successfully installed flint-{world.nightlies[3].version}\n{error}\n"
+    action.end_run(github.add_run(bump, {"test": log}, head_branch="roll"))
+    assert action.outputs["culprit"] == bump
+    assert git_server.given_token == {"example", "old"}

@@ -51,6 +51,9 @@ static void reads_verbs_and_run_addresses(void **state)
     assert_int_equal(bb_slash_parse(arena, "/bisect Cancel!").verb, BB_SLASH_CANCEL);
     assert_int_equal(bb_slash_parse(arena, "/bisect\tcontinue\nthanks").verb, BB_SLASH_CONTINUE);
     assert_int_equal(bb_slash_parse(arena, "/bisect --help").verb, BB_SLASH_HELP);
+    assert_true(bb_slash_parse(arena, "/bisect Fresh.").fresh);
+    assert_true(bb_slash_parse(arena, "/bisect a..b --fresh").fresh);
+    assert_false(bb_slash_parse(arena, "/bisect fresh..stale").fresh);
     struct bb_slash slash =
         bb_slash_parse(arena, "/bisect run=http://host/git/o/r/actions/runs/5/attempts/2");
     assert_string_equal(slash.run_repo, "o/r");

@@ -11,10 +11,11 @@
 /* What to bisect. */
 struct bb_roll_plan {
     struct bb_slash asked;
-    struct bb_run run;   /* the failed run, if there is one */
-    struct bb_pull pull; /* the pull request that is being tested, if there is one */
-    const char *head;    /* the downstream's commit */
-    bool moves_pin;      /* `head` pins something else than the branch that it left */
+    struct bb_run run;        /* the failed run, if there is one */
+    struct bb_run next_green; /* a later one of its workflow and branch that passed, if known */
+    struct bb_pull pull;      /* the pull request that is being tested, if there is one */
+    const char *head;         /* the downstream's commit */
+    bool moves_pin;           /* `head` pins something else than the branch that it left */
     struct bb_bisect_options options;
     struct bb_texts remarks; /* for the report's notes */
 };
@@ -78,6 +79,8 @@ int bb_plan_linked_failure(struct bb_duty *duty, const struct bb_issue *issue,
                            struct bb_error *err);
 /* The last run of the same workflow that passed before the plan's. Its id is 0 if none did. */
 int bb_plan_last_green(struct bb_duty *duty, struct bb_run *green, struct bb_error *err);
+/* Sets the plan's `next_green`, if there is such a run. */
+int bb_plan_next_green(struct bb_duty *duty, struct bb_error *err);
 
 /* plan.c */
 

@@ -9,6 +9,22 @@ static void on_progress(void *duty, const struct bb_report *report)
     bb_notices_progress(duty, report);
 }
 
+/* The engine's advice is worded for the command line. */
+static void reword_advice(struct bb_arena *arena, struct bb_report *report)
+{
+    BB_EACH (struct bb_finding, finding, &report->findings)
+        if (finding->advice)
+            finding->advice = bb_text_replace(arena, finding->advice, "--fresh", "`/bisect fresh`");
+}
+
+/* Hours may have passed. The answer is worth posting even if this cannot be found out. */
+static void look_for_green(struct bb_duty *duty)
+{
+    struct bb_error err;
+    if (duty->trigger->kind == BB_TRIGGER_RUN && bb_plan_next_green(duty, &err) < 0)
+        bb_warn(&duty->context.sink, "%s", bb_error_line(duty->arena, &err));
+}
+
 static int bisect(struct bb_duty *duty, struct bb_report *report, struct bb_error *err)
 {
     struct bb_bisect_options *options = &duty->plan.options;
@@ -22,6 +38,7 @@ static int bisect(struct bb_duty *duty, struct bb_report *report, struct bb_erro
         return -1;
     for (size_t i = 0; i < duty->plan.remarks.len; i++)
         bb_texts_add(duty->arena, &report->notes, duty->plan.remarks.items[i]);
+    reword_advice(duty->arena, report);
     if (report->reproduce)
         report->reproduce = bb_text_format(duty->arena, "git checkout %s && %s", duty->plan.head,
                                            report->reproduce);
@@ -43,6 +60,8 @@ int bb_duty_run_job(struct bb_duty *duty, struct bb_error *err)
     enum bb_note_kind kind = BB_NOTE_ANSWER;
     if (report->status == BB_STATUS_STOPPED)
         kind = duty->cancelled ? BB_NOTE_CANCELLED : BB_NOTE_PAUSED;
+    else
+        look_for_green(duty);
     duty->result->report = report;
     duty->result->summary = bb_report_headline(duty->arena, report);
     return bb_notices_report(duty, report, kind, err);

@@ -25,12 +25,21 @@ const char *bb_key_of_line(struct bb_arena *arena, const struct bb_run *run)
     return run->id ? bb_key_of_parts(arena, "line", &BB_ARGV(run->path, run->head_branch)) : NULL;
 }
 
+int64_t bb_note_number(const struct bb_duty *duty, const struct bb_note *note, const char *name)
+{
+    const char *value = bb_note_value(duty->arena, note, name);
+    int64_t number = 0;
+    return value && bb_text_to_count(value, &number) ? number : 0;
+}
+
 bool bb_note_is_current(const struct bb_duty *duty, const struct bb_note *note)
 {
     const char *line = bb_note_value(duty->arena, note, "line");
-    BB_EACH (const struct bb_note, later, &duty->thread.notes)
-        if (later->id > note->id && later->kind == BB_NOTE_GREEN &&
-            bb_text_equal(bb_note_value(duty->arena, later, "line"), line))
+    int64_t run = bb_note_number(duty, note, "run");
+    BB_EACH (const struct bb_note, green, &duty->thread.notes)
+        if (green->kind == BB_NOTE_GREEN &&
+            bb_text_equal(bb_note_value(duty->arena, green, "line"), line) &&
+            (green->id > note->id || bb_note_number(duty, green, "run") > run))
             return false;
     return true;
 }
@@ -92,6 +101,8 @@ static struct bb_note job_note(struct bb_duty *duty, enum bb_note_kind kind, con
         add_key(duty, &note,
                 bb_note_key(arena, "branch", run->head_branch ? run->head_branch : ""));
     }
+    if (kind == BB_NOTE_PROGRESS && duty->options->actions_run)
+        add_key(duty, &note, bb_note_key(arena, "runner", duty->options->actions_run));
     if (bb_note_is_unfinished(&note))
         add_key(duty, &note, key_of_ask(duty));
     return note;
@@ -118,6 +129,29 @@ static bool continues(const struct bb_duty *duty, const struct bb_note *note)
     return bb_note_has(note, duty->event_key) || bb_note_has(note, key_of_ask(duty)) ||
            (duty->trigger->kind == BB_TRIGGER_RUN &&
             bb_note_has(note, bb_key_of_line(duty->arena, &duty->plan.run)));
+}
+
+int bb_notices_running(struct bb_duty *duty, bool *running, struct bb_error *err)
+{
+    *running = false;
+    BB_EACH (const struct bb_note, note, &duty->thread.notes) {
+        int64_t runner = bb_note_number(duty, note, "runner");
+        struct bb_run run;
+        /* A rerun keeps its run's id. */
+        if (!runner || !continues(duty, note) ||
+            bb_text_equal(bb_note_value(duty->arena, note, "runner"), duty->options->actions_run))
+            continue;
+        if (bb_github_run(duty->arena, duty->github, duty->repo, runner, 0, &run, err) < 0)
+            return -1;
+        *running |= run.id && !run.conclusion;
+    }
+    return 0;
+}
+
+static const char *passed_since(const struct bb_duty *duty)
+{
+    return bb_text_format(duty->arena, "**The roll has passed since**, in %s.",
+                          bb_run_link(duty, &duty->plan.next_green));
 }
 
 /* What the bot has already said about a roll that keeps failing in one way. */
@@ -151,6 +185,8 @@ static const char *report_text(const struct bb_duty *duty, struct bb_arena *aren
     struct bb_buf text = {0};
     if (kind == BB_NOTE_CANCELLED)
         bb_buf_puts(&text, "**Cancelled.**\n\n");
+    if (duty->plan.next_green.id)
+        bb_buf_printf(&text, "%s This is about the failure before that.\n\n", passed_since(duty));
     bb_buf_puts(&text, bb_report_markdown(arena, report, &options));
     bb_buf_puts(&text, "\n<sub>bisectbot");
     if (duty->plan.run.id)
@@ -282,6 +318,19 @@ int bb_notices_cancelled(struct bb_duty *duty, struct bb_error *err)
 {
     const char *text =
         bb_text_format(duty->arena, "**Cancelled.** To go on, %s.\n", how_to_continue);
+    struct bb_note note = job_note(duty, BB_NOTE_CANCELLED, text);
+    return conclude(duty, &note, NULL, NULL, err);
+}
+
+int bb_notices_overtaken(struct bb_duty *duty, struct bb_error *err)
+{
+    bool begun = false;
+    BB_EACH (const struct bb_note, note, &duty->thread.notes)
+        begun |= note->kind == BB_NOTE_PROGRESS && bb_note_has(note, duty->event_key);
+    if (!begun)
+        return 0;
+    const char *text = bb_text_format(duty->arena, "%s To finish the job all the same, %s.\n",
+                                      passed_since(duty), how_to_continue);
     struct bb_note note = job_note(duty, BB_NOTE_CANCELLED, text);
     return conclude(duty, &note, NULL, NULL, err);
 }

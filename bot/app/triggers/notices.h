@@ -2,8 +2,9 @@
  *
  * A note's keys:
  *   event    each trigger that it answers       ask      the request, for `/bisect continue`
- *   line     a roll's workflow and branch       run      the latest failed run of that line
+ *   line     a roll's workflow and branch       run      the run of that line that it is about
  *   branch   that branch                        error    a digest of the error that it reports
+ *   runner   the Actions run that is doing the job
  * and those of its report (note_keys.h). */
 #pragma once
 
@@ -11,6 +12,9 @@
 
 /* Loads the issue. `*settled` says that this trigger has had its last word already. */
 int bb_notices_open(struct bb_duty *duty, int64_t issue, bool *settled, struct bb_error *err);
+
+/* Whether another Actions run is at work on the planned job. */
+int bb_notices_running(struct bb_duty *duty, bool *running, struct bb_error *err);
 
 /* Not for a job. */
 int bb_notices_reply(struct bb_duty *duty, const char *markdown, struct bb_error *err);
@@ -25,9 +29,15 @@ int bb_notices_cancelled(struct bb_duty *duty, struct bb_error *err);
 /* Posts the error if it can, and returns -1. */
 int bb_notices_error(struct bb_duty *duty, const struct bb_error *failure);
 
+/* For a job that the plan's `next_green` makes needless. It only ends the progress note of an
+ * earlier try. */
+int bb_notices_overtaken(struct bb_duty *duty, struct bb_error *err);
+
+/* 0 if it has no such key. */
+int64_t bb_note_number(const struct bb_duty *duty, const struct bb_note *note, const char *name);
 bool bb_note_is_unfinished(const struct bb_note *note);
 const char *bb_key_of_line(struct bb_arena *arena, const struct bb_run *run);
-/* Whether no green run of its line has been announced after the note. */
+/* Whether no green run of its line has been announced after the note, or is newer than its run. */
 bool bb_note_is_current(const struct bb_duty *duty, const struct bb_note *note);
 /* A Markdown link to the run. */
 const char *bb_run_link(const struct bb_duty *duty, const struct bb_run *run);

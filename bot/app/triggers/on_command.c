@@ -110,7 +110,13 @@ static int start(struct bb_duty *duty, struct bb_error *err)
         duty->result->needs_job = true;
         return 0;
     }
-    return plan_command(duty, err) < 0 ? bb_notices_error(duty, err) : bb_duty_run_job(duty, err);
+    bool running = false;
+    if (plan_command(duty, err) < 0 || bb_notices_running(duty, &running, err) < 0)
+        return bb_notices_error(duty, err);
+    if (!running)
+        return bb_duty_run_job(duty, err);
+    duty->result->summary = "the job is already running";
+    return bb_notices_reply(duty, "That job is already running. `/bisect cancel` stops it.\n", err);
 }
 
 int bb_duty_on_command(struct bb_duty *duty, struct bb_error *err)

@@ -41,11 +41,8 @@ static bool ends_failure(const struct bb_duty *duty)
     const char *line = bb_key_of_line(duty->arena, &duty->plan.run);
     int64_t latest = 0;
     BB_EACH (const struct bb_note, note, &duty->thread.notes) {
-        const char *value = bb_note_value(duty->arena, note, "run");
-        int64_t failed = 0;
-        if (is_red(duty, note) && bb_note_has(note, line) && value &&
-            bb_text_to_count(value, &failed))
-            latest = BB_MAX(latest, failed);
+        if (is_red(duty, note) && bb_note_has(note, line))
+            latest = BB_MAX(latest, bb_note_number(duty, note, "run"));
     }
     return latest && latest <= duty->plan.run.id;
 }
@@ -59,6 +56,8 @@ static int announce_green(struct bb_duty *duty, struct bb_error *err)
                                bb_run_link(duty, &duty->plan.run))};
     bb_texts_add(arena, &note.keys, duty->event_key);
     bb_texts_add(arena, &note.keys, bb_key_of_line(arena, &duty->plan.run));
+    bb_texts_add(arena, &note.keys,
+                 bb_text_format(arena, "run=%lld", (long long)duty->plan.run.id));
     if (bb_thread_write(arena, &duty->thread, &note, err) < 0)
         return -1;
     BB_PUSH(arena, &duty->thread.notes, note);
@@ -78,10 +77,12 @@ static int on_green(struct bb_duty *duty, struct bb_error *err)
         return 0;
     if (!settled && announce_green(duty, err) < 0)
         return -1;
-    /* Another workflow may still be failing. A side branch may never be run again. */
+    /* Another workflow may still be failing. Some other side branch may never be run again. */
     const char *on_default = bb_note_key(duty->arena, "branch", bb_mirror_branch(duty->mirror));
+    const char *branch = duty->plan.run.head_branch;
+    const char *on_own = bb_note_key(duty->arena, "branch", branch ? branch : "");
     BB_EACH (const struct bb_note, note, &duty->thread.notes)
-        if (is_red(duty, note) && bb_note_has(note, on_default))
+        if (is_red(duty, note) && (bb_note_has(note, on_default) || bb_note_has(note, on_own)))
             return 0;
     return tracking.open
                ? bb_github_set_issue_open(duty->github, duty->repo, tracking.number, false, err)
@@ -90,15 +91,28 @@ static int on_green(struct bb_duty *duty, struct bb_error *err)
 
 static int make_place(struct bb_duty *duty, struct bb_issue *tracking, struct bb_error *err)
 {
-    if (tracking->number && !tracking->open)
-        return bb_github_set_issue_open(duty->github, duty->repo, tracking->number, true, err);
-    if (duty->thread.issue)
-        return 0;
-    if (bb_tracking_issue_open(duty->arena, duty->github, duty->repo, tracking_title, tracking_text,
-                               tracking, err) < 0)
-        return -1;
-    duty->thread.issue = tracking->number;
-    return 0;
+    if (!duty->thread.issue) {
+        if (bb_tracking_issue_open(duty->arena, duty->github, duty->repo, tracking_title,
+                                   tracking_text, tracking, err) < 0)
+            return -1;
+        duty->thread.issue = tracking->number;
+    }
+    return tracking->number && !tracking->open
+               ? bb_github_set_issue_open(duty->github, duty->repo, tracking->number, true, err)
+               : 0;
+}
+
+/* For an error that comes before the job has its place. */
+static int post_error(struct bb_duty *duty, struct bb_issue *tracking,
+                      const struct bb_error *failure)
+{
+    struct bb_error err;
+    /* A pull request's run may be no roll at all, which is no reason to open an issue. */
+    if (failure->kind != BB_ERROR_CANCELLED &&
+        !bb_text_equal(duty->plan.run.event, "pull_request") &&
+        make_place(duty, tracking, &err) < 0)
+        bb_warn(&duty->context.sink, "%s", bb_error_line(duty->arena, &err));
+    return bb_notices_error(duty, failure);
 }
 
 static int ignore(struct bb_duty *duty, const char *why)
@@ -117,8 +131,14 @@ static int on_failure(struct bb_duty *duty, struct bb_error *err)
         return -1;
     if (settled)
         return 0;
+    if (bb_plan_next_green(duty, err) < 0)
+        return post_error(duty, &tracking, err);
+    if (plan->next_green.id) {
+        duty->result->summary = "the roll has passed since";
+        return bb_notices_overtaken(duty, err);
+    }
     if (bb_logs_failed_jobs(duty, &jobs, &excluded, err) < 0)
-        return -1;
+        return post_error(duty, &tracking, err);
     if (excluded)
         return ignore(duty, "no failed job is one of github.jobs");
     if (duty->options->triage) {
@@ -126,7 +146,7 @@ static int on_failure(struct bb_duty *duty, struct bb_error *err)
         return 0;
     }
     if (bb_plan_head(duty, err) < 0)
-        return -1;
+        return post_error(duty, &tracking, err);
     if (bb_text_equal(plan->run.event, "pull_request") && !plan->moves_pin)
         return ignore(duty, "the pull request changes no pin");
     if (make_place(duty, &tracking, err) < 0)

@@ -166,6 +166,7 @@ static void use_command(struct bb_roll_plan *plan)
     }
     options->tests = plan->asked.tests;
     options->skip = plan->asked.skip;
+    options->fresh = plan->asked.fresh;
 }
 
 int bb_plan_complete(struct bb_duty *duty, struct bb_error *err)

@@ -80,7 +80,9 @@ int bb_plan_linked_failure(struct bb_duty *duty, const struct bb_issue *issue, s
         bb_texts_add(duty->arena, &tried, links.items[i]);
         if (bb_github_run(duty->arena, duty->github, duty->repo, id, 0, &run, err) < 0)
             return -1;
-        if (bb_run_is_own(&run) && bb_conclusion_failed(run.conclusion)) {
+        /* Anyone can post a link. */
+        bool counts = !duty->config.github.workflows.len || bb_run_is_roll(duty, &run);
+        if (counts && bb_run_is_own(&run) && bb_conclusion_failed(run.conclusion)) {
             duty->plan.run = run;
             break;
         }
@@ -119,4 +121,23 @@ int bb_plan_last_green(struct bb_duty *duty, struct bb_run *green, struct bb_err
         green_on(duty, branch, green, err) < 0)
         return -1;
     return green->id ? 0 : green_on(duty, base, green, err);
+}
+
+int bb_plan_next_green(struct bb_duty *duty, struct bb_error *err)
+{
+    const struct bb_run *failed = &duty->plan.run;
+    struct bb_run_query query = {.workflow = workflow_file(duty->arena, failed),
+                                 .status = "success",
+                                 .branch = failed->head_branch,
+                                 .created_from = failed->created};
+    struct bb_runs runs;
+    if (bb_github_runs(duty->arena, duty->github, duty->repo, &query, &runs, err) < 0)
+        return -1;
+    BB_EACH (const struct bb_run, run, &runs) {
+        bool later = run->id == failed->id ? run->attempt > failed->attempt : run->id > failed->id;
+        if (later && bb_run_is_own(run) && bb_text_equal(run->conclusion, "success") &&
+            bb_text_equal(run->head_branch, failed->head_branch))
+            duty->plan.next_green = *run;
+    }
+    return 0;
 }

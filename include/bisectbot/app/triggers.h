@@ -12,6 +12,7 @@ struct bb_trigger_options {
     const char *git_dir;     /* of a checkout that may hold credentials; steps do not see it */
     const char *config_path; /* in place of the file on the default branch */
     const char *config_dir; /* where its paths on this machine start; default: the job's checkout */
+    const char *actions_run; /* the id of the Actions run that this process is part of, or NULL */
     struct bb_texts secrets; /* to redact, beside the tokens */
     int64_t time_ms;         /* stop with a partial report after this long; 0 means never */
     bool triage;             /* do only what is quick, and say whether a job is needed */

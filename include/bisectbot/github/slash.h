@@ -24,12 +24,13 @@ struct bb_slash {
     int64_t run, attempt;
     const char *run_repo; /* where the run was given by its address */
     struct bb_texts tests, skip;
+    bool fresh;
 };
 
 /* Takes the first line that starts with /bisect, outside quotes and code. */
 struct bb_slash bb_slash_parse(struct bb_arena *arena, const char *comment);
-/* A line that parses to the same BB_SLASH_BISECT request, without the run's repository or attempt.
- */
+/* A line that parses to the same BB_SLASH_BISECT request, without the run's repository or attempt,
+ * and without `fresh`, which would make a continued job start over. */
 const char *bb_slash_text(struct bb_arena *arena, const struct bb_slash *slash);
 /* Markdown that lists the forms. */
 const char *bb_slash_help(void);
