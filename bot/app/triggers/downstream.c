@@ -196,6 +196,11 @@ static struct bb_git_call update_call(struct bb_duty *duty, const char *path, bo
     for (size_t i = 0; i < BB_COUNT(words); i++)
         if (words[i])
             BB_PUSH(duty->arena, &call.args, words[i]);
+    /* curl looks for passwords in the home folder. A bare name is unset. */
+    if (anonymous) {
+        BB_PUSH(duty->arena, &call.env, bb_text_format(duty->arena, "HOME=%s", duty->folder));
+        BB_PUSH(duty->arena, &call.env, "NETRC");
+    }
     return call;
 }
 
