@@ -110,6 +110,8 @@ void bb_forecast_cost(const struct inquiry *inquiry, struct bb_decision *decisio
                   (inquiry->flaky ? decision->failure_rate : 1);
     double at_once = log2((double)BB_MAX(inquiry->search->slots, 1) + 1);
     decision->expected_builds = inquiry->search->unpublished == BB_FROM_BUILD ? outlook.builds : 0;
+    decision->expected_downloads = outlook.wheels;
+    decision->expected_runs = runs;
     decision->expected_seconds = (outlook.builds * costs->build + outlook.wheels * costs->download +
                                   trials * costs->setup + runs * costs->run) /
                                  at_once;

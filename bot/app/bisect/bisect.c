@@ -30,7 +30,8 @@ static int read_logs(struct bb_bisection *b, struct bb_error *err)
         b->report->drifted = bb_reading_drift(job->arena, &baseline, &b->log);
     }
     if (options->log && !b->log.failures.len)
-        bb_note(b, "The log shows no failure, so what fails at the bad end was traced.");
+        bb_note(b, "The log %s, so what fails at the bad end is traced.",
+                b->log.lines ? "shows no failure" : "is empty");
     bb_inquire_into_log(b);
     return 0;
 }
@@ -155,6 +156,9 @@ static int plan(struct bb_bisection *b, struct bb_error *err)
         return -1;
     bb_decide(b, first);
     b->report->expected.builds = (size_t)(first->decision.expected_builds + 0.5);
+    b->report->expected.downloads =
+        BB_MIN((size_t)(first->decision.expected_downloads + 0.5), b->range.wheel_count);
+    b->report->expected.test_runs = (size_t)(first->decision.expected_runs + 0.5);
     b->report->expected.seconds = first->decision.expected_seconds;
     return bb_summarize(b, BB_STATUS_PLANNED, err);
 }

@@ -89,6 +89,8 @@ struct bb_decision {
     double failure_rate;    /* where the failure is live */
     bool flaky;             /* it was seen to come and go on one candidate */
     double expected_builds; /* still to come */
+    double expected_downloads;
+    double expected_runs;
     double expected_seconds;
 };
 
