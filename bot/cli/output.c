@@ -42,6 +42,23 @@ static bool can_write(struct bb_arena *arena, const char *path)
     return true;
 }
 
+static bool is_same_file(const char *one, const char *other)
+{
+    struct stat a, b;
+    return other && stat(one, &a) == 0 && stat(other, &b) == 0 && S_ISREG(a.st_mode) &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static bool is_input(const struct bb_cli *cli, const char *path)
+{
+    static const char *const inputs[] = {"log", "baseline", "config"};
+    for (size_t i = 0; i < BB_COUNT(inputs); i++)
+        if (is_same_file(path, bb_cli_value(cli, inputs[i])))
+            return true;
+    return (cli->operands.len && is_same_file(path, cli->operands.items[0])) ||
+           is_same_file(path, bb_config_find(cli->arena, "."));
+}
+
 int bb_cli_check_outputs(const struct bb_cli *cli, struct bb_error *err)
 {
     const char *json = bb_cli_value(cli, "json"), *markdown = bb_cli_value(cli, "markdown");
@@ -51,9 +68,14 @@ int bb_cli_check_outputs(const struct bb_cli *cli, struct bb_error *err)
     }
     for (size_t i = 0; i < BB_COUNT(formats); i++) {
         const char *path = bb_cli_value(cli, formats[i]);
-        if (!path || is_stdout(path) || can_write(cli->arena, path))
+        if (!path || is_stdout(path))
             continue;
-        bb_error_set_errno(err, "cannot write '%s'", path);
+        if (is_input(cli, path))
+            bb_fail_usage(err, "--%s would overwrite '%s', which is an input", formats[i], path);
+        else if (can_write(cli->arena, path))
+            continue;
+        else
+            bb_error_set_errno(err, "cannot write '%s'", path);
         err->kind = BB_ERROR_USAGE;
         return bb_error_hint(err, "give --%s another file, or - for stdout", formats[i]);
     }
