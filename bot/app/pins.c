@@ -133,13 +133,17 @@ static int explain_no_pin(const struct state *state, const char *path, const str
     bb_fail_usage(err, "%s holds no pin of %s", path, name ? name : "the upstream");
     if (bb_regex_capture(state->arena, "(?m)^<{7} ", entry->bytes.data))
         return bb_error_hint(err, "resolve the merge conflict in it");
+    if (strspn(entry->bytes.data, " \t\r\n") == entry->bytes.len)
+        return bb_error_hint(err, "it is empty: write a version or a commit in it");
     if (state->query.pattern)
         bb_error_cause(err, "pin.pattern finds no commit, version or ref in it");
     const char *lead = bb_regex_capture(
         state->arena, "(?m)(\\w[\\w \"'=:-]{0,60}?)(?:\\b[0-9a-fA-F]{40}\\b|\\b\\d+\\.\\d+\\.\\d)",
         entry->bytes.data);
     lead = bb_text_replace(state->arena, lead ? lead : "NAME = \"", "'", "''");
-    return bb_error_hint(err, "say where the value is, such as with pin.pattern: '%s([\\w.+]+)'",
+    return bb_error_hint(err,
+                         "pin one exact version or commit, or say where the value is, such as with "
+                         "pin.pattern: '%s([\\w.+]+)'",
                          lead);
 }
 

@@ -55,8 +55,10 @@ static int read_chunk(struct source *source, struct bb_error *err)
     gzerror(source->file, &problem);
     if (len > 0 || problem == Z_OK)
         return len;
-    if (problem == Z_ERRNO)
-        return bb_fail_usage(err, "%s", strerror(errno));
+    if (problem == Z_ERRNO) {
+        bb_fail_usage(err, "%s", strerror(errno));
+        return bb_error_hint(err, "give one log, or the zip of a run's logs as it was downloaded");
+    }
     bb_fail_usage(err, "its gzip data is %s", problem == Z_BUF_ERROR ? "cut short" : "damaged");
     return bb_error_hint(err, "download it again, or pipe what `zcat` can read of it to `-`");
 }

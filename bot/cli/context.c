@@ -19,6 +19,18 @@ static int resolve(struct bb_arena *arena, const char *path, const char **resolv
     return 0;
 }
 
+static int fail_without_config(struct bb_arena *arena, const char *dir, struct bb_error *err)
+{
+    bb_fail_usage(err, "there is no bisectbot.yml or .github/bisectbot.yml in %s", dir);
+    while (!bb_text_equal(dir, "/")) {
+        dir = bb_path_parent(arena, dir);
+        if (bb_config_find(arena, dir))
+            return bb_error_hint(err, "run this in %s, which has one", dir);
+    }
+    return bb_error_hint(err, "run this at the top of your project; `bisectbot init` writes the "
+                              "file, and --config names another");
+}
+
 int bb_cli_config(struct bb_cli *cli, enum bb_config_need need, const struct bb_config **config,
                   struct bb_error *err)
 {
@@ -31,12 +43,8 @@ int bb_cli_config(struct bb_cli *cli, enum bb_config_need need, const struct bb_
     path = path ? path : bb_config_find(cli->arena, dir);
     if (!path && need == BB_CONFIG_OPTIONAL)
         return 0;
-    if (!path) {
-        bb_error_set(err, BB_ERROR_USAGE,
-                     "there is no bisectbot.yml or .github/bisectbot.yml in %s", dir);
-        return bb_error_hint(err, "run this at the top of your project; `bisectbot init` writes "
-                                  "the file, and --config names another");
-    }
+    if (!path)
+        return fail_without_config(cli->arena, dir, err);
     struct bb_config *loaded = BB_NEW(cli->arena, struct bb_config);
     if (bb_config_load(cli->arena, path, dir, loaded, err) < 0)
         return -1;
@@ -68,6 +76,8 @@ static int make_state_dir(const struct bb_cli *cli, const char **dir, struct bb_
     umask(mask);
     if (status == 0 && !bb_dir_exists(path))
         status = bb_fail_usage(err, "it is not a folder");
+    if (status == 0 && access(path, W_OK | X_OK) < 0)
+        status = bb_fail_errno(err, "it is not writable");
     if (status == 0)
         return resolve(cli->arena, path, dir, err);
     bb_error_push_message(err, "cannot keep the state in '%s'", path);

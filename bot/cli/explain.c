@@ -18,6 +18,8 @@ static int explain(struct bb_cli *cli, struct bb_explanation *explanation, struc
     if ((baseline && bb_read_log(cli->arena, baseline, patterns, &before, err) < 0) ||
         bb_read_log(cli->arena, log, patterns, &explanation->reading, err) < 0)
         return -1;
+    if (!explanation->reading.lines)
+        bb_warn(&cli->sink, "the log is empty: save the failed job's whole output, stderr too");
     if (baseline) {
         bb_reading_apply_baseline(cli->arena, &explanation->reading, &before);
         explanation->drifted = bb_reading_drift(cli->arena, &before, &explanation->reading);

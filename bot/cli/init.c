@@ -1,6 +1,9 @@
 #include "cli.h"
 
 #include "bisectbot/app/init.h"
+#include "bisectbot/os/file.h"
+
+#include <unistd.h>
 
 static void show(struct bb_cli *cli, const struct bb_init_file *file, bool dry_run)
 {
@@ -12,6 +15,21 @@ static void show(struct bb_cli *cli, const struct bb_init_file *file, bool dry_r
         bb_cli_print(cli, "Wrote %s\n", file->path);
 }
 
+static void warn_if_nested(struct bb_cli *cli, const char *dir)
+{
+    const char *top = dir;
+    while (access(bb_path_join(cli->arena, top, ".git"), F_OK) < 0) {
+        if (bb_text_equal(top, "/"))
+            return;
+        top = bb_path_parent(cli->arena, top);
+    }
+    if (top != dir)
+        bb_warn(&cli->sink,
+                "GitHub reads workflows only at the top of the checkout, %s; "
+                "run `bisectbot init` there, unless this folder is a project of its own",
+                top);
+}
+
 static int run(struct bb_cli *cli, struct bb_error *err)
 {
     struct bb_init_options options = {
@@ -21,8 +39,10 @@ static int run(struct bb_cli *cli, struct bb_error *err)
     };
     struct bb_context context;
     struct bb_init_result result;
-    if (bb_cli_context(cli, BB_CONFIG_UNUSED, &context, err) < 0 ||
-        bb_init(cli->arena, &context, &options, &result, err) < 0)
+    if (bb_cli_context(cli, BB_CONFIG_UNUSED, &context, err) < 0)
+        return -1;
+    warn_if_nested(cli, context.dir);
+    if (bb_init(cli->arena, &context, &options, &result, err) < 0)
         return -1;
     BB_EACH (const char *, line, &result.found)
         bb_cli_print(cli, "%s\n", *line);

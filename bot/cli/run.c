@@ -69,9 +69,12 @@ static int post(struct bb_cli *cli, const struct bb_context *context,
                 struct bb_error *err)
 {
     const char *url = NULL;
-    if (bb_publish(cli->arena, context, target, report, &url, err) < 0)
+    if (bb_publish(cli->arena, context, target, report, &url, err) < 0) {
+        if (!*err->hint)
+            bb_error_set_hint(err, "run the same command again; it repeats no finished trial");
         return bb_error_wrap(err, "the report is stored as job %s, but was not posted",
                              report->job ? report->job : "(none)");
+    }
     bb_info(&cli->sink, "posted %s", url ? url : "the comment");
     return 0;
 }

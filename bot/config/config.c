@@ -26,6 +26,8 @@ int bb_config_load(struct bb_arena *arena, const char *path, const char *dir,
     path = bb_path_join(arena, dir, path);
     if (bb_file_read(arena, path, BB_CONFIG_BYTES_MAX, &bytes, err) < 0) {
         err->kind = BB_ERROR_USAGE;
+        if (bb_dir_exists(path))
+            return bb_error_hint(err, "name the file itself, and run this in the project's folder");
         return bb_file_exists(path) ? -1
                                     : bb_error_hint(err, "`bisectbot init` writes a configuration");
     }
