@@ -1,14 +1,16 @@
-/* Submodules are fetched outside the sandbox, with the runner's own git credentials, into shallow
- * mirrors that the slots share. Their addresses are read from the commit and never from the tree.
- */
+/* Submodules are fetched outside the sandbox, into shallow mirrors that the slots share. Their
+ * addresses are read from the commit and never from the tree. No one has reviewed that commit, so
+ * only an address beside the configured repository gets the runner's credentials and its disk. */
 #include "tree.h"
 
+#include "bisectbot/base/regex.h"
 #include "bisectbot/git/program.h"
 
 #include <string.h>
 #include <unistd.h>
 
 #define GITLINK "160000 commit "
+#define LAST_NAME "(?!\\.\\.?/*\\z)[\\w.+ -]+/*\\z"
 
 enum {
     DEPTH_MAX = 8,
@@ -20,6 +22,7 @@ enum {
 struct submodule {
     const char *path;
     struct bb_source source;
+    bool trusted;
 };
 
 struct submodules {
@@ -104,38 +107,56 @@ static int list_submodules(const struct bb_slot *slot, const struct bb_source *p
             continue;
         struct bb_source source = {.commit = bb_text_slice(arena, id, ID_DIGITS),
                                    .url = resolve_url(arena, parent->url, url)};
-        BB_PUSH(arena, found, (struct submodule){path, source});
+        BB_PUSH(arena, found, (struct submodule){.path = path, .source = source});
     }
     if (found->len > SUBMODULES_MAX)
         return bb_fail(err, "%.10s has more than %d submodules", parent->commit, SUBMODULES_MAX);
     return 0;
 }
 
-static bool is_local(const char *url)
+/* The host and owner, or the parent folder. NULL for an address that could lead out of it. */
+static const char *place_of(struct bb_arena *arena, const char *url)
 {
-    return !url || url[0] == '/' || bb_text_starts(url, "file://");
+    if (!url)
+        return NULL;
+    const char *folder = bb_regex_capture(arena, "\\A(?:file://)?(/(?:.*/)?)" LAST_NAME, url);
+    const char *owner = bb_regex_capture(
+        arena, "\\A(?:https?|ssh|git)://(?:[\\w.~:%+=-]+@)?([\\w.:-]+/(?:.*/)?)" LAST_NAME, url);
+    const char *short_form =
+        bb_regex_capture(arena, "\\A(?:[\\w.-]+@)?([\\w.-]+:(?!//)(?:.*/)?)" LAST_NAME, url);
+    if (short_form)
+        return bb_text_replace(arena, short_form, ":", "/");
+    return folder ? folder : owner;
 }
 
-/* A commit from the network may not ask for a repository on this machine. */
-static int fetch(const struct bb_slot *slot, const struct bb_source *parent,
-                 const struct bb_source *source, const char *depth, const char *refspec,
-                 struct bb_error *err)
+static bool can_be_anonymous(struct bb_arena *arena, const char *url)
 {
-    const char *protocols = is_local(parent->url) ? "GIT_ALLOW_PROTOCOL=http:https:ssh:git:file"
-                                                  : "GIT_ALLOW_PROTOCOL=http:https:ssh:git";
+    return bb_regex_capture(arena, "\\A(https?|git)://", url) != NULL;
+}
+
+static int fetch(const struct bb_slot *slot, const struct submodule *submodule, const char *depth,
+                 const char *refspec, struct bb_error *err)
+{
+    const struct bb_source *source = &submodule->source;
+    /* curl looks for passwords in the home folder. A bare name is unset. */
+    struct bb_texts anonymous =
+        BB_ARGV("GIT_ALLOW_PROTOCOL=http:https:git", "NETRC", "GIT_SSL_CERT",
+                bb_text_format(slot->arena, "HOME=%s", source->git_dir));
+    struct bb_texts trusted = BB_ARGV("GIT_ALLOW_PROTOCOL=http:https:ssh:git:file");
     struct bb_git_call call = {.args = BB_ARGV("fetch", "-q", "--no-tags", "--no-write-fetch-head",
                                                "--no-auto-gc", "--no-recurse-submodules", depth,
                                                "--", source->url, refspec),
                                .git_dir = source->git_dir,
-                               .env = BB_ARGV(protocols),
+                               .env = submodule->trusted ? trusted : anonymous,
                                .timeout_ms = slot->config->build.timeout_ms,
-                               .user_config = true};
+                               .user_config = submodule->trusted};
     return bb_git_run(slot->arena, slot->loop, &call, NULL, err);
 }
 
-static int fetch_commit(const struct bb_slot *slot, const struct bb_source *parent,
-                        const struct bb_source *source, bool *exists, struct bb_error *err)
+static int fetch_commit(const struct bb_slot *slot, const struct submodule *submodule, bool *exists,
+                        struct bb_error *err)
 {
+    const struct bb_source *source = &submodule->source;
     struct bb_arena *arena = slot->arena;
     const char *ref = bb_text_format(arena, "refs/held/%s", source->commit);
     const char *shallow = bb_path_join(arena, source->git_dir, "shallow");
@@ -150,11 +171,11 @@ static int fetch_commit(const struct bb_slot *slot, const struct bb_source *pare
     unlink(bb_text_format(arena, "%s.lock", shallow));
     if (bb_git_run(arena, slot->loop, &init, NULL, err) < 0)
         return -1;
-    if (fetch(slot, parent, source, "--depth=1",
-              bb_text_format(arena, "%s:%s", source->commit, ref), err) == 0)
+    if (fetch(slot, submodule, "--depth=1", bb_text_format(arena, "%s:%s", source->commit, ref),
+              err) == 0)
         return 0;
     /* Not every server gives out commits by id. If this works, the network is not to blame. */
-    if (fetch(slot, parent, source, bb_file_exists(shallow) ? "--unshallow" : "--force",
+    if (fetch(slot, submodule, bb_file_exists(shallow) ? "--unshallow" : "--force",
               "+refs/heads/*:refs/heads/*", err) < 0 ||
         capture_git(slot, source->git_dir, BB_ARGV("update-ref", ref, source->commit), &held, err) <
             0)
@@ -163,8 +184,8 @@ static int fetch_commit(const struct bb_slot *slot, const struct bb_source *pare
     return 0;
 }
 
-static int mirror(const struct bb_slot *slot, const struct bb_source *parent,
-                  struct submodule *submodule, bool *exists, struct bb_error *err)
+static int mirror(const struct bb_slot *slot, struct submodule *submodule, bool *exists,
+                  struct bb_error *err)
 {
     struct bb_source *source = &submodule->source;
     const char *name =
@@ -173,13 +194,14 @@ static int mirror(const struct bb_slot *slot, const struct bb_source *parent,
     int lock = -1;
     if (bb_slot_lock_shared(slot, name, &lock, err) < 0)
         return -1;
-    int status = fetch_commit(slot, parent, source, exists, err);
+    int status = fetch_commit(slot, submodule, exists, err);
     close(lock);
     if (status == 0)
         return 0;
     bb_error_wrap(err, "cannot fetch the submodule '%s'", submodule->path);
-    return bb_error_hint(err, "check that git on this runner can fetch %s",
-                         bb_git_public_url(slot->arena, source->url));
+    return bb_error_hint(err, "check that git on this runner can fetch %s%s",
+                         bb_git_public_url(slot->arena, source->url),
+                         submodule->trusted ? "" : " with no credentials and no git configuration");
 }
 
 /* A submodule that lies in a kept folder is still cleaned, apart from patterns that reach into it.
@@ -198,8 +220,34 @@ static struct bb_texts patterns_inside(struct bb_arena *arena, const struct bb_t
     return inside;
 }
 
-static int descend(struct bb_work *work, const struct bb_checkout *parent, int depth,
-                   struct bb_error *err)
+/* Mirrors the submodule's commit, or ends the work as untestable. */
+static int obtain(struct bb_work *work, const char *trusted_place, struct submodule *submodule,
+                  struct bb_error *err)
+{
+    struct bb_arena *arena = work->slot->arena;
+    struct bb_source *source = &submodule->source;
+    const char *objection = NULL;
+    bool exists = false;
+    submodule->trusted =
+        trusted_place && bb_text_equal(place_of(arena, source->url), trusted_place);
+    /* A relative address has inherited any password in its parent's. */
+    if (!submodule->trusted)
+        source->url = bb_git_public_url(arena, source->url);
+    if (!submodule->trusted && !can_be_anonymous(arena, source->url))
+        objection = bb_text_format(
+            arena, "is at %s, which is neither public nor beside the upstream", source->url);
+    else if (mirror(work->slot, submodule, &exists, err) < 0)
+        return -1;
+    else if (!exists)
+        objection = bb_text_format(arena, "no longer has the commit %s", source->commit);
+    if (objection)
+        bb_work_end(work, BB_STEP_BUILD, BB_ENDED_UNTESTABLE,
+                    bb_text_format(arena, "the submodule %s %s\n", submodule->path, objection));
+    return 0;
+}
+
+static int descend(struct bb_work *work, const char *trusted_place,
+                   const struct bb_checkout *parent, int depth, struct bb_error *err)
 {
     const struct bb_slot *slot = work->slot;
     struct submodules submodules = {0};
@@ -211,19 +259,13 @@ static int descend(struct bb_work *work, const struct bb_checkout *parent, int d
         return -1;
     for (size_t i = 0; i < submodules.len && !bb_work_ended(work); i++) {
         struct submodule *submodule = &submodules.items[i];
-        bool exists = false;
-        if (mirror(slot, &parent->source, submodule, &exists, err) < 0)
+        if (obtain(work, trusted_place, submodule, err) < 0)
             return -1;
         struct bb_checkout checkout = {
             submodule->source, bb_path_join(slot->arena, parent->dir, submodule->path),
             patterns_inside(slot->arena, &parent->keep, submodule->path)};
-        if (!exists)
-            bb_work_end(work, BB_STEP_BUILD, BB_ENDED_UNTESTABLE,
-                        bb_text_format(slot->arena,
-                                       "the submodule %s no longer has the commit %s\n",
-                                       submodule->path, submodule->source.commit));
-        else if (bb_tree_checkout(slot, &checkout, err) < 0 ||
-                 descend(work, &checkout, depth + 1, err) < 0)
+        if (!bb_work_ended(work) && (bb_tree_checkout(slot, &checkout, err) < 0 ||
+                                     descend(work, trusted_place, &checkout, depth + 1, err) < 0))
             return -1;
     }
     return 0;
@@ -232,5 +274,5 @@ static int descend(struct bb_work *work, const struct bb_checkout *parent, int d
 int bb_tree_checkout_submodules(struct bb_work *work, const struct bb_checkout *checkout,
                                 struct bb_error *err)
 {
-    return descend(work, checkout, 0, err);
+    return descend(work, place_of(work->slot->arena, checkout->source.url), checkout, 0, err);
 }
