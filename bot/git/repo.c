@@ -178,3 +178,19 @@ const char *bb_repo_slug(struct bb_arena *arena, struct bb_repo *repo)
     const char *url = bb_repo_remote_url(arena, repo);
     return url ? bb_git_url_slug(arena, url) : NULL;
 }
+
+const char *bb_repo_identity(struct bb_arena *arena, const char *dir)
+{
+    struct bb_repo *checkout = NULL;
+    struct bb_error ignored;
+    if (bb_repo_open_checkout(dir, &checkout, &ignored) < 0 || !checkout)
+        return dir;
+    const char *url = bb_repo_remote_url(arena, checkout), *identity = dir;
+    if (url) {
+        url = bb_git_public_url(arena, url);
+        size_t len = strlen(url) - (bb_text_ends(url, ".git") ? strlen(".git") : 0);
+        identity = bb_text_format(arena, "%.*s\n%s", (int)len, url, bb_repo_prefix(checkout));
+    }
+    bb_repo_free(checkout);
+    return identity;
+}

@@ -1,9 +1,12 @@
 #include "state.h"
 
 #include "bisectbot/git/program.h"
+#include "bisectbot/git/repo.h"
 #include "bisectbot/os/file.h"
 
+#include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     SILENCE_DEFAULT_MS = 300000,
@@ -51,16 +54,26 @@ static void list_secrets(struct bb_pool *pool)
         hide(pool, bb_path_join(arena, config->upstream.repo, ".git/config"));
 }
 
+/* Steps leave things in their slots, so no two downstreams share any. */
+static const char *name_project(struct bb_pool *pool)
+{
+    const char *dir = pool->options.dir;
+    struct bb_digest *digest = bb_digest_new();
+    bb_digest_field(digest, pool->options.config->upstream.repo);
+    bb_digest_field(digest, dir ? bb_repo_identity(&pool->arena, dir) : NULL);
+    return bb_text_slice(&pool->arena, bb_digest_finish(digest, &pool->arena), PROJECT_DIGITS);
+}
+
 void bb_roster_init(struct bb_pool *pool)
 {
     const struct bb_config *config = pool->options.config;
     struct bb_arena *arena = &pool->arena;
-    const char *repo = config->upstream.repo ? config->upstream.repo : "";
-    pool->setup = (struct bb_setup){
-        .config = *config,
-        .project = bb_text_slice(arena, bb_digest_of(arena, repo, strlen(repo)), PROJECT_DIGITS),
-        .state_dir = pool->options.state_dir,
-        .runner.silence_ms = SILENCE_DEFAULT_MS};
+    char here[PATH_MAX];
+    pool->setup = (struct bb_setup){.config = *config,
+                                    .project = name_project(pool),
+                                    .state_dir = pool->options.state_dir,
+                                    .bot_dir = bb_text_copy(arena, getcwd(here, sizeof(here))),
+                                    .runner.silence_ms = SILENCE_DEFAULT_MS};
     list_secrets(pool);
     pool->setup.config.wheels.indexes = (struct bb_texts){0};
     for (size_t i = 0; i < config->wheels.indexes.len; i++)

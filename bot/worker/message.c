@@ -126,6 +126,7 @@ static const struct bb_codec_field setup_fields[] = {
     STRUCT(bb_setup, runner, runner_fields),
     NEEDED(bb_setup, project, is_name),
     TEXT(bb_setup, state_dir),
+    TEXT(bb_setup, bot_dir),
     TEXTS(bb_setup, hidden),
     BB_FIELD(bb_setup, slot, BB_FIELD_SIZE),
     {0},

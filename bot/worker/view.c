@@ -89,6 +89,42 @@ static void replace_private_folders(const struct bb_slot *slot, struct bb_sandbo
     bb_sandbox_replace(sandbox, bb_account_dir(slot->arena), NULL);
     for (size_t i = 0; i < BB_COUNT(replaced); i++)
         bb_sandbox_replace(sandbox, replaced[i], NULL);
+    /* Actions keeps its steps' scripts and a checkout's token there, beside toolchains. */
+    bb_sandbox_replace(sandbox, getenv("RUNNER_TEMP"), NULL);
+}
+
+static void hide_moved_settings(struct bb_sandbox *sandbox, const char *variable, const char *usual)
+{
+    const char *dir = getenv(variable);
+    for (size_t i = 0; dir && i < BB_COUNT(secrets); i++)
+        if (bb_text_starts(secrets[i], usual))
+            bb_sandbox_set(sandbox, bb_path_join(sandbox->arena, dir, secrets[i] + strlen(usual)),
+                           BB_ACCESS_HIDDEN);
+}
+
+/* A self-hosted Actions runner keeps its own keys above its work folder. */
+static void hide_actions_runner(struct bb_sandbox *sandbox)
+{
+    struct bb_arena *arena = sandbox->arena;
+    for (const char *dir = getenv("RUNNER_TEMP"); dir && dir[0] == '/' && dir[1];
+         dir = bb_path_parent(arena, dir)) {
+        struct bb_texts names;
+        struct bb_error ignored;
+        bb_dir_list(arena, dir, &names, &ignored);
+        for (size_t i = 0; i < names.len; i++)
+            if (bb_text_starts(names.items[i], ".credentials"))
+                bb_sandbox_set(sandbox, bb_path_join(arena, dir, names.items[i]), BB_ACCESS_HIDDEN);
+    }
+}
+
+static void hide_named_path(const struct bb_slot *slot, struct bb_sandbox *sandbox,
+                            const char *value)
+{
+    const char *base = slot->setup->bot_dir ? slot->setup->bot_dir : "/";
+    const char *names[] = {value, bb_text_trim(slot->arena, value)};
+    for (size_t i = 0; i < BB_COUNT(names); i++)
+        if (strlen(names[i]) > 1)
+            bb_sandbox_set(sandbox, bb_path_join(slot->arena, base, names[i]), BB_ACCESS_HIDDEN);
 }
 
 static void hide_secrets(const struct bb_slot *slot, struct bb_sandbox *sandbox)
@@ -98,15 +134,17 @@ static void hide_secrets(const struct bb_slot *slot, struct bb_sandbox *sandbox)
     bb_sandbox_set(sandbox, slot->blobs, BB_ACCESS_HIDDEN);
     bb_sandbox_set(sandbox, bb_path_join(slot->arena, slot->root, "work"), BB_ACCESS_HIDDEN);
     bb_sandbox_set(sandbox, slot->setup->state_dir, BB_ACCESS_HIDDEN);
+    hide_moved_settings(sandbox, "XDG_CONFIG_HOME", ".config/");
+    hide_moved_settings(sandbox, "XDG_CACHE_HOME", ".cache/");
+    hide_actions_runner(sandbox);
     for (char **entry = environ; *entry; entry++) {
         const char *name = bb_text_slice(slot->arena, *entry, strcspn(*entry, "="));
         const char *value = getenv(name);
-        if (!value || strlen(value) < 2 || bb_text_starts(value, "/dev/") ||
-            bb_variables_get(&slot->variables, name))
+        if (!value || bb_text_starts(value, "/dev/") || bb_variables_get(&slot->variables, name))
             continue;
         for (size_t i = 0; i < BB_COUNT(secret_variables); i++)
             if (fnmatch(secret_variables[i], name, 0) == 0)
-                bb_sandbox_set(sandbox, value, BB_ACCESS_HIDDEN);
+                hide_named_path(slot, sandbox, value);
     }
 }
 

@@ -128,6 +128,14 @@ static void submodules_follow_the_commit(void **state)
     assert_string_equal(rig_output(rig, rig_build(rig, "with-one")), "1\nsame\nvalue\n");
     struct bb_request request = rig_build(rig, "with-gone");
     assert_int_equal(rig_run(rig, &request).ending, BB_ENDED_UNTESTABLE);
+
+    fixture_shell(rig->fixture, "git clone -q dep other/dep; cd up; git reset -q with-two\n"
+                                "git config -f .gitmodules submodule.d.url ../other/dep\n"
+                                "git add .gitmodules; git commit -qm far; git tag far");
+    request = rig_build(rig, "far");
+    struct bb_result refused = rig_run(rig, &request);
+    assert_int_equal(refused.ending, BB_ENDED_UNTESTABLE);
+    assert_contains(rig_blob(rig, refused.output), "neither public nor beside the upstream");
 }
 
 static void a_submodule_pin_holds_the_candidate(void **state)
@@ -192,7 +200,15 @@ static void steps_find_no_secret(void **state)
     fixture_write(rig->fixture, "visible", "not a secret");
     fixture_shell(rig->fixture, "git -C down config http.extraheader dummy-token; ln -s . alias");
     setenv("GH_TOKEN", "dummy-token", 1);
-    setenv("BISECTBOT_APP_KEY", key, 1);
+    setenv("BISECTBOT_APP_KEY", bb_text_format(rig->arena, "%s\n", key), 1);
+    const char *relative = "realpath --relative-to=/proc/$PPID/cwd keys/other.pem";
+    fixture_write(rig->fixture, "keys/other.pem", "dummy-token");
+    setenv("OTHER_KEY", fixture_shell(rig->fixture, relative), 1);
+    fixture_write(rig->fixture, "settings/gh/hosts.yml", "dummy-token");
+    setenv("XDG_CONFIG_HOME", fixture_path(rig->fixture, "settings"), 1);
+    fixture_write(rig->fixture, "actions/.credentials_rsaparams", "dummy-token");
+    fixture_write(rig->fixture, "actions/_work/_temp/step.sh", "dummy-token");
+    setenv("RUNNER_TEMP", fixture_path(rig->fixture, "actions/_work/_temp"), 1);
     rig->config.steps.sandbox = BB_SANDBOX_REQUIRED;
     rig->config.steps.writable = BB_ARGV(rig->fixture->dir, fixture_path(rig->fixture, "alias"));
     rig->config.test.setup = "cd $(dirname $LOG)/..; mv keys moved 2>/dev/null || true";
@@ -202,8 +218,30 @@ static void steps_find_no_secret(void **state)
                            "for f in /usr/x $(cat .git/objects/info/alternates)/x; do\n"
                            "  test -w $(dirname $f) && echo writable $f; done; true";
     assert_string_equal(rig_output(rig, rig_test(rig, "one")), "not a secret");
-    unsetenv("GH_TOKEN");
-    unsetenv("BISECTBOT_APP_KEY");
+
+    rig_restart(rig);
+    rig->config.runners.items[0].dir = fixture_path(rig->fixture, "actions/_work/_temp/bot");
+    assert_string_equal(rig_output(rig, rig_test(rig, "one")), "not a secret");
+    const char *const names[] = {"GH_TOKEN", "BISECTBOT_APP_KEY", "OTHER_KEY", "XDG_CONFIG_HOME",
+                                 "RUNNER_TEMP"};
+    for (size_t i = 0; i < BB_COUNT(names); i++)
+        unsetenv(names[i]);
+}
+
+static const char *slot_with_remote(struct rig *rig, const char *url)
+{
+    rig_restart(rig);
+    fixture_shell(rig->fixture,
+                  bb_text_format(rig->arena, "git -C down config remote.origin.url %s", url));
+    rig->config.test.run = "pwd";
+    return rig_output(rig, rig_test(rig, "one"));
+}
+
+static void each_downstream_has_its_own_slots(void **state)
+{
+    const char *first = slot_with_remote(*state, "/team/first");
+    assert_string_not_equal(slot_with_remote(*state, "/team/second"), first);
+    assert_string_equal(slot_with_remote(*state, "/team/first.git"), first);
 }
 
 static void a_missing_sandbox_warns_once_or_refuses(void **state)
@@ -289,6 +327,7 @@ int main(void)
         rig_case(the_update_comes_back_as_a_patch),
         rig_case(floods_and_daemons_are_harmless),
         rig_case(steps_find_no_secret),
+        rig_case(each_downstream_has_its_own_slots),
         rig_case(a_missing_sandbox_warns_once_or_refuses),
         rig_case(two_jobs_share_no_slot_and_cancelling_ends_the_step),
         rig_case(runners_can_be_chosen_and_a_broken_one_is_left),

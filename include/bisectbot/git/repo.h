@@ -30,6 +30,9 @@ bool bb_repo_is_shallow(const struct bb_repo *repo);
 const char *bb_repo_remote_url(struct bb_arena *arena, struct bb_repo *repo);
 /* OWNER/NAME from that address, or NULL. */
 const char *bb_repo_slug(struct bb_arena *arena, struct bb_repo *repo);
+/* For keys: names the project in a folder, alike in every clone of one remote. Without a remote it
+ * is the folder. */
+const char *bb_repo_identity(struct bb_arena *arena, const char *dir);
 
 /* `ref` is a full or short commit id in any case, a tag, a branch or HEAD, with any ~N or ^ after
  * it. An ambiguous short id is a usage error. */

@@ -13,6 +13,7 @@ struct bb_setup {
     struct bb_runner_config runner;
     const char *project;    /* names the slots and caches that jobs on one upstream share */
     const char *state_dir;  /* NULL on another machine, whose inputs come on request */
+    const char *bot_dir;    /* where relative paths in the bot's variables start, or NULL */
     struct bb_texts hidden; /* paths that steps must not read */
     size_t slot;            /* the one to try first */
 };
