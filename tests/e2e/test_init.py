@@ -37,6 +37,7 @@ def test_a_nightly_pin_and_its_workflow_are_found(tmp_path):
         "file: [pytorch-hash.txt, pytorch-requirements.txt, torchvision-requirements.txt]",
         "siblings: [torchvision]",
         "workflows: [Roll.yml]",
+        "max_size: 5G",
         'overlay: ["torch/**/*.py"]',
     } <= set(settings(tmp_path))
     assert "workflows: ['Roll: it''s torch']" in (tmp_path / WORKFLOW).read_text()

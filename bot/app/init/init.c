@@ -134,6 +134,8 @@ static const char *config_text(struct bb_arena *arena, const struct bb_survey *s
         bb_buf_puts(&writer.out, "\ngithub:\n");
         put_list(&writer, "workflows", survey->workflows, "Their failures start a bisection.");
     }
+    bb_buf_puts(&writer.out, "\ncache:\n");
+    put(&writer, "max_size", "5G", "Actions' cache holds 10 GB, the upstream's mirror included.");
     return bb_buf_finish(&writer.out, arena);
 }
 
