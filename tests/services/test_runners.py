@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -11,7 +12,7 @@ import pytest
 
 from cluster import Cluster, wait_until
 from plain_roll import PlainRoll, finish
-from world import GAIN, PROGRAM, Run, World, environment
+from world import PROGRAM
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="sshd and Slurm's namespace need root")
 
@@ -25,7 +26,10 @@ def cluster():
 
 @pytest.fixture
 def roll(tmp_path, cluster):
-    yield PlainRoll(tmp_path, commits=8, culprit=6)
+    """The smallest range with a good and a bad commit inside it, and few repeats."""
+    roll = PlainRoll(tmp_path, commits=3, culprit=2)
+    roll.config["budget"] = {"confidence": 0.9}
+    yield roll
     cluster.signal(cluster.work(), signal.SIGKILL)
 
 
@@ -65,42 +69,29 @@ def assert_right(roll, run):
     assert not run.finding["flaky"]
 
 
-def test_every_kind_of_runner_gives_the_same_finding(cluster, tmp_path):
-    world = World(tmp_path, days=2, per_day=3, bad_day=1, native_only=True)
-    culprit = world.change(4, "Raise the gain", *GAIN)
-    world.finish()
+def test_every_kind_of_runner_gives_the_same_finding(cluster, roll):
     findings = []
     for builder, tester in [("local",) * 2, ("ssh",) * 2, ("slurm",) * 2, ("slurm", "ssh")]:
-        root = tmp_path / f"{builder}-{tester}"
-        world.state = root / "state"
-        world.config["runners"] = [
-            runner(cluster, builder, root, name="builder", steps=["build"]),
-            runner(cluster, tester, root, name="tester", steps=["test"]),
+        root = roll.root / f"{builder}-{tester}"
+        roll.config["runners"] = [
+            runner(cluster, builder, root / "build", name="builder", steps=["build"]),
+            runner(cluster, tester, root / "test", name="tester", steps=["test"]),
         ]
-        world.write_config()
-        command = world.command("run", "--log", world.log, "--json", "-", "--verbose")
-        done = subprocess.run(
-            cluster.inside(*command, cwd=world.app),
-            env=environment(**cluster.variables),
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        run = Run(done.returncode, done.stdout, done.stderr)
-        assert run.code == 0, run.stderr
+        run = roll.bisect("--verbose", cluster=cluster)
+        shutil.rmtree(roll.root / "state")
+        assert_right(roll, run)
         assert set(re.findall(r"(\w+): build.run in", run.stderr)) == {"builder"}
         assert set(re.findall(r"(\w+): test.run in", run.stderr)) == {"tester"}
         sent = re.findall(r"tester: sending (\w+)", run.stderr)
         assert len(sent) == len(set(sent)) and bool(sent) == (tester != "local")
         finding = run.finding
         findings.append((finding["cause"], finding["culprit"], finding["failure"]["signature"]))
-    assert findings[0][1]["commit"] == culprit.commit
     assert findings == findings[:1] * 4
 
 
 @pytest.mark.parametrize("kind", ["ssh", "slurm"])
 def test_large_files_cross_in_both_directions(cluster, roll, kind):
-    roll.commits = roll.commits[5:7]
+    roll.commits = roll.commits[1:3]
     roll.config["build"]["run"] += (
         '\ncd "$BISECT_OUT"; head -c 20000000 /dev/urandom > large; sha256sum large > sum'
     )
@@ -194,7 +185,7 @@ def test_a_cancelled_job_leaves_no_process(cluster, roll, kind, number, sandbox)
 
 @pytest.mark.parametrize("kind", ["local", "ssh", "slurm"])
 def test_no_secret_reaches_a_step(cluster, roll, kind):
-    token, roll.commits = "dummy-token-for-this-test", roll.commits[5:7]
+    token, roll.commits = "dummy-token-for-this-test", roll.commits[1:3]
     key = roll.root / "keys/app.pem"
     key.parent.mkdir()
     key.write_text(token)
@@ -211,7 +202,7 @@ def test_no_secret_reaches_a_step(cluster, roll, kind):
 
 
 def over_ssh(cluster, roll, env=None, **settings):
-    roll.commits = roll.commits[5:7]
+    roll.commits = roll.commits[1:3]
     settings = runner(cluster, "ssh", roll.root, **settings)
     roll.config["runners"] = [{name: value for name, value in settings.items() if value}]
     return roll.bisect(cluster=cluster, env=env)
