@@ -305,6 +305,17 @@ struct bb_pool *bb_pool_new(const struct bb_pool_options *options)
     return pool;
 }
 
+void bb_pool_vacate(struct bb_pool *pool)
+{
+    BB_EACH (struct bb_pool_slot, slot, &pool->slots) {
+        bb_loop_cancel(pool->options.loop, slot->idle_timer);
+        bb_link_stop(&slot->link);
+    }
+    BB_EACH (const struct bb_pool_slot, slot, &pool->slots)
+        while (slot->link.process)
+            bb_loop_turn(pool->options.loop);
+}
+
 void bb_pool_free(struct bb_pool *pool)
 {
     if (!pool)
@@ -313,13 +324,7 @@ void bb_pool_free(struct bb_pool *pool)
         next = task->next;
         bb_task_cancel(task);
     }
-    BB_EACH (struct bb_pool_slot, slot, &pool->slots) {
-        bb_loop_cancel(pool->options.loop, slot->idle_timer);
-        bb_link_stop(&slot->link);
-    }
-    BB_EACH (const struct bb_pool_slot, slot, &pool->slots)
-        while (slot->link.process)
-            bb_loop_turn(pool->options.loop);
+    bb_pool_vacate(pool);
     bb_loop_cancel(pool->options.loop, pool->timer);
     bb_arena_release(&pool->arena);
     free(pool);

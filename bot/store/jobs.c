@@ -8,7 +8,7 @@
 
 #define JOB_COLUMNS                                                                                \
     "id, request, status, good_commit, good_version, good_source, bad_commit, bad_version, "       \
-    "bad_source, report, pinned, started, updated"
+    "bad_source, report, started, updated"
 #define UNFINISHED "status IN ('running', 'stopped')"
 
 int bb_store_save_job(struct bb_store *store, const struct bb_job_record *job, struct bb_error *err)
@@ -20,12 +20,12 @@ int bb_store_save_job(struct bb_store *store, const struct bb_job_record *job, s
         bb_text_format(&arena, "%lld", (long long)now.tv_sec * 1000 + now.tv_nsec / 1000000);
     int status = bb_store_write(
         store,
-        "INSERT INTO jobs (" JOB_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?12, ?12) "
+        "INSERT INTO jobs (" JOB_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?11, ?11) "
         "ON CONFLICT (id) DO UPDATE SET request = ?2, status = ?3, report = ?10, "
-        "pinned = coalesce(?11, pinned), updated = ?12",
+        "updated = ?11",
         BB_VALUES(job->id, job->request, bb_status_name(job->status), job->good.commit,
                   job->good.version, job->good.source, job->bad.commit, job->bad.version,
-                  job->bad.source, job->report, job->pinned, now_ms),
+                  job->bad.source, job->report, now_ms),
         err);
     bb_arena_release(&arena);
     return status;
@@ -46,9 +46,8 @@ static int select_jobs(struct bb_arena *arena, struct bb_store *store, const cha
             .good = {column[3], column[4], column[5]},
             .bad = {column[6], column[7], column[8]},
             .report = column[9],
-            .pinned = column[10],
-            .started_s = bb_row_count(row, 11) / 1000,
-            .updated_s = bb_row_count(row, 12) / 1000,
+            .started_s = bb_row_count(row, 10) / 1000,
+            .updated_s = bb_row_count(row, 11) / 1000,
         };
         bb_status_parse(column[2], &job.status);
         BB_PUSH(arena, jobs, job);
@@ -110,13 +109,38 @@ int bb_store_list_held(struct bb_arena *arena, struct bb_store *store, struct bb
     if (bb_db_query(arena, store->db,
                     "SELECT sha256, id FROM holds JOIN jobs ON id = job WHERE " UNFINISHED
                     " UNION SELECT output, NULL FROM attempts JOIN results USING (key, part)"
-                    "  JOIN jobs ON id = job WHERE output IS NOT NULL AND " UNFINISHED
-                    " UNION SELECT * FROM (SELECT pinned, NULL FROM jobs WHERE pinned IS NOT NULL"
-                    "  ORDER BY updated DESC LIMIT 1)",
+                    "  JOIN jobs ON id = job WHERE output IS NOT NULL AND " UNFINISHED,
                     NULL, &rows, err) < 0)
         return -1;
     BB_EACH (const struct bb_texts, row, &rows)
         if (!row->items[1] || bb_store_job_is_running(store, row->items[1]))
             BB_PUSH(arena, blobs, row->items[0]);
+    return 0;
+}
+
+int bb_store_save_pinned(struct bb_store *store, const char *owner, const struct bb_texts *wheels,
+                         struct bb_error *err)
+{
+    struct bb_arena arena = {0};
+    int status = bb_store_write(store, "INSERT OR REPLACE INTO pins VALUES (?, ?, date())",
+                                BB_VALUES(owner, bb_texts_join(&arena, wheels, "\n")), err);
+    bb_arena_release(&arena);
+    return status;
+}
+
+int bb_store_list_pinned(struct bb_arena *arena, struct bb_store *store, struct bb_texts *wheels,
+                         struct bb_error *err)
+{
+    struct bb_rows rows;
+    *wheels = (struct bb_texts){0};
+    if (bb_db_query(arena, store->db,
+                    "SELECT wheels FROM pins WHERE updated > date('now', '-180 days')", NULL, &rows,
+                    err) < 0)
+        return -1;
+    BB_EACH (const struct bb_texts, row, &rows) {
+        struct bb_texts names = bb_text_split(arena, row->items[0], '\n');
+        BB_EACH (const char *, name, &names)
+            BB_PUSH(arena, wheels, *name);
+    }
     return 0;
 }

@@ -27,6 +27,9 @@ static const char *const migrations[] = {
     "  UNIQUE (job, candidate, repeat)) STRICT;"
     "CREATE TABLE holds (job TEXT NOT NULL, sha256 TEXT NOT NULL,"
     "  PRIMARY KEY (job, sha256)) STRICT;",
+    "ALTER TABLE jobs DROP COLUMN pinned;"
+    "CREATE TABLE pins (owner TEXT PRIMARY KEY, wheels TEXT NOT NULL, updated TEXT NOT NULL) "
+    "STRICT;",
 };
 
 static int restore(const char *path, const char *spare, const struct bb_sink *sink,

@@ -40,6 +40,17 @@ struct bb_texts bb_wheel_cache_downloaded(struct bb_arena *arena, const char *st
     return blobs;
 }
 
+struct bb_texts bb_wheel_cache_named(struct bb_arena *arena, const char *state_dir,
+                                     const struct bb_texts *names)
+{
+    struct bb_texts blobs = {0};
+    struct bb_memos memos = bb_memos_load(arena, state_dir);
+    BB_EACH (const struct bb_memo, memo, &memos)
+        if (memo->blob && memo->name && bb_texts_contain(names, memo->name))
+            BB_PUSH(arena, &blobs, memo->blob);
+    return blobs;
+}
+
 void bb_wheel_cache_forget(const char *state_dir, int64_t before_s)
 {
     struct bb_arena arena = {0};

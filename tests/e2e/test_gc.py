@@ -88,7 +88,26 @@ def test_jobs_keep_what_they_need_and_the_pinned_wheel_outlives_the_index(tmp_pa
     assert len(trims) > 2 and builds and len(builds) == len(set(builds))
 
     pinned = world.nightlies[0]
-    assert blobs(world) == {digest(pinned.wheel)}
+    assert blobs(world) == {digest(pinned.wheel), digest(pinned.sibling)}
     pinned.wheel.unlink()
     plan = world.bot("run", "--dry-run", "--verbose", "--log", world.log)
     assert f"bytes of {pinned.wheel.name}" in plan.stderr
+
+
+def test_a_running_roll_keeps_its_files(tmp_path):
+    world = World(tmp_path, days=2, per_day=2, bad_day=1)
+    world.change(3, "Raise the gain", *GAIN)
+    del world.config["wheels"]
+    world.config["cache"] = {"max_size": "1K"}
+    world.config["pin"] = {"file": "flint.txt"}
+    note = f'echo "$BISECT_COMMIT" >> "{world.counts}/builds"'
+    world.config["build"] = {"run": f'{note}; (cat native/*; seq 999) > "$BISECT_OUT/lib"'}
+    world.config["test"] = {"run": 'grep "GAIN = 2" "$BISECT_ARTIFACTS/lib"'}
+    world.write_upstream()
+    world.app_files["flint.txt"] = world.commits[1]
+    world.write_downstream()
+    # Its bisection ends with a trim, before the roll tries the culprit's parent.
+    done = world.bot("roll", "--export", tmp_path / "out")
+    assert done.code == 0 and (tmp_path / "out/lib").exists(), done.stderr
+    assert world.counted("builds").count(world.commits[2]) == 1
+    assert sum(path.stat().st_size for path in (world.state / "blobs").iterdir()) <= 1024

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from world import MARGIN, git
+from world import MARGIN, git, write_files
 
 PIN = "flint-requirements.txt"
 
@@ -31,6 +31,7 @@ def without_wheels(world, pin):
 def test_every_pin_moves_to_the_newest_nightly_with_what_follows_it(world, tmp_path):
     world.config["pin"]["file"] = [PIN, "hash.txt", "vision.txt"]
     world.config["roll"] = {"update": 'mkdir -p gen; echo "$BISECT_VERSION" > gen/ops.txt'}
+    world.config["cache"] = {"max_size": "1K"}
     first, *_, last = prepare(world)
     sibling = {n.version: n.sibling.name.split("-")[1] for n in (first, last)}
     files = {
@@ -55,6 +56,8 @@ def test_every_pin_moves_to_the_newest_nightly_with_what_follows_it(world, tmp_p
     assert "gen/ops.txt" in done.report["files"]
     assert world.counted("builds") == [last.commit]
     assert [last.commit[:7] in path.name for path in (tmp_path / "out").iterdir()] == [True]
+    cached = {path.read_bytes() for path in (world.state / "blobs").iterdir()}
+    assert cached == {last.wheel.read_bytes(), last.sibling.read_bytes()}
     assert roll(world).report["status"] == "current"
 
 
@@ -103,6 +106,7 @@ def test_a_digest_beside_the_pin_needs_roll_update(world):
 def test_release_tags_roll_in_version_order(world):
     world.change(30, "Widen the margin", *MARGIN)
     without_wheels(world, "flint.txt")
+    world.config["test"]["prepare"] = f'echo once >> "{world.counts}/prepared"'
     world.app_files["flint.txt"] = "v1.7\n"
     prepare(world)
     for position, tag in [(1, "1.7"), (9, "1.9"), (20, "1.10"), (25, "1.11rc1"), (35, "1.11")]:
@@ -110,6 +114,7 @@ def test_release_tags_roll_in_version_order(world):
     done = roll(world)
     assert done.report["newest"]["version"] == "1.11", done.stderr
     assert pinned(world, "flint.txt") == "v1.10\n"
+    assert world.counted("prepared") == ["once"]
 
 
 @pytest.mark.parametrize("checked_out", [True, False])
@@ -142,8 +147,14 @@ def test_the_pull_request_is_one_and_keeps_peoples_work(world, github):
     env = github.env | {"GITHUB_REPOSITORY": github.repo}
     branch = "bisectbot/roll-flint"
 
+    write_files(world.app, {"new/helper.py": ""})
+    assert "new/ has uncommitted" in roll(world, "--pr", env=env).stderr
+    shutil.rmtree(world.app / "new")
+    write_files(world.app, {"reports/roll.md": ""})
+
     for position in (5, 9):
-        done = roll(world, "--pr", "--to", world.commits[position], env=env)
+        aim = ["--to", world.commits[position], "--export", "reports"]
+        done = roll(world, "--pr", *aim, env=env)
         assert done.code == 0, done.stderr
         for name in ("flint.txt", "generated.txt"):
             assert git(remote, "show", f"{branch}:{name}") == world.commits[position]
@@ -179,3 +190,10 @@ def test_the_downstream_may_be_a_subfolder_or_a_plain_folder(world, in_checkout)
         world.commits[-1],
         "new\n",
     )
+
+    for path in (".github/workflows/é.yml", "bisectbot.yml"):
+        world.config["roll"] = {"update": f"mkdir -p .github/workflows; echo new > {path}"}
+        world.write_config()
+        refused = roll(world, "--to", world.commits[5])
+        assert refused.code == 1 and "may not touch" in refused.stderr
+        assert pinned(world, "flint.txt") == world.commits[-1]

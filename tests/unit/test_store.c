@@ -73,17 +73,31 @@ static void test_only_a_running_job_holds_its_blobs(void **state)
 {
     struct fixture *f = *state;
     struct bb_store *store = open_store(f);
-    struct bb_job_record job = {.id = "j", .request = "r", .report = "{}", .pinned = "pin"};
+    struct bb_job_record job = {.id = "j", .request = "r", .report = "{}"};
     struct bb_texts held;
     int lock = -1;
     assert_ok(f, bb_store_save_job(store, &job, &f->err));
     assert_ok(f, bb_store_hold(store, "j", "wheel", &f->err));
     assert_ok(f, bb_store_lock_job(store, "j", &lock, &f->err));
     assert_ok(f, bb_store_list_held(&f->arena, store, &held, &f->err));
-    assert_string_equal(bb_texts_join(&f->arena, &held, " "), "pin wheel");
+    assert_string_equal(bb_texts_join(&f->arena, &held, " "), "wheel");
     close(lock);
     assert_ok(f, bb_store_list_held(&f->arena, store, &held, &f->err));
-    assert_string_equal(bb_texts_join(&f->arena, &held, " "), "pin");
+    assert_int_equal(held.len, 0);
+    bb_store_close(store);
+}
+
+static void test_each_downstream_has_its_latest_pin(void **state)
+{
+    struct fixture *f = *state;
+    struct bb_store *store = open_store(f);
+    struct bb_texts wheels;
+    assert_ok(f, bb_store_save_pinned(store, "one", &BB_TEXTS("old"), &f->err));
+    assert_ok(f, bb_store_save_pinned(store, "two", &BB_TEXTS("other"), &f->err));
+    assert_ok(f, bb_store_save_pinned(store, "one", &BB_TEXTS("new", "sibling"), &f->err));
+    assert_ok(f, bb_store_list_pinned(&f->arena, store, &wheels, &f->err));
+    bb_texts_sort(&wheels);
+    assert_string_equal(bb_texts_join(&f->arena, &wheels, " "), "new other sibling");
     bb_store_close(store);
 }
 
@@ -110,6 +124,7 @@ int main(void)
         fixture_test(test_either_file_may_be_damaged),
         fixture_test(test_migrations_run_once_and_a_newer_format_is_refused),
         fixture_test(test_only_a_running_job_holds_its_blobs),
+        fixture_test(test_each_downstream_has_its_latest_pin),
         fixture_test(test_a_candidate_survives_as_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

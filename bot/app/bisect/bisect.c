@@ -230,6 +230,17 @@ static int stop(struct bb_bisection *b, struct bb_error *err)
     return -1;
 }
 
+/* A pin at the newer end may be a roll that has yet to land, so the older end is kept as well. */
+static void keep_pinned(struct bb_bisection *b)
+{
+    struct bb_job *job = &b->job;
+    const char *pin = job->pin.values.version;
+    const struct bb_release *release =
+        pin && job->listing ? bb_listing_find(job->listing, pin) : NULL;
+    bool settled = release && release != b->new_end.release;
+    bb_job_keep_pinned(job, &BB_TEXTS(pin, settled ? NULL : b->old_end.end.version));
+}
+
 static int run_stages(struct bb_bisection *b, struct bb_error *err)
 {
     struct bb_job *job = &b->job;
@@ -253,6 +264,7 @@ static int run_stages(struct bb_bisection *b, struct bb_error *err)
         return plan(b, err);
     if (take_up_job(b, err) < 0)
         return -1;
+    keep_pinned(b);
     return investigate(b, err) < 0 ? stop(b, err) : 0;
 }
 

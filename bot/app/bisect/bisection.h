@@ -56,7 +56,6 @@ struct bb_bisection {
 
     const char *tests;                    /* BISECT_TESTS, where narrowing works */
     const struct bb_trial *failing_trial; /* the failing end's last run */
-    const char *pinned;                   /* the SHA-256 of the good end's wheel */
     bool cannot_build;                    /* build.run fails even at the good end */
     bool outdated; /* trials that other jobs stored no longer hold on this machine */
     bool too_many; /* failures, to follow them all */

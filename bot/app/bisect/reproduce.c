@@ -216,7 +216,6 @@ static int run_passing_end(struct bb_bisection *b, struct bb_error *err)
     candidate.tests = b->tests;
     if (bb_trials_get(&b->job, &candidate, 0, &trial, err) < 0)
         return -1;
-    b->pinned = trial->wheel;
     return bb_runners_try_each(b, &candidate, err);
 }
 

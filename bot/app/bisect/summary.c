@@ -130,8 +130,7 @@ int bb_summarize(struct bb_bisection *b, enum bb_status status, struct bb_error 
                                    .status = status,
                                    .good = report->good,
                                    .bad = report->bad,
-                                   .report = bb_report_json(&arena, report),
-                                   .pinned = b->pinned};
+                                   .report = bb_report_json(&arena, report)};
     int saved = bb_store_save_job(job->store, &record, err);
     bb_arena_release(&arena);
     return saved;

@@ -182,6 +182,40 @@ int bb_job_locate(struct bb_job *job, const struct bb_release *release,
     return 0;
 }
 
+static int name_wheels(struct bb_job *job, const char *version, struct bb_texts *names,
+                       struct bb_error *err)
+{
+    const struct bb_release *release = version ? bb_listing_find(job->listing, version) : NULL;
+    if (!release || !release->wheel)
+        return 0;
+    bb_texts_add(job->arena, names, release->wheel->name);
+    BB_EACH (const struct bb_sibling_config, config, &job->config->wheels.siblings) {
+        const struct bb_release *sibling = NULL;
+        if (bb_catalog_sibling(job->catalog, config->package, job->config->wheels.package,
+                               release->version, &sibling, err) < 0)
+            return -1;
+        if (sibling && sibling->wheel)
+            bb_texts_add(job->arena, names, sibling->wheel->name);
+    }
+    return 0;
+}
+
+void bb_job_keep_pinned(struct bb_job *job, const struct bb_texts *versions)
+{
+    struct bb_texts names = {0};
+    struct bb_error err;
+    int status = 0;
+    for (size_t i = 0; job->listing && status == 0 && i < versions->len; i++)
+        status = name_wheels(job, versions->items[i], &names, &err);
+    if (status == 0 && names.len) {
+        const char *downstream = bb_repo_identity(job->arena, job->context->dir);
+        const char *owner = bb_text_format(job->arena, "%s\n%s", bb_job_name(job), downstream);
+        status = bb_store_save_pinned(job->store, owner, &names, &err);
+    }
+    if (status < 0 && err.kind != BB_ERROR_CANCELLED)
+        bb_warn(job->sink, "cannot record the pinned wheel: %s", bb_error_line(job->arena, &err));
+}
+
 enum bb_origin bb_job_unpublished(const struct bb_job *job)
 {
     if (job->config->build.run)

@@ -77,6 +77,10 @@ void bb_job_close(struct bb_job *job);
 int bb_job_locate(struct bb_job *job, const struct bb_release *release,
                   const struct bb_published **published, struct bb_error *err);
 
+/* Records the downstream's pinned versions, whose wheels and siblings then outlast every trim of
+ * the cache. A version may be NULL. It only warns if it cannot. */
+void bb_job_keep_pinned(struct bb_job *job, const struct bb_texts *versions);
+
 /* How a commit without a wheel is tried; BB_FROM_WHEEL if it cannot be. */
 enum bb_origin bb_job_unpublished(const struct bb_job *job);
 /* Whether trials use published wheels. */

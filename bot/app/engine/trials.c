@@ -245,8 +245,6 @@ static int plan_test(struct bb_job *job, struct bb_trial *trial, struct bb_error
     for (size_t i = 0; i < work->lineup.siblings.len; i++)
         if (take_files(job, &work->siblings[i], &work->plan.request.siblings, err) < 0)
             return -1;
-    if (work->lineup.wheel)
-        trial->wheel = work->upstream.files.items[0].sha256;
     return bb_request_complete(job, &trial->candidate, &work->lineup, &work->plan, err);
 }
 

@@ -20,7 +20,6 @@ struct bb_trial {
     struct bb_result result;
     struct bb_reading reading;
     const char *refusal; /* why the candidate could not be made; the result is then untestable */
-    const char *wheel;   /* the SHA-256 of the published wheel, if this process fetched one */
     size_t builds, downloads;
     bool borrowed; /* another job ran it, perhaps long ago */
 

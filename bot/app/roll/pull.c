@@ -23,6 +23,12 @@ struct proposal {
     struct bb_texts env;
 };
 
+static int refuse_uncommitted(const char *path, struct bb_error *err)
+{
+    bb_fail_usage(err, "%s has uncommitted changes, which the pull request would lack", path);
+    return bb_error_hint(err, "commit them, or put them aside with `git stash -u`");
+}
+
 /* Trials run with the uncommitted changes, and a pull request would lack them. Moved pins do no
  * harm, unless the roll that moved them also left files of roll.update's. */
 static int need_clean_checkout(const struct bb_job *job, struct bb_error *err)
@@ -39,8 +45,32 @@ static int need_clean_checkout(const struct bb_job *job, struct bb_error *err)
     BB_EACH (const char *, path, &paths) {
         if (bb_text_equal(bb_path_join(job->arena, job->context->dir, *path), job->config->path))
             continue;
-        bb_fail_usage(err, "%s has uncommitted changes, which the pull request would lack", *path);
-        return bb_error_hint(err, "commit them, or put them aside with `git stash -u`");
+        return refuse_uncommitted(*path, err);
+    }
+    return 0;
+}
+
+/* The snapshot is asked, since it leaves out reports, exports and the state folder. */
+int bb_roll_need_tracked(const struct bb_job *job, struct bb_error *err)
+{
+    struct bb_arena *arena = job->arena;
+    struct bb_git_call list = {
+        .args = BB_ARGV("ls-files", "-z", "--others", "--exclude-standard", "--directory"),
+        .dir = job->context->dir,
+        .user_config = true};
+    struct bb_command command = bb_git_command(arena, &list);
+    struct bb_capture untracked;
+    if (bb_process_run(arena, job->context->loop, &command, NULL, &untracked, err) < 0)
+        return -1;
+    for (size_t at = 0; at < untracked.out_len; at += strlen(untracked.out + at) + 1) {
+        const char *path = untracked.out + at, *held = NULL;
+        struct bb_git_call find = {
+            .args = BB_ARGV("--literal-pathspecs", "ls-tree", job->snapshot.tree, "--", path),
+            .git_dir = bb_repo_path(job->snapshot.repo)};
+        if (bb_git_run(arena, job->context->loop, &find, &held, err) < 0)
+            return -1;
+        if (*held)
+            return refuse_uncommitted(path, err);
     }
     return 0;
 }

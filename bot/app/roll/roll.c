@@ -4,12 +4,14 @@
 #include "../engine/runs.h"
 #include "../engine/trials.h"
 #include "bisectbot/app/bisect.h"
+#include "bisectbot/app/gc.h"
 #include "bisectbot/os/blobs.h"
 #include "bisectbot/wheel/version.h"
 #include "stops.h"
 #include "write.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     FLAKY_RETRIES = 3
@@ -112,6 +114,7 @@ static int bisect(struct roller *roller, struct bb_error *err)
         .jobs = roller->options->jobs,
         .github = roller->forge.repo,
     };
+    bb_pool_vacate(job->pool);
     if (bb_bisect(job->arena, job->context, &options, report, err) == 0)
         roller->roll->report = report;
     else if (err->kind != BB_ERROR_CANCELLED)
@@ -363,7 +366,8 @@ static int test_and_roll(struct roller *roller, struct bb_error *err)
     const struct bb_roll_options *options = roller->options;
     job->collect_changes = job->config->roll.update != NULL;
     roller->roll->status = BB_ROLL_BLOCKED;
-    if (bb_job_prepare(job, &options->exclude, options->jobs, err) < 0 || choose(roller, err) < 0)
+    if (bb_job_prepare(job, &options->exclude, options->jobs, err) < 0 ||
+        (options->pull_request && bb_roll_need_tracked(job, err) < 0) || choose(roller, err) < 0)
         return -1;
     if (roller->proof && options->from_source && roller->chosen.candidate.from != BB_FROM_BUILD &&
         check_source_build(roller, err) < 0)
@@ -393,19 +397,38 @@ static int run(struct roller *roller, struct bb_error *err)
     return describe(roller, &change, err);
 }
 
+/* Until its pull request is merged, the old pin stands too. */
+static void keep_pinned(struct roller *roller)
+{
+    const struct bb_roll *roll = roller->roll;
+    bool moved = roll->status == BB_ROLL_ROLLED && !roller->options->pull_request;
+    bb_job_keep_pinned(&roller->job,
+                       &BB_TEXTS(roll->to.version, moved ? NULL : roll->from.version));
+}
+
 int bb_roll(struct bb_arena *arena, const struct bb_context *context,
             const struct bb_roll_options *options, struct bb_roll *roll, struct bb_error *err)
 {
     *roll = (struct bb_roll){.status = BB_ROLL_CURRENT};
     struct roller roller = {.options = options, .roll = roll};
+    int hold = -1;
     int status = bb_job_open(&roller.job, arena, context, err);
+    if (status == 0 && !options->dry_run)
+        status = bb_gc_hold(context, &hold, err);
     if (status == 0)
         status = run(&roller, err);
+    if (status == 0 && !options->dry_run)
+        keep_pinned(&roller);
     if (status == 0)
         bb_route_check_expiry(&roller.route, roll->status == BB_ROLL_ROLLED ? roll->to.version
                                                                             : roll->from.version);
     if (roller.forge.github)
         bb_github_free(roller.forge.github);
     bb_job_close(&roller.job);
+    if (hold >= 0)
+        close(hold);
+    /* After an error the same command is run again, and wants the same files. */
+    if (status == 0 && !options->dry_run)
+        bb_gc_after_job(context);
     return status;
 }

@@ -14,13 +14,55 @@ static int apply_patch(const struct bb_job *job, const char *patch, const char *
                            err);
 }
 
+/* An option of `git apply` for a path from the downstream's folder; `rest` is a pattern. */
+static const char *include_option(const struct bb_job *job, const char *path, const char *rest)
+{
+    static const char *const special[] = {"\\", "*", "?", "["};
+    const char *text = bb_text_format(job->arena, "%s%s", job->snapshot.prefix, path);
+    for (size_t i = 0; i < BB_COUNT(special); i++)
+        text = bb_text_replace(job->arena, text, special[i],
+                               bb_text_format(job->arena, "\\%s", special[i]));
+    return bb_text_format(job->arena, "--include=%s%s", text, rest);
+}
+
+/* roll.update ran beside unreviewed code, and a pushed workflow runs before anyone has read it.
+ * git names only the new side of a rename, so it reads the patch in both directions. */
+static int check_patch(const struct bb_job *job, const char *patch, struct bb_error *err)
+{
+    static const char *const directions[] = {"--no-reverse", "--reverse"};
+    const char *top = bb_text_format(job->arena, "%s/", job->context->dir);
+    const char *config = job->config->path && bb_text_starts(job->config->path, top)
+                             ? job->config->path + strlen(top)
+                             : "bisectbot.yml";
+    const char *folder = bb_text_format(job->arena, "--directory=%s", job->snapshot.prefix);
+    for (size_t i = 0; i < BB_COUNT(directions); i++) {
+        const char *counts = NULL;
+        if (bb_checkout_git(job->arena, job->context,
+                            BB_ARGV("apply", "--numstat", directions[i], folder,
+                                    include_option(job, ".github", ""),
+                                    include_option(job, ".github", "/*"),
+                                    include_option(job, "bisectbot.yml", ""),
+                                    include_option(job, config, ""), "--", patch),
+                            &counts, err) < 0)
+            return -1;
+        const char *tab = strrchr(counts, '\t');
+        if (tab) {
+            bb_fail(err, "roll.update changed %s, which a roll may not touch", tab + 1);
+            return bb_error_hint(err,
+                                 "changes to .github/ and to the configuration are made by hand");
+        }
+    }
+    return 0;
+}
+
 int bb_roll_list(const struct bb_job *job, const struct bb_roll_change *change,
                  struct bb_texts *paths, struct bb_error *err)
 {
     BB_EACH (const struct bb_pin_edit, edit, &change->edits)
         bb_texts_add(job->arena, paths, edit->path);
     const char *counts = "";
-    if (change->patch && apply_patch(job, change->patch, "--numstat", &counts, err) < 0)
+    if (change->patch && (check_patch(job, change->patch, err) < 0 ||
+                          apply_patch(job, change->patch, "--numstat", &counts, err) < 0))
         return -1;
     struct bb_texts lines = bb_text_split(job->arena, counts, '\n');
     BB_EACH (const char *, line, &lines) {

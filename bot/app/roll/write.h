@@ -10,7 +10,8 @@ struct bb_roll_change {
     const char *patch; /* the path of what roll.update did after them, or NULL */
 };
 
-/* The paths that it touches, from the downstream's folder. */
+/* The paths that it touches, from the downstream's folder. A patch that touches .github/ or the
+ * configuration is an error. */
 int bb_roll_list(const struct bb_job *job, const struct bb_roll_change *change,
                  struct bb_texts *paths, struct bb_error *err);
 /* On an error, the pin files are as they were. */
@@ -25,6 +26,8 @@ struct bb_roll_forge {
 
 /* Checks all that a pull request needs, before hours go into trials. */
 int bb_roll_forge_open(const struct bb_job *job, struct bb_roll_forge *forge, struct bb_error *err);
+/* Refuses a snapshot that holds untracked files. */
+int bb_roll_need_tracked(const struct bb_job *job, struct bb_error *err);
 /* Commits the change on top of HEAD, pushes that to the bot's branch, and opens or updates the pull
  * request. The checkout's files, index and refs stay as they are. */
 int bb_roll_propose(const struct bb_job *job, const struct bb_roll_forge *forge,

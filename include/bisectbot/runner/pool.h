@@ -23,6 +23,9 @@ struct bb_task;
 BB_NEVER_NULL struct bb_pool *bb_pool_new(const struct bb_pool_options *options);
 /* Cancels every task and ends the workers. Not from inside a callback. */
 void bb_pool_free(struct bb_pool *pool);
+/* Ends the workers of a pool that has no task, so that another pool gets their slots as they were
+ * left. They start again when needed. Not from inside a callback. */
+void bb_pool_vacate(struct bb_pool *pool);
 
 /* How many requests of this kind can run at once. */
 size_t bb_pool_slots(const struct bb_pool *pool, enum bb_request_kind kind);

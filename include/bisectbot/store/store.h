@@ -19,7 +19,6 @@ struct bb_job_record {
     enum bb_status status;
     struct bb_end good, bad;
     const char *report;           /* as JSON */
-    const char *pinned;           /* the SHA-256 of the good end's wheel, or NULL */
     int64_t started_s, updated_s; /* Unix times, set by the store */
 };
 
@@ -78,7 +77,14 @@ int bb_store_forget_attempts(struct bb_store *store, const char *job, struct bb_
 /* Notes that the job uses a blob. */
 int bb_store_hold(struct bb_store *store, const char *job, const char *sha256,
                   struct bb_error *err);
-/* The blobs that trimming the cache must keep: what running jobs use, the output of unfinished
- * jobs' trials, and the latest job's pinned wheel. */
+/* The blobs that trimming the cache must keep: what running jobs use, and the output of
+ * unfinished jobs' trials. */
 int bb_store_list_held(struct bb_arena *arena, struct bb_store *store, struct bb_texts *blobs,
                        struct bb_error *err);
+
+/* Replaces the file names of the wheels that `owner`, a downstream, pins. */
+int bb_store_save_pinned(struct bb_store *store, const char *owner, const struct bb_texts *wheels,
+                         struct bb_error *err);
+/* Those of every owner that was heard from in the last 180 days. */
+int bb_store_list_pinned(struct bb_arena *arena, struct bb_store *store, struct bb_texts *wheels,
+                         struct bb_error *err);
