@@ -146,6 +146,12 @@ def test_init_in_a_subfolder_names_the_top(shared):
         assert (f"top of the checkout, {shared.app};" in done.stderr) == warns
 
 
+@pytest.mark.parametrize(("name", "notes"), [("tset_scaled", 1), ("test_scaled", 0)])
+def test_a_misspelt_test_is_pointed_out(shared, name, notes):
+    report = shared.bisect("--dry-run", "--test", name).report
+    assert sum("AppTest.test_scaled" in note for note in report["notes"]) == notes
+
+
 def test_a_machine_without_git(shared):
     run = shared.bot("run", env={"PATH": str(shared.counts)})
     assert run.code == 1

@@ -19,8 +19,35 @@ enum {
     "denied)$|"                                                                                    \
     "python[\\d.]*: (?:can't open file|No module named)|: bad interpreter|: cannot execute).*$"
 
+static bool names_wanted_test(const struct bb_bisection *b, const struct bb_failure *failure)
+{
+    BB_EACH (const char *, wanted, &b->options->tests)
+        BB_EACH (const char *, test, &failure->tests)
+            if (strstr(*test, *wanted))
+                return true;
+    return !b->options->tests.len;
+}
+
+/* It is no error, since the bad end may fail in more ways than the log shows. */
+static void note_unknown_tests(struct bb_bisection *b)
+{
+    const char *example = NULL;
+    BB_EACH (const struct bb_failure, failure, &b->log.failures) {
+        if (names_wanted_test(b, failure))
+            return;
+        if (!example && failure->tests.len)
+            example = failure->tests.items[0];
+    }
+    if (example)
+        bb_note(
+            b,
+            "No test that was asked for fails in the log. Check the spelling: one that does is %s.",
+            example);
+}
+
 void bb_inquire_into_log(struct bb_bisection *b)
 {
+    note_unknown_tests(b);
     BB_EACH (const struct bb_failure, failure, &b->log.failures) {
         struct bb_inquiry *inquiry = bb_inquiry_add(b, failure);
         if (!inquiry)
@@ -83,15 +110,6 @@ static int try_narrowing(struct bb_bisection *b, struct bb_candidate candidate, 
     if (*shows_all)
         b->failing_trial = trial;
     return 0;
-}
-
-static bool names_wanted_test(const struct bb_bisection *b, const struct bb_failure *failure)
-{
-    BB_EACH (const char *, wanted, &b->options->tests)
-        BB_EACH (const char *, test, &failure->tests)
-            if (strstr(*test, *wanted))
-                return true;
-    return !b->options->tests.len;
 }
 
 static void inquire_into_trial(struct bb_bisection *b, const struct bb_trial *trial)
