@@ -12,7 +12,7 @@ static const char *const migrations[] = {
     "  id TEXT PRIMARY KEY, request TEXT NOT NULL, status TEXT NOT NULL,"
     "  good_commit TEXT, good_version TEXT, good_source TEXT,"
     "  bad_commit TEXT, bad_version TEXT, bad_source TEXT,"
-    "  report TEXT NOT NULL, pinned TEXT,"
+    "  report TEXT NOT NULL,"
     "  started INTEGER NOT NULL, updated INTEGER NOT NULL) STRICT;"
     "CREATE TABLE results ("
     "  key TEXT NOT NULL, part TEXT NOT NULL, step TEXT NOT NULL, ending TEXT NOT NULL,"
@@ -26,8 +26,7 @@ static const char *const migrations[] = {
     "  wheels TEXT, borrowed INTEGER NOT NULL,"
     "  UNIQUE (job, candidate, repeat)) STRICT;"
     "CREATE TABLE holds (job TEXT NOT NULL, sha256 TEXT NOT NULL,"
-    "  PRIMARY KEY (job, sha256)) STRICT;",
-    "ALTER TABLE jobs DROP COLUMN pinned;"
+    "  PRIMARY KEY (job, sha256)) STRICT;"
     "CREATE TABLE pins (owner TEXT PRIMARY KEY, wheels TEXT NOT NULL, updated TEXT NOT NULL) "
     "STRICT;",
 };
