@@ -129,6 +129,7 @@ def test_a_wheel_that_the_index_lacks(world):
 
 def test_a_test_that_was_always_flaky(world):
     world.change(2, "Drop a lock", *RACE)
+    world.config["budget"] = {"confidence": 0.99999}
     assert explained(world.finish().bisect(), "flaky_test")["flaky"]
     assert not world.counted("builds")
 

@@ -222,6 +222,7 @@ class World:
                 "run": f'echo "$BISECT_COMMIT" >> "{self.counts}/runs"\npython test_app.py\n',
             },
             "steps": {"writable": [str(self.counts)]},
+            "budget": {"confidence": 0.95},  # fewer repeats; tests of flaky failures raise it
         }
 
     def change(self, position, subject, path, old, new):
