@@ -43,18 +43,12 @@ const char *bb_digest_finish(struct bb_digest *digest, struct bb_arena *arena)
     unsigned char raw[EVP_MAX_MD_SIZE];
     if (!EVP_DigestFinal_ex(digest->state, raw, NULL))
         abort();
-    bb_digest_free(digest);
+    EVP_MD_CTX_free(digest->state);
+    free(digest);
     char *hex = bb_arena_alloc(arena, BB_DIGEST_HEX_SIZE, 1);
     for (size_t i = 0; i < BB_DIGEST_HEX_SIZE / 2; i++)
         snprintf(hex + 2 * i, 3, "%02x", raw[i]);
     return hex;
-}
-
-void bb_digest_free(struct bb_digest *digest)
-{
-    if (digest)
-        EVP_MD_CTX_free(digest->state);
-    free(digest);
 }
 
 const char *bb_digest_of(struct bb_arena *arena, const void *data, size_t len)

@@ -79,6 +79,11 @@ bool bb_regex_find(const struct bb_regex *regex, const char *subject, size_t len
     return true;
 }
 
+bool bb_regex_matches(const struct bb_regex *regex, const char *text)
+{
+    return bb_regex_find(regex, text, strlen(text), 0, NULL);
+}
+
 char *bb_match_text(struct bb_arena *arena, const struct bb_match *match, size_t group)
 {
     if (!match->groups[group].set)
@@ -87,14 +92,17 @@ char *bb_match_text(struct bb_arena *arena, const struct bb_match *match, size_t
     return bb_text_slice(arena, match->subject + start, match->groups[group].end - start);
 }
 
-char *bb_regex_remove(struct bb_arena *arena, const struct bb_regex *regex, const char *subject)
+char *bb_regex_replace(struct bb_arena *arena, const struct bb_regex *regex, const char *subject,
+                       const char *new_text)
 {
     struct bb_buf kept = {0};
     struct bb_match match;
     size_t len = strlen(subject), at = 0;
     for (; bb_regex_find(regex, subject, len, at, &match) && match.groups[0].end > at;
-         at = match.groups[0].end)
+         at = match.groups[0].end) {
         bb_buf_append(&kept, subject + at, match.groups[0].start - at);
+        bb_buf_puts(&kept, new_text);
+    }
     bb_buf_puts(&kept, subject + at);
     return bb_buf_finish(&kept, arena);
 }

@@ -139,6 +139,12 @@ bool bb_text_to_count(const char *text, int64_t *count)
     return true;
 }
 
+int64_t bb_text_count_or_zero(const char *text)
+{
+    int64_t count = 0;
+    return text && bb_text_to_count(text, &count) ? count : 0;
+}
+
 const char *bb_text_plural(size_t count)
 {
     return count == 1 ? "" : "s";
@@ -177,6 +183,26 @@ void bb_texts_add(struct bb_arena *arena, struct bb_texts *texts, const char *te
 {
     if (!bb_texts_contain(texts, text))
         BB_PUSH(arena, texts, text);
+}
+
+void bb_texts_merge(struct bb_arena *arena, struct bb_texts *texts, struct bb_texts more)
+{
+    for (size_t i = 0; i < more.len; i++)
+        bb_texts_add(arena, texts, more.items[i]);
+}
+
+void bb_texts_append(struct bb_arena *arena, struct bb_texts *texts, struct bb_texts more)
+{
+    for (size_t i = 0; i < more.len; i++)
+        BB_PUSH(arena, texts, more.items[i]);
+}
+
+struct bb_texts bb_texts_copy(struct bb_arena *arena, const struct bb_texts *texts)
+{
+    struct bb_texts copy = {0};
+    for (size_t i = 0; i < texts->len; i++)
+        BB_PUSH(arena, &copy, bb_text_copy(arena, texts->items[i]));
+    return copy;
 }
 
 static int compare_texts(const void *a, const void *b)

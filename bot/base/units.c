@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <strings.h>
+#include <time.h>
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 /* Sums and differences of accepted values stay far from overflow. */
@@ -111,4 +112,14 @@ const char *bb_size_text(struct bb_arena *arena, int64_t bytes)
         unit++;
     return bb_text_format(arena, "%.*f %s", unit == sizes ? 0 : 1, (double)bytes / unit->factor,
                           unit->names[0]);
+}
+
+const char *bb_time_text(struct bb_arena *arena, int64_t seconds)
+{
+    time_t moment = (time_t)seconds;
+    struct tm parts;
+    char text[64] = "";
+    if (gmtime_r(&moment, &parts))
+        strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%SZ", &parts);
+    return bb_text_copy(arena, text);
 }

@@ -67,12 +67,16 @@ static bool find(const char *const *names, size_t count, const char *name, size_
     return false;
 }
 
-/* Defines bb_TYPE_name and bb_TYPE_parse. */
+/* Defines bb_TYPE_name. */
 #define NAMES(type, names)                                                                         \
     const char *bb_##type##_name(enum bb_##type value)                                             \
     {                                                                                              \
         return (names)[value];                                                                     \
-    }                                                                                              \
+    }
+
+/* Defines bb_TYPE_parse too. */
+#define PARSED_NAMES(type, names)                                                                  \
+    NAMES(type, names)                                                                             \
     bool bb_##type##_parse(const char *name, enum bb_##type *value)                                \
     {                                                                                              \
         size_t index = 0;                                                                          \
@@ -83,9 +87,9 @@ static bool find(const char *const *names, size_t count, const char *name, size_
     }
 
 NAMES(failure_kind, kinds)
-NAMES(origin, origins)
-NAMES(step, steps)
-NAMES(ending, endings)
+PARSED_NAMES(origin, origins)
+PARSED_NAMES(step, steps)
+PARSED_NAMES(ending, endings)
 NAMES(cause, causes)
-NAMES(status, statuses)
+PARSED_NAMES(status, statuses)
 NAMES(proof, proofs)

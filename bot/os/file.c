@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +37,12 @@ const char *bb_path_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+const char *bb_path_real(struct bb_arena *arena, const char *path)
+{
+    char real[PATH_MAX];
+    return realpath(path, real) ? bb_text_copy(arena, real) : NULL;
 }
 
 bool bb_path_is_inside(const char *path)

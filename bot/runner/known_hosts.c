@@ -1,5 +1,7 @@
 #include "known_hosts.h"
 
+#include "bisectbot/base/base64.h"
+
 #include <fnmatch.h>
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
@@ -8,29 +10,8 @@
 #define HASHED "|1|"
 
 enum {
-    BASE64_MAX_BYTES = 1 << 20,
-    PATTERN_MAX_BYTES = 1024,
+    PATTERN_MAX_BYTES = 1024
 };
-
-const char *bb_base64_encode(struct bb_arena *arena, const void *data, size_t len)
-{
-    unsigned char *text = bb_arena_alloc(arena, len / 3 + 2, 4);
-    EVP_EncodeBlock(text, data, (int)BB_MIN(len, BASE64_MAX_BYTES));
-    return (const char *)text;
-}
-
-const unsigned char *bb_base64_decode(struct bb_arena *arena, const char *text, size_t *len)
-{
-    size_t text_len = strlen(text);
-    if (text_len < 4 || text_len > BASE64_MAX_BYTES)
-        return NULL;
-    unsigned char *data = bb_arena_alloc(arena, text_len, 1);
-    int padded = EVP_DecodeBlock(data, (const unsigned char *)text, (int)text_len);
-    if (padded < 3)
-        return NULL;
-    *len = (size_t)padded - bb_text_ends(text, "=") - bb_text_ends(text, "==");
-    return data;
-}
 
 /* SALT|HMAC-SHA1 of the name. */
 static bool hash_matches(struct bb_arena *arena, const char *hashed, const char *name)

@@ -14,7 +14,3 @@ struct bb_known_host {
  * skipped. */
 void bb_known_hosts_read(struct bb_arena *arena, const char *text, const char *name,
                          struct bb_known_host *host);
-
-const char *bb_base64_encode(struct bb_arena *arena, const void *data, size_t len);
-/* NULL if it is not base64. */
-const unsigned char *bb_base64_decode(struct bb_arena *arena, const char *text, size_t *len);

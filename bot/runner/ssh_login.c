@@ -2,6 +2,7 @@
 
 #include "known_hosts.h"
 
+#include "bisectbot/base/base64.h"
 #include "bisectbot/base/regex.h"
 #include "bisectbot/os/file.h"
 

@@ -18,8 +18,8 @@ static void shorten_paths(struct bb_arena *arena, struct bb_failures *failures)
     struct bb_regex *slot = bb_regex_must("(?<![^\\s\"'(])/[^\\s\"'(]*/work/[0-9a-f]{12}/\\d+/"
                                           "(?:downstream/|source/|test-env/venv/lib/python[^/]+/)");
     BB_EACH (struct bb_failure, failure, failures) {
-        failure->summary = bb_regex_remove(arena, slot, failure->summary);
-        failure->excerpt = bb_regex_remove(arena, slot, failure->excerpt);
+        failure->summary = bb_regex_replace(arena, slot, failure->summary, "");
+        failure->excerpt = bb_regex_replace(arena, slot, failure->excerpt, "");
     }
     bb_regex_free(slot);
 }

@@ -16,6 +16,5 @@ void bb_digest_field(struct bb_digest *digest, const char *text);
 void bb_digest_fields(struct bb_digest *digest, const struct bb_texts *texts);
 /* Frees the digest and returns it in lower-case hex. */
 const char *bb_digest_finish(struct bb_digest *digest, struct bb_arena *arena);
-void bb_digest_free(struct bb_digest *digest);
 
 const char *bb_digest_of(struct bb_arena *arena, const void *data, size_t len);

@@ -16,6 +16,10 @@ struct bb_texts {
     ((struct bb_texts){.items = (const char *[]){__VA_ARGS__},                                     \
                        .len = sizeof((const char *[]){__VA_ARGS__}) / sizeof(const char *)})
 
+/* An array as a list, only to be read. */
+#define BB_TEXTS_OF(array)                                                                         \
+    ((struct bb_texts){.items = (const char **)(array), .len = BB_COUNT(array)})
+
 /* NULL stays NULL. */
 char *bb_text_copy(struct bb_arena *arena, const char *text);
 BB_NEVER_NULL char *bb_text_slice(struct bb_arena *arena, const char *start, size_t len);
@@ -37,6 +41,8 @@ bool bb_text_ends(const char *text, const char *suffix);
 bool bb_text_is_hex(const char *text, size_t min, size_t max);
 /* Reads a whole text of decimal digits. */
 bool bb_text_to_count(const char *text, int64_t *count);
+/* The same, but 0 for any other text, and for NULL. */
+int64_t bb_text_count_or_zero(const char *text);
 /* The plural ending for a count: "" or "s". */
 const char *bb_text_plural(size_t count);
 
@@ -47,4 +53,15 @@ BB_NEVER_NULL char *bb_texts_join(struct bb_arena *arena, const struct bb_texts 
 bool bb_texts_contain(const struct bb_texts *texts, const char *text);
 /* Adds the text, borrowed, unless the list holds it already. */
 void bb_texts_add(struct bb_arena *arena, struct bb_texts *texts, const char *text);
+/* Adds each of `more`, borrowed, in the same way. */
+void bb_texts_merge(struct bb_arena *arena, struct bb_texts *texts, struct bb_texts more);
+/* Puts all of `more`, borrowed, at the end. */
+void bb_texts_append(struct bb_arena *arena, struct bb_texts *texts, struct bb_texts more);
+/* Copies the texts too. */
+struct bb_texts bb_texts_copy(struct bb_arena *arena, const struct bb_texts *texts);
 void bb_texts_sort(struct bb_texts *texts);
+
+static inline bool bb_is_digit(char byte)
+{
+    return byte >= '0' && byte <= '9';
+}

@@ -1,4 +1,4 @@
-/* Durations and sizes, as people write and read them. */
+/* Durations, sizes and times, as people write and read them. */
 #pragma once
 
 #include "bisectbot/base/text.h"
@@ -12,3 +12,5 @@ bool bb_size_parse(const char *text, int64_t *bytes);
 const char *bb_duration_text(struct bb_arena *arena, double seconds);
 /* "512 B", "3.4 MiB". */
 const char *bb_size_text(struct bb_arena *arena, int64_t bytes);
+/* "2024-03-09T12:00:00Z", from seconds since 1970; "" for a time that no calendar holds. */
+const char *bb_time_text(struct bb_arena *arena, int64_t seconds);

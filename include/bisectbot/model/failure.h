@@ -60,4 +60,3 @@ struct bb_log_patterns {
 };
 
 const char *bb_failure_kind_name(enum bb_failure_kind value);
-bool bb_failure_kind_parse(const char *name, enum bb_failure_kind *value);

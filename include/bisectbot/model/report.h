@@ -149,8 +149,6 @@ struct bb_report {
 };
 
 const char *bb_cause_name(enum bb_cause value);
-bool bb_cause_parse(const char *name, enum bb_cause *value);
 const char *bb_status_name(enum bb_status value);
 bool bb_status_parse(const char *name, enum bb_status *value);
 const char *bb_proof_name(enum bb_proof value);
-bool bb_proof_parse(const char *name, enum bb_proof *value);

@@ -14,9 +14,12 @@ const char *bb_path_join(struct bb_arena *arena, const char *dir, const char *pa
 const char *bb_path_parent(struct bb_arena *arena, const char *path);
 /* Points into `path`. */
 const char *bb_path_name(const char *path);
+/* Absolute and free of links. NULL, with errno set, if it leads nowhere. */
+const char *bb_path_real(struct bb_arena *arena, const char *path);
 /* Whether the path is relative and has no ".." part, so that it cannot leave its folder. */
 bool bb_path_is_inside(const char *path);
 
+/* A folder counts too. */
 bool bb_file_exists(const char *path);
 bool bb_dir_exists(const char *path);
 

@@ -26,7 +26,7 @@ struct bb_exit {
 };
 
 struct bb_process_handlers {
-    /* `stream` is 1 or 2. It must not free the process. */
+    /* Optional. `stream` is 1 or 2. It must not free the process. */
     void (*output)(void *context, int stream, const char *data, size_t len);
     /* Optional: all that was written has gone down the pipe. It must not free the process. */
     void (*drained)(void *context);
