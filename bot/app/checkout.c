@@ -6,11 +6,9 @@ int bb_checkout_git(struct bb_arena *arena, const struct bb_context *context, st
     struct bb_git_call call = {
         .args = bb_text_split(arena, "-c core.quotePath=false -c log.showSignature=false", ' '),
         .dir = context->dir,
-        .env = BB_ARGV("GIT_OPTIONAL_LOCKS=0"),
         .user_config = true,
     };
-    BB_EACH (const char *, word, &args)
-        BB_PUSH(arena, &call.args, *word);
+    bb_texts_append(arena, &call.args, args);
     return bb_git_run(arena, context->loop, &call, out, err);
 }
 

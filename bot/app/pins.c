@@ -217,10 +217,8 @@ static int list_earlier(const struct state *state, struct bb_texts *commits, str
         return 0;
     struct bb_texts args = bb_text_split(
         arena, "--literal-pathspecs log --first-parent --no-follow -n1000 --format=%P", ' ');
-    BB_PUSH(arena, &args, from);
-    BB_PUSH(arena, &args, "--");
-    BB_EACH (const char *, path, &state->context->config->pin.files)
-        BB_PUSH(arena, &args, *path);
+    bb_texts_append(arena, &args, BB_TEXTS(from, "--"));
+    bb_texts_append(arena, &args, state->context->config->pin.files);
     const char *out = NULL;
     if (bb_checkout_git(arena, state->context, args, &out, err) < 0)
         return -1;
@@ -389,12 +387,10 @@ static int compare_states(const struct state *before, const struct state *after,
     struct bb_arena *arena = after->arena;
     const struct state *fixed = before->commit ? before : after;
     bool both = before->commit && after->commit;
-    struct bb_texts args = {0};
-    BB_PUSH(arena, &args, both ? "diff-tree" : "diff-index");
-    BB_PUSH(arena, &args, both ? "-r" : "--ignore-submodules=dirty");
-    BB_PUSH(arena, &args, "--relative");
-    BB_PUSH(arena, &args, fixed->commit);
-    BB_PUSH(arena, &args, both ? after->commit : "--");
+    struct bb_texts args =
+        both ? BB_TEXTS("diff-tree", "-r", "--relative", before->commit, after->commit)
+             : BB_TEXTS("diff-index", "--ignore-submodules=dirty", "--relative", fixed->commit,
+                        "--");
     const char *out = NULL;
     if (bb_checkout_git(arena, after->context, args, &out, err) < 0)
         return -1;

@@ -63,8 +63,7 @@ static int write_report(struct bb_arena *arena, struct bb_thread *thread,
     struct bb_render_options options = {.secrets = bb_github_secrets(thread->github),
                                         .server_url = server_url,
                                         .repo = thread->repo};
-    for (size_t i = 0; i < target->secrets.len; i++)
-        bb_texts_add(arena, &options.secrets, target->secrets.items[i]);
+    bb_texts_merge(arena, &options.secrets, target->secrets);
     const struct bb_note *earlier = earlier_note(arena, thread, report);
     struct bb_note note = {.id = earlier ? earlier->id : 0,
                            .kind = BB_NOTE_REPORT,

@@ -69,10 +69,8 @@ void bb_pin_merge(struct bb_arena *arena, struct bb_pin_values *values,
         else
             BB_PUSH(arena, &values->siblings, *sibling);
     }
-    BB_EACH (const char *, index, &more->indexes)
-        bb_texts_add(arena, &values->indexes, *index);
-    BB_EACH (const char *, conflict, &more->conflicts)
-        bb_texts_add(arena, &values->conflicts, *conflict);
+    bb_texts_merge(arena, &values->indexes, more->indexes);
+    bb_texts_merge(arena, &values->conflicts, more->conflicts);
     values->has_digest |= more->has_digest;
 }
 

@@ -44,26 +44,19 @@ static const char *const SETTINGS[] = {
     "maintenance.auto=false",   "protocol.ext.allow=never",
 };
 
-static void push_all(struct bb_arena *arena, struct bb_texts *texts, const char *const *items,
-                     size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        BB_PUSH(arena, texts, items[i]);
-}
-
 struct bb_command bb_git_command(struct bb_arena *arena, const struct bb_git_call *call)
 {
     struct bb_command command = {.dir = call->dir, .timeout_ms = call->timeout_ms};
     BB_PUSH(arena, &command.argv, "git");
     for (size_t i = 0; i < BB_COUNT(SETTINGS); i++)
-        push_all(arena, &command.argv, (const char *[]){"-c", SETTINGS[i]}, 2);
+        bb_texts_append(arena, &command.argv, BB_TEXTS("-c", SETTINGS[i]));
     if (call->git_dir)
         BB_PUSH(arena, &command.argv, bb_text_format(arena, "--git-dir=%s", call->git_dir));
-    push_all(arena, &command.argv, call->args.items, call->args.len);
-    push_all(arena, &command.env, ENVIRONMENT, BB_COUNT(ENVIRONMENT));
+    bb_texts_append(arena, &command.argv, call->args);
+    bb_texts_append(arena, &command.env, BB_TEXTS_OF(ENVIRONMENT));
     if (!call->user_config)
-        push_all(arena, &command.env, WITHOUT_USER_CONFIG, BB_COUNT(WITHOUT_USER_CONFIG));
-    push_all(arena, &command.env, call->env.items, call->env.len);
+        bb_texts_append(arena, &command.env, BB_TEXTS_OF(WITHOUT_USER_CONFIG));
+    bb_texts_append(arena, &command.env, call->env);
     return command;
 }
 

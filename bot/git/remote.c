@@ -187,9 +187,7 @@ int bb_remote_init(struct bb_remote *remote, const struct bb_mirror_options *opt
     remote->options.url = bb_text_copy(arena, options->url);
     remote->options.branch = bb_text_copy(arena, options->branch);
     remote->options.state_dir = bb_text_copy(arena, options->state_dir);
-    remote->options.env = (struct bb_texts){0};
-    for (size_t i = 0; i < options->env.len; i++)
-        BB_PUSH(arena, &remote->options.env, bb_text_copy(arena, options->env.items[i]));
+    remote->options.env = bb_texts_copy(arena, &options->env);
     remote->shown = bb_git_public_url(arena, remote->options.url);
     if (!options->url[0] || options->url[0] == '-')
         return bb_fail_usage(err, "'%s' is not the address of a repository", remote->shown);

@@ -243,8 +243,7 @@ int bb_scan_folder(const struct bb_snapshot_options *options, const struct bb_re
 {
     struct scan scan = {.options = options, .repo = repo, .started = time(NULL)};
     struct bb_texts exclude = {0};
-    for (size_t i = 0; i < options->exclude.len; i++)
-        BB_PUSH(&scan.arena, &exclude, options->exclude.items[i]);
+    bb_texts_append(&scan.arena, &exclude, options->exclude);
     BB_PUSH(&scan.arena, &exclude, options->state_dir);
     scan.exclude = bb_scan_paths(&scan.arena, options->dir, &exclude);
     scan.gitlinks = bb_scan_paths(&scan.arena, options->dir, &options->gitlinks);

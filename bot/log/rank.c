@@ -201,14 +201,6 @@ void bb_ledger_rank(const struct bb_ledger *ledger, struct bb_arena *arena,
     bb_arena_release(&scratch);
 }
 
-static struct bb_texts copy_texts(struct bb_arena *arena, const struct bb_texts *texts)
-{
-    struct bb_texts copy = {0};
-    for (size_t i = 0; i < texts->len; i++)
-        BB_PUSH(arena, &copy, bb_text_copy(arena, texts->items[i]));
-    return copy;
-}
-
 struct bb_failure bb_failure_copy(struct bb_arena *arena, const struct bb_failure *failure)
 {
     struct bb_failure copy = *failure;
@@ -217,8 +209,8 @@ struct bb_failure bb_failure_copy(struct bb_arena *arena, const struct bb_failur
     copy.signature = bb_text_copy(arena, failure->signature);
     copy.gist = bb_text_copy(arena, failure->gist);
     copy.note = bb_text_copy(arena, failure->note);
-    copy.tests = copy_texts(arena, &failure->tests);
-    copy.clues = copy_texts(arena, &failure->clues);
+    copy.tests = bb_texts_copy(arena, &failure->tests);
+    copy.clues = bb_texts_copy(arena, &failure->clues);
     memset(&copy.frames, 0, sizeof(copy.frames));
     BB_EACH (const struct bb_frame, frame, &failure->frames)
         BB_PUSH(arena, &copy.frames,

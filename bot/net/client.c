@@ -159,10 +159,7 @@ static void keep_response(void *context, const struct bb_http_response *response
     *copy = *response;
     copy->url = bb_text_copy(waiter->arena, response->url);
     copy->body = bb_text_slice(waiter->arena, response->body, response->body_len);
-    copy->headers = (struct bb_texts){0};
-    for (size_t i = 0; i < response->headers.len; i++)
-        BB_PUSH(waiter->arena, &copy->headers,
-                bb_text_copy(waiter->arena, response->headers.items[i]));
+    copy->headers = bb_texts_copy(waiter->arena, &response->headers);
 }
 
 int bb_http_send(struct bb_arena *arena, struct bb_http *http,

@@ -239,9 +239,7 @@ static struct bb_http_request copy_request(struct bb_arena *arena,
     copy.range = bb_text_copy(arena, request->range);
     copy.file = bb_text_copy(arena, request->file);
     copy.label = bb_text_copy(arena, request->label);
-    copy.headers = (struct bb_texts){0};
-    for (size_t i = 0; i < request->headers.len; i++)
-        BB_PUSH(arena, &copy.headers, bb_text_copy(arena, request->headers.items[i]));
+    copy.headers = bb_texts_copy(arena, &request->headers);
     copy.max_bytes = or_default(copy.max_bytes, copy.file ? file_bytes_max : BODY_BYTES_MAX);
     copy.connect_timeout_ms = or_default(copy.connect_timeout_ms, CONNECT_TIMEOUT_MS);
     copy.stall_timeout_ms = or_default(copy.stall_timeout_ms, STALL_TIMEOUT_MS);

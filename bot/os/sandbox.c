@@ -141,12 +141,6 @@ static int by_path(const void *a, const void *b)
                   ((const struct bb_sandbox_rule *)b)->path);
 }
 
-static void add_words(struct bb_arena *arena, struct bb_texts *argv, struct bb_texts words)
-{
-    for (size_t i = 0; i < words.len; i++)
-        BB_PUSH(arena, argv, words.items[i]);
-}
-
 static void add_mount(const struct bb_sandbox *plan, const struct bb_sandbox_rule *rule,
                       struct bb_texts *argv)
 {
@@ -155,23 +149,23 @@ static void add_mount(const struct bb_sandbox *plan, const struct bb_sandbox_rul
     if (hidden && !shows_files(rule_for(plan, rule->path, rule)))
         return;
     if (!rule->source || (hidden && bb_dir_exists(rule->source)))
-        add_words(arena, argv, BB_ARGV("--tmpfs", rule->path));
+        bb_texts_append(arena, argv, BB_ARGV("--tmpfs", rule->path));
     else if (hidden || rule->access == BB_ACCESS_READ)
-        add_words(arena, argv,
-                  BB_ARGV("--ro-bind", hidden ? plan->empty_file : rule->source, rule->path));
+        bb_texts_append(arena, argv,
+                        BB_ARGV("--ro-bind", hidden ? plan->empty_file : rule->source, rule->path));
     else
-        add_words(arena, argv, BB_ARGV("--bind", rule->source, rule->path));
+        bb_texts_append(arena, argv, BB_ARGV("--bind", rule->source, rule->path));
 }
 
 static void add_devices(struct bb_arena *arena, struct bb_texts *argv)
 {
-    add_words(arena, argv, BB_ARGV("--dev", "/dev"));
+    bb_texts_append(arena, argv, BB_ARGV("--dev", "/dev"));
     for (size_t i = 0; i < BB_COUNT(devices); i++) {
         glob_t found = {0};
         size_t count = glob(devices[i], 0, NULL, &found) == 0 ? found.gl_pathc : 0;
         for (size_t j = 0; j < count; j++) {
             const char *path = bb_text_copy(arena, found.gl_pathv[j]);
-            add_words(arena, argv, BB_ARGV("--dev-bind", path, path));
+            bb_texts_append(arena, argv, BB_ARGV("--dev-bind", path, path));
         }
         globfree(&found);
     }
@@ -192,12 +186,12 @@ int bb_sandbox_argv(const struct bb_sandbox *sandbox, const char *dir, struct bb
     if (plan.rules.len)
         qsort(plan.rules.items, plan.rules.len, sizeof(*plan.rules.items), by_path);
     /* With root's capabilities a step could unmount what hides a secret. */
-    add_words(arena, argv,
-              BB_ARGV(program, "--die-with-parent", "--new-session", "--unshare-pid",
-                      "--unshare-ipc", "--cap-drop", "ALL", "--ro-bind", "/", "/"));
+    bb_texts_append(arena, argv,
+                    BB_ARGV(program, "--die-with-parent", "--new-session", "--unshare-pid",
+                            "--unshare-ipc", "--cap-drop", "ALL", "--ro-bind", "/", "/"));
     add_devices(arena, argv);
     BB_EACH (const struct bb_sandbox_rule, rule, &plan.rules)
         add_mount(&plan, rule, argv);
-    add_words(arena, argv, BB_ARGV("--proc", "/proc", "--chdir", dir, "--"));
+    bb_texts_append(arena, argv, BB_ARGV("--proc", "/proc", "--chdir", dir, "--"));
     return 0;
 }

@@ -59,8 +59,7 @@ static void describe(struct bb_arena *arena, const struct bb_command *command,
     for (size_t i = 0; i < launch->env.len; i++)
         if (bb_text_starts(launch->env.items[i], "PATH="))
             search_path = launch->env.items[i] + strlen("PATH=");
-    for (size_t i = 0; i < command->argv.len; i++)
-        BB_PUSH(arena, &launch->argv, command->argv.items[i]);
+    bb_texts_append(arena, &launch->argv, command->argv);
     BB_PUSH(arena, &launch->argv, NULL);
     BB_PUSH(arena, &launch->env, NULL);
     const char *name = command->argv.items[0];

@@ -188,14 +188,6 @@ static int read_info(struct bb_arena *arena, const struct bb_archive *archive,
     return find_commit(arena, archive, info, err);
 }
 
-static struct bb_texts copy_texts(struct bb_arena *arena, const struct bb_texts *texts)
-{
-    struct bb_texts copy = {0};
-    for (size_t i = 0; i < texts->len; i++)
-        BB_PUSH(arena, &copy, bb_text_copy(arena, texts->items[i]));
-    return copy;
-}
-
 int bb_archive_info(struct bb_arena *arena, const struct bb_archive *archive,
                     struct bb_wheel_info *info, struct bb_error *err)
 {
@@ -208,8 +200,8 @@ int bb_archive_info(struct bb_arena *arena, const struct bb_archive *archive,
             .package = bb_text_copy(arena, found.package),
             .version = bb_text_copy(arena, found.version),
             .commit = bb_text_copy(arena, found.commit),
-            .imports = copy_texts(arena, &found.imports),
-            .requires = copy_texts(arena, &found.requires),
+            .imports = bb_texts_copy(arena, &found.imports),
+            .requires = bb_texts_copy(arena, &found.requires),
         };
     bb_arena_release(&scratch);
     return status;

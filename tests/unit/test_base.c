@@ -1,5 +1,6 @@
 #include "support.h"
 
+#include "bisectbot/base/base64.h"
 #include "bisectbot/base/decode.h"
 #include "bisectbot/base/digest.h"
 #include "bisectbot/base/embedded.h"
@@ -168,6 +169,28 @@ static void durations_and_sizes_need_sense(void **state)
     assert_string_equal(bb_size_text(arena_of(state), 3 << 19), "1.5 MiB");
 }
 
+static void lists_are_appended_merged_and_copied(void **state)
+{
+    static const char *const words[] = {"b", "a"};
+    struct bb_arena *arena = arena_of(state);
+    struct bb_texts list = {0};
+    bb_texts_append(arena, &list, BB_TEXTS("a", "a"));
+    bb_texts_merge(arena, &list, BB_TEXTS_OF(words));
+    struct bb_texts copy = bb_texts_copy(arena, &list);
+    assert_string_equal(bb_texts_join(arena, &copy, " "), "a a b");
+    assert_ptr_not_equal(copy.items[2], list.items[2]);
+}
+
+static void base64_has_two_alphabets(void **state)
+{
+    size_t len = 0;
+    assert_string_equal(bb_base64_encode(arena_of(state), BYTES("\xfb\xff")), "+/8=");
+    assert_string_equal(bb_base64_encode_url(arena_of(state), BYTES("\xfb\xff")), "-_8");
+    assert_memory_equal(bb_base64_decode(arena_of(state), "+/8=", &len), "\xfb\xff", 2);
+    assert_int_equal(len, 2);
+    assert_null(bb_base64_decode(arena_of(state), "not base64!", &len));
+}
+
 static void embedded_files_are_those_of_the_tree(void **state)
 {
     struct fixture *fixture = *state;
@@ -193,6 +216,8 @@ int main(void)
         fixture_test(files_decode_as_people_save_them),
         fixture_test(slips_get_a_suggestion_and_other_words_none),
         fixture_test(durations_and_sizes_need_sense),
+        fixture_test(lists_are_appended_merged_and_copied),
+        fixture_test(base64_has_two_alphabets),
         fixture_test(embedded_files_are_those_of_the_tree),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
