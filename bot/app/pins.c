@@ -72,7 +72,7 @@ static int read_live_gitlink(const struct state *state, const char *path, const 
     struct bb_arena *arena = state->arena;
     const char *folder = bb_path_join(arena, state->context->dir, path);
     const char *marker = bb_path_join(arena, folder, ".git");
-    if (bb_file_exists(marker) || bb_dir_exists(marker)) {
+    if (bb_file_exists(marker)) {
         struct bb_repo *module = NULL;
         int status = bb_repo_open_checkout(folder, &module, err);
         if (module)
@@ -398,8 +398,7 @@ static int compare_states(const struct state *before, const struct state *after,
     struct bb_texts lines = bb_text_split(arena, out, '\n');
     BB_EACH (const char *, line, &lines) {
         const char *tab = strchr(*line, '\t');
-        if (tab && (bb_text_starts(*line, ":160000") ||
-                    bb_regex_find(regex, tab + 1, strlen(tab + 1), 0, NULL)))
+        if (tab && (bb_text_starts(*line, ":160000") || bb_regex_matches(regex, tab + 1)))
             compare_file(before, after, tab + 1, drifts);
     }
     bb_regex_free(regex);

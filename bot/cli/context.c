@@ -3,7 +3,6 @@
 
 #include "bisectbot/os/file.h"
 
-#include <limits.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -12,11 +11,8 @@
 static int resolve(struct bb_arena *arena, const char *path, const char **resolved,
                    struct bb_error *err)
 {
-    char real[PATH_MAX];
-    if (!realpath(path, real))
-        return bb_fail_errno(err, "cannot find '%s'", path);
-    *resolved = bb_text_copy(arena, real);
-    return 0;
+    *resolved = bb_path_real(arena, path);
+    return *resolved ? 0 : bb_fail_errno(err, "cannot find '%s'", path);
 }
 
 static int fail_without_config(struct bb_arena *arena, const char *dir, struct bb_error *err)

@@ -1,14 +1,6 @@
 /* Questions about a branch, answered from its index. */
 #include "history_index.h"
 
-#include <string.h>
-
-static int64_t number_of(const char *digits)
-{
-    int64_t number = 0;
-    return digits && bb_text_to_count(digits, &number) ? number : 0;
-}
-
 /* The message that holds the entry's pull request: its own, or that of a merge around it. */
 static const struct bb_message *pr_message(const struct bb_history *history, size_t index)
 {
@@ -39,7 +31,7 @@ int bb_history_change(struct bb_arena *arena, struct bb_history *history, const 
         .subject = read.subject,
         .author = read.author,
         .repo = bb_text_copy(arena, message.pr_repo ? message.pr_repo : history->github),
-        .pr = number_of(message.pr),
+        .pr = bb_text_count_or_zero(message.pr),
     };
     return 0;
 }
@@ -103,9 +95,9 @@ int bb_history_reverts(struct bb_arena *arena, struct bb_history *history, const
             return -1;
     const char *pr = entry.message.prs.len ? entry.message.prs.items[0] : entry.message.inner_pr;
     if (!reverted->len && pr)
-        BB_PUSH(
-            arena, reverted,
-            (struct bb_change){.repo = bb_text_copy(arena, history->github), .pr = number_of(pr)});
+        BB_PUSH(arena, reverted,
+                (struct bb_change){.repo = bb_text_copy(arena, history->github),
+                                   .pr = bb_text_count_or_zero(pr)});
     return 0;
 }
 

@@ -152,8 +152,7 @@ int64_t bb_pin_pull_request(struct bb_arena *arena, const struct bb_bytes *bytes
     const char *digits = bb_regex_capture(
         arena, "(?m)^[ \\t]*(?:#*|\\S*pull/|[\\w.-]+/[\\w.-]+#)(\\d{1,9})(?:/\\w*)?\\s*$",
         text.raw);
-    int64_t number = 0;
-    return digits && bb_text_to_count(digits, &number) ? number : 0;
+    return bb_text_count_or_zero(digits);
 }
 
 static const char *spell_commit(struct bb_arena *arena, const char *old, const char *commit)

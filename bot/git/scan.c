@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -30,21 +29,13 @@ struct scan {
     time_t started;
 };
 
-static const char *real_path(struct bb_arena *arena, const char *path)
-{
-    char *real = realpath(path, NULL);
-    const char *copy = bb_text_copy(arena, real);
-    free(real);
-    return copy;
-}
-
 struct bb_texts bb_scan_paths(struct bb_arena *arena, const char *dir, const struct bb_texts *paths)
 {
     struct bb_texts inner = {0};
     const char *top = bb_text_format(arena, "%s/", dir);
     for (size_t i = 0; i < paths->len; i++) {
         const char *path = paths->items[i];
-        const char *real = path ? real_path(arena, bb_path_join(arena, dir, path)) : NULL;
+        const char *real = path ? bb_path_real(arena, bb_path_join(arena, dir, path)) : NULL;
         if (real && bb_text_starts(real, top))
             BB_PUSH(arena, &inner, real + strlen(top));
     }

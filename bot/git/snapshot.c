@@ -5,9 +5,6 @@
 #include "range.h"
 #include "scan.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 static const char DEEPEN[] = "run `git fetch --unshallow` in it; in GitHub Actions, check out with "
                              "`fetch-depth: 0`";
 
@@ -24,11 +21,10 @@ static int downstream_init(struct downstream *downstream, struct bb_arena *arena
                            const struct bb_snapshot_options *options, struct bb_error *err)
 {
     *downstream = (struct downstream){.arena = arena, .options = *options, .bare.lock_fd = -1};
-    char *real = realpath(options->dir, NULL);
-    if (!real)
+    const char *dir = bb_path_real(arena, options->dir);
+    if (!dir)
         return bb_fail_errno(err, "cannot read '%s'", options->dir);
-    const char *dir = downstream->options.dir = bb_text_copy(arena, real);
-    free(real);
+    downstream->options.dir = dir;
     downstream->bare =
         bb_bare_at(arena, options->loop, &options->sink, options->state_dir, dir, "-downstream");
     if (bb_repo_open_checkout(dir, &downstream->checkout, err) < 0)
@@ -211,7 +207,7 @@ static int expand_links(const struct downstream *downstream, struct bb_repo *rep
             continue;
         const char *path = bb_text_copy(arena, entry->path);
         const char *marker = bb_text_format(arena, "%s/%s/.git", dir, path);
-        if (!bb_file_exists(marker) && !bb_dir_exists(marker))
+        if (!bb_file_exists(marker))
             continue;
         if (expand_link(downstream, repo, index, path, bb_oid_text(arena, &entry->id), err) < 0)
             return -1;

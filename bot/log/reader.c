@@ -37,7 +37,7 @@ static bool read_user_format(struct bb_reader *reader)
     struct bb_scan *scan = &reader->scan;
     BB_EACH (const struct user_format, format, &reader->user_formats) {
         const struct bb_line *line = bb_scan_line(scan, 0);
-        if (line->echoed || !bb_regex_find(format->regex, line->text, strlen(line->text), 0, NULL))
+        if (line->echoed || !bb_regex_matches(format->regex, line->text))
             continue;
         struct bb_draft draft = {.kind = format->kind, .message = line->body, .declared = true};
         draft.last = bb_scan_indented(scan, 0, BB_LINES_BEHIND);

@@ -2,8 +2,6 @@
 
 #include "bisectbot/base/buf.h"
 
-#include <string.h>
-
 enum {
     JOINED_BYTES_MAX = 4096,
     PLAIN_ERROR_LINES = 20,
@@ -61,9 +59,7 @@ const char *bb_scan_own_group(struct bb_scan *scan, size_t group)
 
 size_t bb_scan_number(struct bb_scan *scan, const struct bb_match *match, size_t group)
 {
-    const char *digits = bb_scan_group(scan, match, group);
-    int64_t number = 0;
-    return digits && bb_text_to_count(digits, &number) ? (size_t)number : 0;
+    return (size_t)bb_text_count_or_zero(bb_scan_group(scan, match, group));
 }
 
 bool bb_scan_is_boundary(struct bb_scan *scan, int offset)
@@ -111,7 +107,7 @@ const char *bb_scan_join(struct bb_scan *scan, int first, int last)
 bool bb_scan_is_ignored(struct bb_scan *scan, const char *text)
 {
     for (size_t i = 0; i < scan->ignored.len; i++)
-        if (bb_regex_find(scan->ignored.items[i], text, strlen(text), 0, NULL))
+        if (bb_regex_matches(scan->ignored.items[i], text))
             return true;
     return false;
 }

@@ -25,14 +25,9 @@ static const char *const counters[] = {
 static const char *const units[] = {"s",     "ms", "us", "ns", "sec", "seconds", "minutes",
                                     "bytes", "KB", "MB", "GB", "KiB", "MiB",     "GiB"};
 
-static bool is_digit(char byte)
-{
-    return byte >= '0' && byte <= '9';
-}
-
 static bool is_word(char byte)
 {
-    return is_digit(byte) || byte == '_' || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z');
+    return bb_is_digit(byte) || byte == '_' || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z');
 }
 
 static size_t word_len(const char *text)
@@ -94,8 +89,8 @@ static size_t fraction_len(const char *text)
 {
     size_t len = strspn(text, DIGITS);
     bool exponent = text[len] == 'e' && (text[len + 1] == '-' || text[len + 1] == '+');
-    bool point = text[len] == '.' && (is_digit(text[len + 1]) || strchr(",]).", text[len + 1]));
-    bool clock = len == 2 && text[2] == ':' && is_digit(text[3]) && is_digit(text[4]);
+    bool point = text[len] == '.' && (bb_is_digit(text[len + 1]) || strchr(",]).", text[len + 1]));
+    bool clock = len == 2 && text[2] == ':' && bb_is_digit(text[3]) && bb_is_digit(text[4]);
     bool date = len == 4 && text[4] == '-' && strspn(text + 5, DIGITS) == 2 && text[7] == '-';
     if (!len || (text[len] == '.' && !text[len + 1]) || !(exponent || point || clock || date))
         return 0;
@@ -109,7 +104,7 @@ static bool is_id(const char *word, size_t len)
 {
     size_t digits = 0;
     for (size_t i = 0; i < len; i++)
-        digits += is_digit(word[i]);
+        digits += bb_is_digit(word[i]);
     if (digits == len)
         return len >= ID_DIGITS_MIN;
     if (len >= HASH_DIGITS_MIN && digits && strspn(word, DIGITS "abcdefABCDEF") == len)
@@ -159,7 +154,7 @@ static size_t folders_len(const char *text)
         }
     }
     /* "3/100" and "and/or" are no paths. */
-    bool has_suffix = len && !is_digit(text[len]) && memchr(text + len, '.', at - len);
+    bool has_suffix = len && !bb_is_digit(text[len]) && memchr(text + len, '.', at - len);
     if (!has_suffix && separators == 2 && bb_text_starts(text, "/tmp/"))
         return at; /* a temporary folder's own name is random */
     return has_suffix || separators > 1 || (text[0] == '/' && at > 1) ? len : 0;

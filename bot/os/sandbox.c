@@ -3,7 +3,6 @@
 #include "bisectbot/os/file.h"
 
 #include <glob.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,8 +15,7 @@ static const char *const devices[] = {
 
 static const char *resolve(struct bb_arena *arena, const char *path)
 {
-    char real[PATH_MAX];
-    return path && path[0] == '/' && realpath(path, real) ? bb_text_copy(arena, real) : NULL;
+    return path && path[0] == '/' ? bb_path_real(arena, path) : NULL;
 }
 
 static bool is_within(const char *path, const char *dir)

@@ -36,9 +36,7 @@ const char *bb_explanation_json(struct bb_arena *arena, const struct bb_explanat
     const struct bb_reading *reading = &explanation->reading;
     json_t *drifted = json_array();
     BB_EACH (const struct bb_drift, drift, &explanation->drifted)
-        json_array_append_new(
-            drifted, json_pack("{s:o, s:o, s:o}", "name", bb_json_text(drift->name), "before",
-                               bb_json_text(drift->before), "after", bb_json_text(drift->after)));
+        json_array_append_new(drifted, bb_json_drift(drift));
     json_t *all = json_pack("{s:i, s:o}", "schema", BB_REPORT_SCHEMA, "failures",
                             failures_json(&reading->failures));
     json_object_set_new(all, "swallowed", failures_json(&reading->swallowed));

@@ -1,6 +1,7 @@
 #include "bisectbot/report/jobs.h"
 
 #include "bisectbot/base/buf.h"
+#include "bisectbot/base/units.h"
 #include "bisectbot/report/escape.h"
 #include "bisectbot/report/report.h"
 #include "json.h"
@@ -46,14 +47,6 @@ const char *bb_jobs_terminal(struct bb_arena *arena, const struct bb_job_summari
     return bb_escape_terminal(arena, bb_buf_finish(&out, arena));
 }
 
-static json_t *time_json(int64_t seconds)
-{
-    struct tm parts = utc(seconds);
-    char text[64] = "";
-    strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%SZ", &parts);
-    return json_string(text);
-}
-
 static json_t *end_json(const struct bb_end *end)
 {
     return json_pack("{so so}", "commit", bb_json_text(end->commit), "version",
@@ -69,8 +62,8 @@ const char *bb_jobs_json(struct bb_arena *arena, const struct bb_job_summaries *
         json_t *object = json_object();
         json_object_set_new(object, "id", bb_json_text(report->job));
         json_object_set_new(object, "status", json_string(bb_status_name(report->status)));
-        json_object_set_new(object, "started", time_json(job->started_s));
-        json_object_set_new(object, "updated", time_json(job->updated_s));
+        json_object_set_new(object, "started", json_string(bb_time_text(arena, job->started_s)));
+        json_object_set_new(object, "updated", json_string(bb_time_text(arena, job->updated_s)));
         json_object_set_new(object, "good", end_json(&report->good));
         json_object_set_new(object, "bad", end_json(&report->bad));
         json_object_set_new(object, "headline", bb_json_text(bb_report_headline(arena, report)));

@@ -10,6 +10,7 @@ json_t *bb_json_text(const char *text);
 json_t *bb_json_texts(const struct bb_texts *texts);
 
 json_t *bb_json_failure(const struct bb_failure *failure);
+json_t *bb_json_drift(const struct bb_drift *drift);
 /* null where there is neither a commit nor a pull request. */
 json_t *bb_json_change(const struct bb_change *change);
 json_t *bb_json_companion(const struct bb_companion *companion);

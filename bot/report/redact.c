@@ -1,4 +1,3 @@
-#include "bisectbot/base/buf.h"
 #include "bisectbot/base/regex.h"
 #include "bisectbot/report/escape.h"
 
@@ -43,17 +42,9 @@ static const struct {
 static const char *hide_matches(struct bb_arena *arena, const char *text, const char *pattern)
 {
     struct bb_regex *regex = bb_regex_must(pattern);
-    struct bb_buf hidden = {0};
-    struct bb_match match;
-    size_t len = strlen(text), at = 0;
-    while (bb_regex_find(regex, text, len, at, &match)) {
-        bb_buf_append(&hidden, text + at, match.groups[0].start - at);
-        bb_buf_puts(&hidden, "***");
-        at = match.groups[0].end;
-    }
-    bb_buf_puts(&hidden, text + at);
+    const char *hidden = bb_regex_replace(arena, regex, text, "***");
     bb_regex_free(regex);
-    return bb_buf_finish(&hidden, arena);
+    return hidden;
 }
 
 const char *bb_redact_values(struct bb_arena *arena, const char *text,

@@ -192,6 +192,11 @@ json_t *bb_json_failure(const struct bb_failure *failure)
     return bb_fields_write(failure_fields, failure);
 }
 
+json_t *bb_json_drift(const struct bb_drift *drift)
+{
+    return bb_fields_write(drift_fields, drift);
+}
+
 json_t *bb_json_change(const struct bb_change *change)
 {
     return change->commit || change->pr ? bb_fields_write(change_fields, change) : json_null();

@@ -1,6 +1,7 @@
 #include "bisectbot/report/trace.h"
 
 #include "bisectbot/base/buf.h"
+#include "bisectbot/base/units.h"
 #include "bisectbot/report/escape.h"
 #include "bisectbot/report/report.h"
 #include "json.h"
@@ -14,22 +15,12 @@ static const char *const event_names[] = {
     [BB_LANDING_RELAND] = "reland",
 };
 
-static const char *time_text(struct bb_arena *arena, int64_t seconds)
-{
-    time_t when = (time_t)seconds;
-    struct tm parts;
-    char text[64] = "";
-    if (gmtime_r(&when, &parts))
-        strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%SZ", &parts);
-    return bb_text_copy(arena, text);
-}
-
 const char *bb_trace_json(struct bb_arena *arena, const struct bb_trace *trace)
 {
     json_t *events = json_array();
     BB_EACH (const struct bb_landing, landing, &trace->landings) {
         json_t *event = json_pack("{s:s, s:s}", "event", event_names[landing->kind], "time",
-                                  time_text(arena, landing->time));
+                                  bb_time_text(arena, landing->time));
         json_object_update_new(event, bb_json_change(&landing->change));
         json_array_append_new(events, event);
     }
@@ -88,7 +79,7 @@ const char *bb_trace_terminal(struct bb_arena *arena, const struct bb_trace *tra
     struct bb_buf out = {0};
     bb_buf_printf(&out, "%s\n", headline(arena, trace));
     BB_EACH (const struct bb_landing, landing, &trace->landings)
-        bb_buf_printf(&out, "  %.10s  %-6s  %.10s %s\n", time_text(arena, landing->time),
+        bb_buf_printf(&out, "  %.10s  %-6s  %.10s %s\n", bb_time_text(arena, landing->time),
                       event_names[landing->kind], landing->change.commit, landing->change.subject);
     bb_buf_printf(&out, "\n%s\n", companions_heading(trace));
     BB_EACH (const struct bb_companion, companion, &trace->companions)
@@ -102,7 +93,7 @@ const char *bb_trace_markdown(struct bb_arena *arena, const struct bb_trace *tra
     struct bb_buf out = {0};
     bb_buf_printf(&out, "### %s\n", bb_markdown_text(arena, headline(arena, trace)));
     BB_EACH (const struct bb_landing, landing, &trace->landings)
-        bb_buf_printf(&out, "- %.10s **%s** `%.10s` %s\n", time_text(arena, landing->time),
+        bb_buf_printf(&out, "- %.10s **%s** `%.10s` %s\n", bb_time_text(arena, landing->time),
                       event_names[landing->kind], landing->change.commit,
                       bb_markdown_code(arena, landing->change.subject));
     bb_buf_printf(&out, "\n%s\n", companions_heading(trace));

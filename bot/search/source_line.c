@@ -19,11 +19,6 @@ static bool is_letter(char byte)
     return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') || byte == '_';
 }
 
-static bool is_digit(char byte)
-{
-    return byte >= '0' && byte <= '9';
-}
-
 bool bb_word_next(const char **text, struct bb_word *word)
 {
     const char *at = *text;
@@ -31,7 +26,7 @@ bool bb_word_next(const char **text, struct bb_word *word)
         at++;
     word->start = at;
     word->key = 0xcbf29ce484222325U;
-    for (; is_letter(*at) || is_digit(*at); at++)
+    for (; is_letter(*at) || bb_is_digit(*at); at++)
         if (*at != '_')
             word->key = (word->key ^ ((unsigned char)*at | 0x20U)) * 0x100000001b3U;
     word->len = (size_t)(at - word->start);

@@ -1,10 +1,10 @@
 #include "placement.h"
 
+#include "bisectbot/base/base64.h"
 #include "bisectbot/base/buf.h"
 #include "bisectbot/base/map.h"
 #include "bisectbot/os/blobs.h"
 
-#include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -21,12 +21,9 @@ static const char *csv_field(struct bb_arena *arena, const char *text)
 static const char *record_line(struct bb_arena *arena, const char *member,
                                const struct bb_bytes *contents)
 {
-    unsigned char digest[SHA256_DIGEST_LENGTH], encoded[2 * SHA256_DIGEST_LENGTH];
+    unsigned char digest[SHA256_DIGEST_LENGTH];
     SHA256((const unsigned char *)contents->data, contents->len, digest);
-    EVP_EncodeBlock(encoded, digest, sizeof(digest));
-    const char *padded = (const char *)encoded;
-    const char *hash = bb_text_slice(arena, padded, strcspn(padded, "="));
-    hash = bb_text_replace(arena, bb_text_replace(arena, hash, "+", "-"), "/", "_");
+    const char *hash = bb_base64_encode_url(arena, digest, sizeof(digest));
     return bb_text_format(arena, "%s,sha256=%s,%zu\n", csv_field(arena, member), hash,
                           contents->len);
 }

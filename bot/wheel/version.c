@@ -18,11 +18,6 @@ static const struct label {
     {"rc", 'r'},    {"c", 'r'}, {"post", 'p'}, {"rev", 'p'}, {"r", 'p'},       {"dev", 'd'},
 };
 
-static bool is_digit(char byte)
-{
-    return byte >= '0' && byte <= '9';
-}
-
 static bool is_separator(char byte)
 {
     return byte == '.' || byte == '-' || byte == '_';
@@ -53,13 +48,13 @@ static char read_label(const char **at, const char *kinds, struct bb_span *numbe
 
 static bool read_release(const char **at, struct bb_version_parts *parts)
 {
-    if (is_digit(**at) && (*at)[strspn(*at, digits)] == '!') {
+    if (bb_is_digit(**at) && (*at)[strspn(*at, digits)] == '!') {
         parts->epoch = read_number(at);
         ++*at;
     }
-    while (is_digit(**at) && parts->release_len < BB_RELEASE_PARTS_MAX) {
+    while (bb_is_digit(**at) && parts->release_len < BB_RELEASE_PARTS_MAX) {
         parts->release[parts->release_len++] = read_number(at);
-        if (**at != '.' || !is_digit((*at)[1]))
+        if (**at != '.' || !bb_is_digit((*at)[1]))
             return true;
         ++*at;
     }
@@ -87,7 +82,7 @@ bool bb_version_parse(const char *text, struct bb_version_parts *parts)
     if (strnlen(text, BB_VERSION_BYTES_MAX + 1) > BB_VERSION_BYTES_MAX || !read_release(&at, parts))
         return false;
     parts->pre_kind = read_label(&at, "abr", &parts->pre);
-    parts->has_post = at[0] == '-' && is_digit(at[1]);
+    parts->has_post = at[0] == '-' && bb_is_digit(at[1]);
     if (parts->has_post) {
         at++;
         parts->post = read_number(&at);
