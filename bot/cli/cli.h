@@ -103,8 +103,6 @@ int bb_cli_write(struct bb_cli *cli, const struct bb_cli_output *output, struct 
 int bb_cli_write_report(struct bb_cli *cli, const struct bb_report *report, struct bb_error *err);
 /* Prints part of a result at once, escaped, unless stdout is kept for another format. */
 BB_PRINTF(2, 3) void bb_cli_print(struct bb_cli *cli, const char *format, ...);
-/* For an error after which the command goes on. */
-void bb_cli_print_error(struct bb_cli *cli, const struct bb_error *err);
 /* The absolute paths of the files that --json and --markdown name. */
 struct bb_texts bb_cli_output_files(const struct bb_cli *cli);
 /* The tokens and secrets in this process's environment, for redaction. */

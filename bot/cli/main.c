@@ -64,8 +64,7 @@ int main(int argc, char **argv)
         bb_progress_error(&progress, &err);
         code = err.kind == BB_ERROR_USAGE ? BB_EXIT_USAGE : BB_EXIT_FAULT;
     }
-    if (cli.loop)
-        bb_loop_free(cli.loop);
+    bb_loop_free(cli.loop);
     bb_arena_release(&arena);
     return code;
 }

@@ -142,12 +142,7 @@ void bb_cli_print(struct bb_cli *cli, const char *format, ...)
     va_end(arguments);
     struct bb_cli_output output = {.terminal = bb_escape_terminal(cli->arena, text)};
     if (bb_cli_write(cli, &output, &err) < 0)
-        bb_cli_print_error(cli, &err);
-}
-
-void bb_cli_print_error(struct bb_cli *cli, const struct bb_error *err)
-{
-    bb_progress_error(cli->progress, err);
+        bb_progress_error(cli->progress, &err);
 }
 
 struct bb_texts bb_cli_output_files(const struct bb_cli *cli)

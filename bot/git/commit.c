@@ -108,7 +108,7 @@ static const char *clean_text(struct bb_arena *arena, const char *text, size_t l
     return text ? bb_text_utf8(arena, text, strnlen(text, limit)) : "";
 }
 
-void bb_commit_describe(struct bb_arena *arena, git_commit *source, struct bb_commit *commit)
+static void describe(struct bb_arena *arena, git_commit *source, struct bb_commit *commit)
 {
     const git_signature *author = git_commit_author(source);
     *commit = (struct bb_commit){
@@ -130,7 +130,7 @@ int bb_repo_commit(struct bb_arena *arena, struct bb_repo *repo, const char *id,
     git_commit *found = NULL;
     if (bb_repo_lookup(repo, id, &found, err) < 0)
         return -1;
-    bb_commit_describe(arena, found, commit);
+    describe(arena, found, commit);
     git_commit_free(found);
     return 0;
 }

@@ -54,25 +54,3 @@ int bb_diff_files(struct bb_arena *arena, struct bb_repo *repo, const char *from
     return bb_trees_compare(repo, from, to, &(struct bb_change_visitor){collect_file, &collector},
                             err);
 }
-
-struct path_collector {
-    struct bb_arena *arena;
-    struct bb_texts *paths;
-};
-
-static int collect_path(void *context, const struct bb_path_change *change, struct bb_error *err)
-{
-    struct path_collector *collector = context;
-    (void)err;
-    BB_PUSH(collector->arena, collector->paths, bb_text_copy(collector->arena, change->path));
-    return 0;
-}
-
-int bb_diff_paths(struct bb_arena *arena, struct bb_repo *repo, const char *from, const char *to,
-                  struct bb_texts *paths, struct bb_error *err)
-{
-    struct path_collector collector = {arena, paths};
-    *paths = (struct bb_texts){0};
-    return bb_trees_compare(repo, from, to, &(struct bb_change_visitor){collect_path, &collector},
-                            err);
-}

@@ -23,7 +23,6 @@ int bb_oid_parse(const char *id, git_oid *oid, struct bb_error *err);
 int bb_repo_lookup(struct bb_repo *repo, const char *id, git_commit **commit, struct bb_error *err);
 int bb_repo_lookup_tree(struct bb_repo *repo, const char *commit, git_tree **tree,
                         struct bb_error *err);
-void bb_commit_describe(struct bb_arena *arena, git_commit *source, struct bb_commit *commit);
 int bb_repo_read_blob(struct bb_arena *arena, struct bb_repo *repo, const git_oid *oid,
                       size_t limit, struct bb_bytes *bytes, struct bb_error *err);
 

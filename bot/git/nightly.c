@@ -52,38 +52,23 @@ int bb_mirror_nightly_source(struct bb_arena *arena, struct bb_mirror *mirror, c
     return 0;
 }
 
-/* The newest nightly of `wanted->date`, or of any day; with `wanted->source`, the oldest of that.
- */
-static int find_nightly(struct bb_arena *arena, struct bb_mirror *mirror,
-                        const struct nightly *wanted, const char **found, struct bb_error *err)
-{
-    struct bb_arena scratch = {0};
-    const char *id = NULL, *match = NULL;
-    int status = bb_mirror_resolve(&scratch, mirror, "refs/heads/nightly", &id, err);
-    while (status == 0 && id && (!match || wanted->source)) {
-        struct bb_commit commit = {0};
-        struct nightly nightly;
-        status = bb_repo_commit(&scratch, bb_mirror_repo(mirror), id, &commit, err);
-        if (status == 0 && parse_subject(&scratch, commit.subject, &nightly) &&
-            (!wanted->date || bb_text_equal(wanted->date, nightly.date)) &&
-            (!wanted->source || bb_text_equal(wanted->source, nightly.source)))
-            match = id;
-        id = commit.parents.len ? commit.parents.items[0] : NULL;
-    }
-    *found = bb_text_copy(arena, match);
-    bb_arena_release(&scratch);
-    return status;
-}
-
 int bb_mirror_nightly_on(struct bb_arena *arena, struct bb_mirror *mirror, const char *date,
                          const char **nightly, struct bb_error *err)
 {
-    struct nightly wanted = {.date = date ? bb_text_replace(arena, date, "-", "") : NULL};
-    return find_nightly(arena, mirror, &wanted, nightly, err);
-}
-
-int bb_mirror_nightly_of(struct bb_arena *arena, struct bb_mirror *mirror, const char *source,
-                         const char **nightly, struct bb_error *err)
-{
-    return find_nightly(arena, mirror, &(struct nightly){.source = source}, nightly, err);
+    struct bb_arena scratch = {0};
+    const char *day = date ? bb_text_replace(&scratch, date, "-", "") : NULL;
+    const char *id = NULL, *match = NULL;
+    int status = bb_mirror_resolve(&scratch, mirror, "refs/heads/nightly", &id, err);
+    while (status == 0 && id && !match) {
+        struct bb_commit commit = {0};
+        struct nightly found;
+        status = bb_repo_commit(&scratch, bb_mirror_repo(mirror), id, &commit, err);
+        if (status == 0 && parse_subject(&scratch, commit.subject, &found) &&
+            (!day || bb_text_equal(day, found.date)))
+            match = id;
+        id = commit.parents.len ? commit.parents.items[0] : NULL;
+    }
+    *nightly = bb_text_copy(arena, match);
+    bb_arena_release(&scratch);
+    return status;
 }

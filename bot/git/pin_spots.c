@@ -189,7 +189,8 @@ static int scan_pattern(struct scan *scan, struct bb_error *err)
     return bb_error_hint(err, "put brackets around the pinned value, as in 'COMMIT = \"(\\w+)\"'");
 }
 
-bool bb_pin_lone_spot(struct bb_arena *arena, const struct bb_pin_text *text, struct bb_spot *spot)
+static bool find_lone_spot(struct bb_arena *arena, const struct bb_pin_text *text,
+                           struct bb_spot *spot)
 {
     struct bb_regex *regex = bb_regex_must("\\A\\s*+(\\S++)\\s*+\\z");
     struct bb_match match;
@@ -220,7 +221,7 @@ static const char *sibling_named_by(struct scan *scan, const char *path)
 static void scan_lone_word(struct scan *scan, const char *path)
 {
     struct bb_spot spot;
-    if (!bb_pin_lone_spot(scan->arena, scan->text, &spot))
+    if (!find_lone_spot(scan->arena, scan->text, &spot))
         return;
     /* There, a lone word is a requirement with no version. */
     if (spot.kind == BB_SPOT_REF && strstr(bb_path_name(path), "requirements"))
@@ -330,7 +331,7 @@ struct bb_sibling_pins bb_pin_list_all(struct bb_arena *arena, const char *path,
     struct bb_pin_text text = bb_pin_decode(arena, bytes);
     struct bb_sibling_pins pins = {0};
     struct bb_spot lone;
-    if (bb_pin_lone_spot(arena, &text, &lone) && lone.kind == BB_SPOT_COMMIT)
+    if (find_lone_spot(arena, &text, &lone) && lone.kind == BB_SPOT_COMMIT)
         BB_PUSH(arena, &pins, (struct bb_sibling_pin){path, bb_text_lower(arena, lone.value)});
     for (size_t i = 0; i < BB_COUNT(any_pin); i++) {
         struct bb_regex *regex = bb_regex_must(any_pin[i]);

@@ -42,6 +42,4 @@ struct bb_pin_text bb_pin_decode(struct bb_arena *arena, const struct bb_bytes *
 int bb_pin_spots(struct bb_arena *arena, const struct bb_pin_query *query, const char *path,
                  const struct bb_pin_text *text, struct bb_spots *spots, struct bb_error *err);
 
-/* The file's only word, if it has just one outside comments. */
-bool bb_pin_lone_spot(struct bb_arena *arena, const struct bb_pin_text *text, struct bb_spot *spot);
 bool bb_pin_digest_near(const struct bb_pin_text *text, const struct bb_spots *spots);

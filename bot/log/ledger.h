@@ -65,5 +65,3 @@ void bb_ledger_fail_step(struct bb_ledger *ledger, struct bb_moment end);
 void bb_ledger_rank(const struct bb_ledger *ledger, struct bb_arena *arena,
                     struct bb_reading *reading);
 void bb_ledger_release(struct bb_ledger *ledger);
-
-struct bb_failure bb_failure_copy(struct bb_arena *arena, const struct bb_failure *failure);

@@ -134,9 +134,28 @@ static void trace_faults(struct judged_list *all)
     }
 }
 
+static struct bb_failure copy_failure(struct bb_arena *arena, const struct bb_failure *failure)
+{
+    struct bb_failure copy = *failure;
+    copy.summary = bb_text_copy(arena, failure->summary);
+    copy.excerpt = bb_text_copy(arena, failure->excerpt);
+    copy.signature = bb_text_copy(arena, failure->signature);
+    copy.gist = bb_text_copy(arena, failure->gist);
+    copy.note = bb_text_copy(arena, failure->note);
+    copy.tests = bb_texts_copy(arena, &failure->tests);
+    copy.clues = bb_texts_copy(arena, &failure->clues);
+    memset(&copy.frames, 0, sizeof(copy.frames));
+    BB_EACH (const struct bb_frame, frame, &failure->frames)
+        BB_PUSH(arena, &copy.frames,
+                (struct bb_frame){bb_text_copy(arena, frame->path),
+                                  bb_text_copy(arena, frame->function),
+                                  bb_text_copy(arena, frame->code), frame->line});
+    return copy;
+}
+
 static void add(struct bb_arena *arena, struct bb_failures *list, const struct bb_entry *entry)
 {
-    BB_PUSH(arena, list, bb_failure_copy(arena, &entry->failure));
+    BB_PUSH(arena, list, copy_failure(arena, &entry->failure));
 }
 
 /* Of the wrappers, the first that came after the job last went on is nearest to the cause. */
@@ -199,23 +218,4 @@ void bb_ledger_rank(const struct bb_ledger *ledger, struct bb_arena *arena,
     }
     reading->omitted = ledger->omitted;
     bb_arena_release(&scratch);
-}
-
-struct bb_failure bb_failure_copy(struct bb_arena *arena, const struct bb_failure *failure)
-{
-    struct bb_failure copy = *failure;
-    copy.summary = bb_text_copy(arena, failure->summary);
-    copy.excerpt = bb_text_copy(arena, failure->excerpt);
-    copy.signature = bb_text_copy(arena, failure->signature);
-    copy.gist = bb_text_copy(arena, failure->gist);
-    copy.note = bb_text_copy(arena, failure->note);
-    copy.tests = bb_texts_copy(arena, &failure->tests);
-    copy.clues = bb_texts_copy(arena, &failure->clues);
-    memset(&copy.frames, 0, sizeof(copy.frames));
-    BB_EACH (const struct bb_frame, frame, &failure->frames)
-        BB_PUSH(arena, &copy.frames,
-                (struct bb_frame){bb_text_copy(arena, frame->path),
-                                  bb_text_copy(arena, frame->function),
-                                  bb_text_copy(arena, frame->code), frame->line});
-    return copy;
 }

@@ -157,7 +157,10 @@ static void reads_files_and_differences(void **state)
     assert_null(files.items[1].after.data);
 
     struct bb_texts paths = {0};
-    assert_ok(fixture, bb_diff_paths(arena, repo, ID("docs"), ID("bad"), &paths, err));
+    assert_ok(fixture,
+              bb_diff_files(arena, repo, ID("docs"), ID("bad"), &BB_TEXTS("*"), NULL, &files, err));
+    BB_EACH (const struct bb_changed_file, file, &files)
+        BB_PUSH(arena, &paths, file->path);
     assert_string_equal(bb_texts_join(arena, &paths, "\n"),
                         git_shell(fixture, "up", "git diff --no-renames --name-only docs bad --"));
     bb_repo_free(repo);

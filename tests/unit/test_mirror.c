@@ -92,8 +92,9 @@ static void translates_nightlies(void **state)
     assert_string_equal(found, second);
     assert_ok(fixture, bb_mirror_nightly_on(arena, mirror, "2024-03-11", &found, err));
     assert_null(found);
-    assert_ok(fixture, bb_mirror_nightly_of(arena, mirror, two, &found, err));
-    assert_string_equal(found, git_id(fixture, "up", "nightly~2"));
+    const char *first = git_id(fixture, "up", "nightly~2");
+    assert_ok(fixture, bb_mirror_nightly_source(arena, mirror, first, &found, err));
+    assert_string_equal(found, two);
     bb_mirror_free(mirror);
 }
 

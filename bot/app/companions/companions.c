@@ -12,7 +12,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* A change's weight is the sum for its kinds of evidence, less what counts against it. */
 enum {
@@ -75,8 +74,7 @@ void bb_companion_finder_free(struct bb_companion_finder *finder)
 {
     if (!finder)
         return;
-    if (finder->github)
-        bb_github_free(finder->github);
+    bb_github_free(finder->github);
     bb_history_free(finder->history);
     bb_repo_free(finder->repo);
     bb_arena_release(&finder->arena);

@@ -20,7 +20,3 @@ struct bb_changed_files {
 int bb_diff_files(struct bb_arena *arena, struct bb_repo *repo, const char *from, const char *to,
                   const struct bb_texts *globs, const struct bb_texts *ignore,
                   struct bb_changed_files *files, struct bb_error *err);
-
-/* Every path that differs. */
-int bb_diff_paths(struct bb_arena *arena, struct bb_repo *repo, const char *from, const char *to,
-                  struct bb_texts *paths, struct bb_error *err);

@@ -48,6 +48,3 @@ int bb_mirror_nightly_source(struct bb_arena *arena, struct bb_mirror *mirror, c
  * the newest of all. */
 int bb_mirror_nightly_on(struct bb_arena *arena, struct bb_mirror *mirror, const char *date,
                          const char **nightly, struct bb_error *err);
-/* The first nightly commit that was cut from `source`, or NULL. */
-int bb_mirror_nightly_of(struct bb_arena *arena, struct bb_mirror *mirror, const char *source,
-                         const char **nightly, struct bb_error *err);
