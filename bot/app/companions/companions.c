@@ -8,7 +8,7 @@
 #include "bisectbot/github/issues.h"
 #include "bisectbot/github/pulls.h"
 #include "blame.h"
-#include "mentions.h"
+#include "citations.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -23,11 +23,11 @@ enum {
     ASKED_MAX = 5, /* upstream pull requests, of GitHub */
 };
 
-static const int mention_weights[] = {
-    [BB_MENTION_TITLE] = 50,
-    [BB_MENTION_COMMIT] = 60,
-    [BB_MENTION_NUMBER] = 70,
-    [BB_MENTION_LINK] = 90,
+static const int citation_weights[] = {
+    [BB_CITATION_TITLE] = 50,
+    [BB_CITATION_COMMIT] = 60,
+    [BB_CITATION_NUMBER] = 70,
+    [BB_CITATION_LINK] = 90,
 };
 
 struct bb_companion_finder {
@@ -37,7 +37,7 @@ struct bb_companion_finder {
     bool loaded;
     struct bb_repo *repo;
     struct bb_history *history; /* NULL where there is no commit */
-    struct bb_mentions mentions;
+    struct bb_citations citations;
     struct bb_pull_pins pins;
     struct bb_github *github; /* NULL where it cannot be asked */
 };
@@ -121,8 +121,8 @@ static int load(struct bb_companion_finder *finder, struct bb_error *err)
         finder->downstream = bb_repo_slug(arena, finder->repo);
     finder->history = bb_history_new(finder->repo, head, finder->downstream);
     connect_github(finder);
-    int status = bb_mentions_load(arena, context, finder->upstream, finder->downstream,
-                                  &finder->mentions, err);
+    int status = bb_citations_load(arena, context, finder->upstream, finder->downstream,
+                                   &finder->citations, err);
     if (tolerate(finder, status, "commit messages", err) < 0)
         return -1;
     struct bb_pull_pin_options options = {context->loop, context->sink, context->state_dir,
@@ -153,14 +153,14 @@ static const char *name_of(struct bb_arena *arena, const struct bb_companion_fin
 static void tie_by_messages(struct bb_arena *arena, const struct bb_companion_finder *finder,
                             const struct bb_change *upstream, struct ties *ties)
 {
-    struct bb_mention_list mentions = bb_mentions_of(arena, &finder->mentions, upstream);
-    BB_EACH (const struct bb_mention, mention, &mentions) {
-        struct tie *tie = tie_for(arena, ties, mention->commit, mention->pr);
-        tie->undoes = mention->undoes;
-        if (mention_weights[mention->kind] <= tie->by_message)
+    struct bb_citation_list citations = bb_citations_of(arena, &finder->citations, upstream);
+    BB_EACH (const struct bb_citation, citation, &citations) {
+        struct tie *tie = tie_for(arena, ties, citation->commit, citation->pr);
+        tie->undoes = citation->undoes;
+        if (citation_weights[citation->kind] <= tie->by_message)
             continue;
-        tie->by_message = mention_weights[mention->kind];
-        tie->message_evidence = bb_text_format(arena, "its message says \"%s\"", mention->line);
+        tie->by_message = citation_weights[citation->kind];
+        tie->message_evidence = bb_text_format(arena, "its message says \"%s\"", citation->line);
     }
 }
 
@@ -170,7 +170,7 @@ static void tie_by_pins(struct bb_arena *arena, const struct bb_companion_finder
     BB_EACH (const struct bb_pull_pin, pin, &finder->pins) {
         if (pin->upstream_pr != upstream->pr)
             continue;
-        const char *commit = bb_mentions_merged(&finder->mentions, pin->pr, pin->head);
+        const char *commit = bb_citations_merged(&finder->citations, pin->pr, pin->head);
         if (!commit && !pin->pr)
             continue;
         struct tie *tie = tie_for(arena, ties, commit, pin->pr);
@@ -204,7 +204,7 @@ static int tie_by_references(struct bb_arena *arena, struct bb_companion_finder 
         if (!source->is_pull || source->by_bot ||
             !bb_github_same_name(source->repo, finder->downstream))
             continue;
-        const char *commit = bb_mentions_merged(&finder->mentions, source->number, NULL);
+        const char *commit = bb_citations_merged(&finder->citations, source->number, NULL);
         struct tie *tie = tie_for(arena, ties, commit, source->number);
         tie->closed = !source->open;
         tie->by_reference = WEIGHT_CROSS_REFERENCE;
