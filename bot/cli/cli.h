@@ -13,6 +13,10 @@ enum bb_exit_code {
     BB_EXIT_NOTHING_FAILS,
 };
 
+enum {
+    BB_JOBS_MAX = 1024 /* for --jobs */
+};
+
 struct bb_flag {
     const char *name;  /* without its dashes */
     const char *value; /* a word for its value, such as "FILE"; NULL for a switch */

@@ -4,10 +4,6 @@
 #include "bisectbot/os/file.h"
 #include "bisectbot/report/roll.h"
 
-enum {
-    JOBS_MAX = 1024
-};
-
 static enum bb_exit_code exit_code(const struct bb_roll *roll)
 {
     if (!roll->newest_fails)
@@ -21,7 +17,7 @@ static int run(struct bb_cli *cli, struct bb_error *err)
     struct bb_arena *arena = cli->arena;
     struct bb_context context;
     int64_t jobs = 0;
-    if (bb_cli_count(cli, "jobs", 1, JOBS_MAX, &jobs, err) < 0 ||
+    if (bb_cli_count(cli, "jobs", 1, BB_JOBS_MAX, &jobs, err) < 0 ||
         bb_cli_context(cli, BB_CONFIG_REQUIRED, &context, err) < 0)
         return -1;
     struct bb_roll_options options = {

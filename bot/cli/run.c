@@ -4,10 +4,6 @@
 #include "bisectbot/app/publish.h"
 #include "bisectbot/os/file.h"
 
-enum {
-    JOBS_MAX = 1024
-};
-
 static const char *path_flag(struct bb_cli *cli, const struct bb_context *context, const char *name)
 {
     const char *path = bb_cli_value(cli, name);
@@ -30,7 +26,7 @@ static int read_options(struct bb_cli *cli, const struct bb_context *context,
 {
     const char *find = bb_cli_value(cli, "find");
     int64_t jobs = 0;
-    if (bb_cli_count(cli, "jobs", 1, JOBS_MAX, &jobs, err) < 0)
+    if (bb_cli_count(cli, "jobs", 1, BB_JOBS_MAX, &jobs, err) < 0)
         return -1;
     *options = (struct bb_bisect_options){
         .log = path_flag(cli, context, "log"),
