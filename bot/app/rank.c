@@ -1,6 +1,7 @@
 #include "bisectbot/app/rank.h"
 
 #include "bisectbot/base/glob.h"
+#include "bisectbot/git/functions.h"
 #include "bisectbot/git/patches.h"
 #include "bisectbot/search/suspects.h"
 

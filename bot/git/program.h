@@ -3,6 +3,11 @@
 
 #include "bisectbot/git/program.h"
 
+/* Arguments for a command that reads a whole tree or range. */
+#define BB_GIT_SMALL_MEMORY                                                                        \
+    "-c", "core.bigFileThreshold=4m", "-c", "core.packedGitWindowSize=8m", "-c",                   \
+        "core.packedGitLimit=80m", "-c", "core.deltaBaseCacheLimit=64m"
+
 /* Turns any ending but exit 0 into an error. `said` is git's standard error. */
 int bb_git_check(const struct bb_git_call *call, const struct bb_exit *status, const char *said,
                  struct bb_error *err);
