@@ -91,6 +91,8 @@ int bb_cli_context(struct bb_cli *cli, enum bb_config_need need, struct bb_conte
 /* The configuration alone. */
 int bb_cli_config(struct bb_cli *cli, enum bb_config_need need, const struct bb_config **config,
                   struct bb_error *err);
+/* The tokens and secrets in this process's environment, for redaction. */
+struct bb_texts bb_cli_secrets(struct bb_arena *arena);
 
 /* Results. Before a command runs, the files of --json and --markdown are known to be writable. */
 
@@ -109,8 +111,6 @@ int bb_cli_write_report(struct bb_cli *cli, const struct bb_report *report, stru
 BB_PRINTF(2, 3) void bb_cli_print(struct bb_cli *cli, const char *format, ...);
 /* The absolute paths of the files that --json and --markdown name. */
 struct bb_texts bb_cli_output_files(const struct bb_cli *cli);
-/* The tokens and secrets in this process's environment, for redaction. */
-struct bb_texts bb_cli_secrets(struct bb_arena *arena);
 
 enum bb_exit_code bb_cli_exit_code(enum bb_status status);
 

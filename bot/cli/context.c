@@ -5,6 +5,7 @@
 
 #include <pwd.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -94,4 +95,19 @@ int bb_cli_context(struct bb_cli *cli, enum bb_config_need need, struct bb_conte
         cli->loop = bb_loop_new(err);
     context->loop = cli->loop;
     return context->loop ? 0 : -1;
+}
+
+struct bb_texts bb_cli_secrets(struct bb_arena *arena)
+{
+    static const char *const endings[] = {"_TOKEN", "_SECRET", "_PASSWORD", "_API_KEY",
+                                          "_ACCESS_KEY"};
+    struct bb_texts secrets = {0};
+    for (char **entry = environ; *entry; entry++) {
+        size_t len = strcspn(*entry, "=");
+        const char *name = bb_text_slice(arena, *entry, len);
+        for (size_t i = 0; i < BB_COUNT(endings); i++)
+            if ((*entry)[len] && bb_text_ends(name, endings[i]))
+                bb_texts_add(arena, &secrets, bb_text_trim(arena, *entry + len + 1));
+    }
+    return secrets;
 }

@@ -161,21 +161,6 @@ struct bb_texts bb_cli_output_files(const struct bb_cli *cli)
     return files;
 }
 
-struct bb_texts bb_cli_secrets(struct bb_arena *arena)
-{
-    static const char *const endings[] = {"_TOKEN", "_SECRET", "_PASSWORD", "_API_KEY",
-                                          "_ACCESS_KEY"};
-    struct bb_texts secrets = {0};
-    for (char **entry = environ; *entry; entry++) {
-        size_t len = strcspn(*entry, "=");
-        const char *name = bb_text_slice(arena, *entry, len);
-        for (size_t i = 0; i < BB_COUNT(endings); i++)
-            if ((*entry)[len] && bb_text_ends(name, endings[i]))
-                bb_texts_add(arena, &secrets, bb_text_trim(arena, *entry + len + 1));
-    }
-    return secrets;
-}
-
 enum bb_exit_code bb_cli_exit_code(enum bb_status status)
 {
     switch (status) {

@@ -1,5 +1,6 @@
 /* Learns what a published wheel says about itself, by the cheapest way that is safe. */
 #include "archive.h"
+#include "memo.h"
 #include "remote.h"
 
 #include "bisectbot/base/digest.h"

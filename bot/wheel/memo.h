@@ -4,7 +4,7 @@
  * a memo counts only while the host still shows the stamp that it was written under. */
 #pragma once
 
-#include "state.h"
+#include "sighting.h"
 
 struct bb_memo {
     const char *stamp;
@@ -18,21 +18,6 @@ struct bb_memos {
     struct bb_memo *items;
     size_t len, cap;
 };
-
-/* What a look at the host, or at the file, shows. */
-struct bb_sighting {
-    int status;        /* 206 where ranges are served */
-    const char *stamp; /* changes with the bytes; NULL if the host tells nothing */
-    int64_t size_bytes;
-};
-
-/* A request for the first byte. Not every host answers HEAD. */
-struct bb_http_request bb_sighting_request(const struct bb_catalog *catalog, const char *url);
-struct bb_sighting bb_sighting_of_response(struct bb_arena *arena,
-                                           const struct bb_http_response *response);
-struct bb_sighting bb_sighting_of_file(struct bb_arena *arena, const char *path);
-const char *bb_stamp_make(struct bb_arena *arena, const struct bb_http_response *response,
-                          int64_t size_bytes);
 
 /* Names the wheel's memo and its partial download. */
 const char *bb_memo_key(struct bb_arena *arena, const struct bb_wheel *wheel);

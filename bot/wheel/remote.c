@@ -47,7 +47,7 @@ static int fetch_piece(struct remote *remote, int64_t start, int64_t end)
     if (response.status != 206 || !bb_http_content_range(&response, &given_start, &total) ||
         given_start != start || !response.body_len)
         return bb_fail(remote->err, "the host answered a range with HTTP %d", response.status);
-    if (!bb_text_equal(bb_stamp_make(arena, &response, total), remote->sighting->stamp))
+    if (!bb_text_equal(bb_sighting_stamp(arena, &response, total), remote->sighting->stamp))
         return bb_fail(remote->err, "the wheel changed while it was read");
     BB_PUSH(arena, &remote->pieces,
             (struct piece){start, start + (int64_t)response.body_len, response.body});

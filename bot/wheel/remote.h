@@ -1,7 +1,7 @@
 /* Reads a wheel where it is, with range requests: its directory, and the few members wanted. */
 #pragma once
 
-#include "memo.h"
+#include "sighting.h"
 
 /* `url` is where the sighting was made, past any redirect. Any failure leaves a whole download to
  * try. `*fetched_bytes` grows either way. */
