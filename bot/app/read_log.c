@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zip.h>
 #include <zlib.h>
@@ -146,10 +147,17 @@ static int hold_whole(struct source *source, int len, struct bb_buf *held, struc
     return len < 0 ? -1 : 0;
 }
 
+/* A pipe may have a name too, such as /dev/stdin. */
+static bool is_regular_file(const char *path)
+{
+    struct stat info;
+    return !bb_text_equal(path, "-") && stat(path, &info) == 0 && S_ISREG(info.st_mode);
+}
+
 static int read_zip(struct source *source, int first_len, struct bb_error *err)
 {
     struct bb_buf held = {.limit = PIPED_ZIP_BYTES_MAX};
-    bool seekable = bb_file_exists(source->path) && gzdirect(source->file);
+    bool seekable = is_regular_file(source->path) && gzdirect(source->file);
     zip_error_t problem;
     zip_error_init(&problem);
     int status = seekable ? 0 : hold_whole(source, first_len, &held, err);

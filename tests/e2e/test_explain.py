@@ -83,6 +83,12 @@ def test_invalid_bytes_change_no_signature():
     )
 
 
+def test_a_zip_is_read_from_a_pipe_that_has_a_name():
+    done = run_explain("/dev/stdin", data=zipped({"a.txt": LOG}))
+    assert done.returncode == 0, done.stderr
+    assert b"kl_div_backward" in done.stdout
+
+
 def test_a_zip_of_steps_is_read_in_their_order():
     failed = LOG + "##[error]Process completed with exit code 1.\n"
     steps = {"job/10_Report.txt": OTHER, "job/2_Test.txt": failed, "job/1_Probe.txt": OTHER}
