@@ -109,6 +109,8 @@ int bb_cli_write(struct bb_cli *cli, const struct bb_cli_output *output, struct 
 int bb_cli_write_report(struct bb_cli *cli, const struct bb_report *report, struct bb_error *err);
 /* Prints part of a result at once, escaped, unless stdout is kept for another format. */
 BB_PRINTF(2, 3) void bb_cli_print(struct bb_cli *cli, const char *format, ...);
+/* Whether --json or --markdown writes there. */
+bool bb_cli_stdout_is_taken(const struct bb_cli *cli);
 /* The absolute paths of the files that --json and --markdown name. */
 struct bb_texts bb_cli_output_files(const struct bb_cli *cli);
 

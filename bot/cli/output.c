@@ -21,7 +21,7 @@ static bool is_stdout(const char *path)
     return bb_text_equal(path, "-") || bb_text_equal(path, "/dev/stdout");
 }
 
-static bool stdout_is_taken(const struct bb_cli *cli)
+bool bb_cli_stdout_is_taken(const struct bb_cli *cli)
 {
     return is_stdout(bb_cli_value(cli, "json")) || is_stdout(bb_cli_value(cli, "markdown"));
 }
@@ -116,7 +116,7 @@ static int write_to(struct bb_cli *cli, const char *path, const char *text, stru
 int bb_cli_write(struct bb_cli *cli, const struct bb_cli_output *output, struct bb_error *err)
 {
     /* One that fails does not keep the result from the others. */
-    int terminal = write_to(cli, stdout_is_taken(cli) ? NULL : "-", output->terminal, err);
+    int terminal = write_to(cli, bb_cli_stdout_is_taken(cli) ? NULL : "-", output->terminal, err);
     int json = write_to(cli, bb_cli_value(cli, "json"), output->json, err);
     int markdown = write_to(cli, bb_cli_value(cli, "markdown"), output->markdown, err);
     return terminal < 0 || json < 0 || markdown < 0 ? -1 : 0;

@@ -14,8 +14,7 @@ static const char *path_flag(struct bb_cli *cli, const struct bb_context *contex
 static void print_end(void *context, const char *line)
 {
     struct bb_cli *cli = context;
-    if (bb_text_equal(bb_cli_value(cli, "json"), "-") ||
-        bb_text_equal(bb_cli_value(cli, "markdown"), "-"))
+    if (bb_cli_stdout_is_taken(cli))
         bb_info(&cli->sink, "%s", line);
     else
         bb_cli_print(cli, "%s\n", line);
