@@ -110,7 +110,8 @@ struct bb_config {
     } cache;
 };
 
-/* Finds the file in `dir`: bisectbot.yml, then .github/bisectbot.yml. NULL if there is none. */
+/* Finds the file in `dir`: bisectbot.yml, then .github/bisectbot.yml, then the same with .yaml.
+ * NULL if there is none. */
 const char *bb_config_find(struct bb_arena *arena, const char *dir);
 
 /* Relative paths start at `dir`, the downstream. */
