@@ -1,6 +1,7 @@
 /* Tokens: the one that was given, or a GitHub App's, renewed as they expire. */
 #include "api.h"
 
+#include "bisectbot/base/base64.h"
 #include "bisectbot/net/url.h"
 #include "bisectbot/os/file.h"
 
@@ -18,20 +19,6 @@ enum {
     TOKEN_MARGIN_S = 5 * 60,
 };
 
-static char *base64(struct bb_arena *arena, const void *data, size_t len)
-{
-    char *text = bb_arena_alloc(arena, len / 3 + 2, 4);
-    EVP_EncodeBlock((unsigned char *)text, data, (int)len);
-    return text;
-}
-
-static const char *base64url(struct bb_arena *arena, const void *data, size_t len)
-{
-    char *text = base64(arena, data, len);
-    text[strcspn(text, "=")] = '\0';
-    return bb_text_replace(arena, bb_text_replace(arena, text, "+", "-"), "/", "_");
-}
-
 /* NULL unless `pem` is an RSA private key. */
 static const char *sign(struct bb_arena *arena, const struct bb_bytes *pem, const char *text)
 {
@@ -48,7 +35,7 @@ static const char *sign(struct bb_arena *arena, const struct bb_bytes *pem, cons
     EVP_MD_CTX_free(signer);
     EVP_PKEY_free(key);
     BIO_free(source);
-    return made ? base64url(arena, signature, len) : NULL;
+    return made ? bb_base64_encode_url(arena, signature, len) : NULL;
 }
 
 static int make_jwt(struct bb_arena *arena, const struct bb_github_access *access, const char **jwt,
@@ -62,8 +49,9 @@ static int make_jwt(struct bb_arena *arena, const struct bb_github_access *acces
     const char *issuer = bb_text_utf8(arena, access->app_id, strlen(access->app_id));
     const char *claims = bb_field_dump(arena, json_pack("{sIsIss}", "iat", now - CLOCK_DRIFT_S,
                                                         "exp", now + JWT_LIFE_S, "iss", issuer));
-    const char *text = bb_text_format(arena, "%s.%s", base64url(arena, header, strlen(header)),
-                                      base64url(arena, claims, strlen(claims)));
+    const char *text =
+        bb_text_format(arena, "%s.%s", bb_base64_encode_url(arena, header, strlen(header)),
+                       bb_base64_encode_url(arena, claims, strlen(claims)));
     const char *signature = sign(arena, &pem, text);
     explicit_bzero(pem.data, pem.len);
     if (!signature) {
@@ -158,7 +146,7 @@ int bb_github_git_env(struct bb_arena *arena, struct bb_github *github, struct b
     if (!token || !bb_url_is_http(server))
         return 0;
     const char *pair = bb_text_format(arena, "x-access-token:%s", token);
-    const char *encoded = base64(&github->arena, pair, strlen(pair));
+    const char *encoded = bb_base64_encode(&github->arena, pair, strlen(pair));
     bb_texts_add(&github->arena, &github->secrets, encoded);
     /* The empty header drops any that the user's own configuration gives. */
     const char *const settings[][2] = {

@@ -3,6 +3,7 @@
 #include "api.h"
 
 #include "bisectbot/base/regex.h"
+#include "bisectbot/base/units.h"
 #include "bisectbot/os/file.h"
 
 enum {
@@ -127,7 +128,7 @@ int bb_github_comments(struct bb_arena *arena, struct bb_github *github, const c
         .take = take_comment,
         .out = comments};
     if (since)
-        call.path = bb_text_format(arena, "%s?since=%s", call.path, bb_api_time(arena, since));
+        call.path = bb_text_format(arena, "%s?since=%s", call.path, bb_time_text(arena, since));
     *comments = (struct bb_comments){0};
     return bb_api_list(arena, github, &call, err);
 }

@@ -68,13 +68,3 @@ int64_t bb_field_time(const json_t *object, const char *path)
     int64_t offset = strptime(zone, "%z", &parts) ? parts.tm_gmtoff : 0;
     return (int64_t)timegm(&parts) - offset;
 }
-
-const char *bb_api_time(struct bb_arena *arena, int64_t seconds)
-{
-    time_t moment = (time_t)seconds;
-    struct tm parts = {0};
-    char text[64] = "";
-    if (gmtime_r(&moment, &parts))
-        strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%SZ", &parts);
-    return bb_text_copy(arena, text);
-}

@@ -21,9 +21,6 @@ int64_t bb_field_number(const json_t *object, const char *path);
 const char *bb_field_commit(struct bb_arena *arena, const json_t *object, const char *path);
 int64_t bb_field_time(const json_t *object, const char *path);
 
-/* Seconds since 1970, as a query wants them. */
-const char *bb_api_time(struct bb_arena *arena, int64_t seconds);
-
 /* The objects that come both from the API and in events. */
 struct bb_issue bb_issue_read(struct bb_arena *arena, const json_t *object);
 struct bb_comment bb_comment_read(struct bb_arena *arena, const json_t *object);

@@ -3,6 +3,7 @@
 #include "api.h"
 
 #include "bisectbot/base/buf.h"
+#include "bisectbot/base/units.h"
 #include "bisectbot/net/url.h"
 
 #include <stdlib.h>
@@ -84,9 +85,9 @@ static const char *runs_path(struct bb_arena *arena, const char *repo,
 {
     const char *created = NULL;
     if (query->created_from)
-        created = bb_text_format(arena, ">=%s", bb_api_time(arena, query->created_from));
+        created = bb_text_format(arena, ">=%s", bb_time_text(arena, query->created_from));
     else if (query->created_until)
-        created = bb_text_format(arena, "<=%s", bb_api_time(arena, query->created_until));
+        created = bb_text_format(arena, "<=%s", bb_time_text(arena, query->created_until));
     const char *const filters[][2] = {{"status", query->status},
                                       {"branch", query->branch},
                                       {"head_sha", query->head_commit},

@@ -3,6 +3,7 @@
 #include "json.h"
 
 #include "bisectbot/base/buf.h"
+#include "bisectbot/base/units.h"
 #include "bisectbot/github/slash.h"
 #include "bisectbot/github/thread.h"
 
@@ -142,8 +143,8 @@ static json_t *run_json(struct bb_arena *arena, const struct bb_run *run)
         {"conclusion", run->conclusion},
         {"head_sha", run->head_commit},
         {"head_branch", run->head_branch},
-        {"created_at", bb_api_time(arena, run->created)},
-        {"updated_at", bb_api_time(arena, run->updated)},
+        {"created_at", bb_time_text(arena, run->created)},
+        {"updated_at", bb_time_text(arena, run->updated)},
     };
     json_t *object =
         json_pack("{sIsI}", "id", (json_int_t)run->id, "run_attempt", (json_int_t)run->attempt);
@@ -162,7 +163,7 @@ static json_t *comment_json(struct bb_arena *arena, const struct bb_comment *com
 {
     return json_pack("{sI ss s{ss} ss}", "id", (json_int_t)comment->id, "body", comment->body,
                      "user", "login", comment->author, "created_at",
-                     bb_api_time(arena, comment->created));
+                     bb_time_text(arena, comment->created));
 }
 
 const char *bb_trigger_payload(struct bb_arena *arena, const struct bb_trigger *trigger)

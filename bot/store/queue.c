@@ -53,8 +53,7 @@ static const char *put_number(char *digits, int64_t number)
 
 static int64_t number_at(const struct bb_rows *rows, size_t column)
 {
-    int64_t number = 0;
-    return rows->len && bb_text_to_count(rows->items[0].items[column], &number) ? number : 0;
+    return rows->len ? bb_text_count_or_zero(rows->items[0].items[column]) : 0;
 }
 
 struct bb_queue *bb_queue_open(const char *state_dir, struct bb_error *err)

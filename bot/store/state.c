@@ -102,7 +102,5 @@ int bb_store_write(struct bb_store *store, const char *sql, const struct bb_text
 
 int64_t bb_row_count(const struct bb_texts *row, size_t column)
 {
-    int64_t count = 0;
-    bb_text_to_count(row->items[column], &count);
-    return count;
+    return bb_text_count_or_zero(row->items[column]);
 }

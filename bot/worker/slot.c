@@ -4,9 +4,7 @@
 
 #include "bisectbot/os/blobs.h"
 
-#include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -30,14 +28,13 @@ static int find_root(struct bb_slot *slot, struct bb_error *err)
         root = REMOTE_ROOT;
     root = bb_path_join(slot->life, bb_home_dir(slot->life),
                         bb_text_starts(root, "~/") ? root + 2 : root);
-    char real[PATH_MAX];
     if (bb_dir_make(root, err) < 0)
         return -1;
-    if (!realpath(root, real))
+    slot->root = bb_path_real(slot->life, root);
+    if (!slot->root)
         return bb_fail_errno(err, "cannot use the folder '%s'", root);
-    slot->root = bb_text_copy(slot->life, real);
-    slot->blobs =
-        bb_path_join(slot->life, slot->setup->state_dir ? slot->setup->state_dir : real, "blobs");
+    slot->blobs = bb_path_join(
+        slot->life, slot->setup->state_dir ? slot->setup->state_dir : slot->root, "blobs");
     return 0;
 }
 

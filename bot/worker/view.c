@@ -163,10 +163,10 @@ static void reveal_programs(struct bb_sandbox *sandbox, const char *dir)
 static void reveal_interpreter(const struct bb_slot *slot, struct bb_sandbox *sandbox,
                                const char *search_path)
 {
-    char real[PATH_MAX];
     const char *name = slot->config->test.python ? slot->config->test.python : "python3";
     const char *python = bb_process_which(slot->arena, name, search_path);
-    if (python && realpath(python, real)) {
+    const char *real = python ? bb_path_real(slot->arena, python) : NULL;
+    if (real) {
         reveal_programs(sandbox, bb_path_parent(slot->arena, python));
         reveal_programs(sandbox, bb_path_parent(slot->arena, real));
     }

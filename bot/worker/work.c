@@ -16,12 +16,6 @@ enum {
     CANCEL_GRACE_MS = 300,
 };
 
-static const char *const script_names[] = {
-    [BB_STEP_BUILD] = "build.run",  [BB_STEP_PREPARE] = "test.prepare",
-    [BB_STEP_SETUP] = "test.setup", [BB_STEP_UPDATE] = "roll.update",
-    [BB_STEP_RUN] = "test.run",
-};
-
 bool bb_work_ended(const struct bb_work *work)
 {
     return work->result.ending != BB_ENDED_PASSED;
@@ -83,7 +77,7 @@ int bb_work_script(struct bb_work *work, const struct bb_script *script, struct 
 {
     if (!script->text || bb_work_ended(work))
         return 0;
-    const char *name = script_names[script->step];
+    const char *name = bb_step_name(script->step);
     struct bb_launch launch = {.argv = BB_ARGV("bash", "-eo", "pipefail", "-c", script->text, name),
                                .dir = script->tree->dir,
                                .env = script->env,

@@ -5,10 +5,9 @@
 #include "variables.h"
 
 #include "bisectbot/git/program.h"
+#include "bisectbot/os/file.h"
 #include "bisectbot/worker/transfer.h"
 
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -92,10 +91,10 @@ static int borrow_objects(struct bb_slot *slot, struct bb_source *source, struct
 {
     if (!source->commit)
         return 0;
-    char real[PATH_MAX];
-    if (!source->git_dir || !realpath(source->git_dir, real))
+    const char *real = source->git_dir ? bb_path_real(slot->arena, source->git_dir) : NULL;
+    if (!real)
         return bb_fail(err, "the repository that holds %.10s is gone", source->commit);
-    source->git_dir = bb_text_copy(slot->arena, real);
+    source->git_dir = real;
     bb_tree_borrow(slot, source->git_dir);
     return 0;
 }

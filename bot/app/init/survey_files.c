@@ -80,11 +80,6 @@ static const char *submodule_url(struct bb_arena *arena, const struct bb_context
     return NULL;
 }
 
-static bool matches(const struct bb_regex *regex, const char *text)
-{
-    return bb_regex_find(regex, text, strlen(text), 0, NULL);
-}
-
 int bb_survey_files_load(struct bb_arena *arena, const struct bb_context *context,
                          struct bb_survey_files *files, struct bb_error *err)
 {
@@ -98,14 +93,15 @@ int bb_survey_files_load(struct bb_arena *arena, const struct bb_context *contex
     size_t total = 0;
     for (size_t i = 0; i < lines.len && files->len < FILES_MAX && total < TOTAL_MAX; i++) {
         const char *tab = strchr(lines.items[i], '\t');
-        if (!tab || matches(is_aside, tab + 1))
+        if (!tab || bb_regex_matches(is_aside, tab + 1))
             continue;
-        struct bb_survey_file file = {.path = tab + 1, .may_pin = matches(is_pinning, tab + 1)};
+        struct bb_survey_file file = {.path = tab + 1,
+                                      .may_pin = bb_regex_matches(is_pinning, tab + 1)};
         struct bb_error unreadable;
         if (bb_text_starts(lines.items[i], "160000 ")) {
             file.gitlink = bb_regex_capture(arena, "[0-9a-f]{40}", lines.items[i]);
             file.url = submodule_url(arena, context, file.path);
-        } else if ((!file.may_pin && !matches(is_script, file.path)) ||
+        } else if ((!file.may_pin && !bb_regex_matches(is_script, file.path)) ||
                    bb_file_read(arena, bb_path_join(arena, context->dir, file.path), FILE_MAX,
                                 &file.bytes, &unreadable) < 0) {
             continue;

@@ -5,8 +5,8 @@
 #include "bisectbot/base/regex.h"
 #include "bisectbot/git/program.h"
 #include "bisectbot/github/repos.h"
+#include "bisectbot/os/file.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -105,9 +105,9 @@ static void guard_steps(struct bb_duty *duty)
         bb_texts_add(duty->arena, &steps->hidden, duty->options->git_dir);
     /* The worker starts in another folder, where a relative path would name nothing. */
     const char *key_file = duty->options->access.app_key_file;
-    char real[PATH_MAX];
-    if (key_file && realpath(key_file, real))
-        bb_texts_add(duty->arena, &steps->hidden, bb_text_copy(duty->arena, real));
+    const char *real = key_file ? bb_path_real(duty->arena, key_file) : NULL;
+    if (real)
+        bb_texts_add(duty->arena, &steps->hidden, real);
 }
 
 int bb_downstream_open(struct bb_duty *duty, bool *configured, struct bb_error *err)

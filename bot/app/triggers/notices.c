@@ -27,9 +27,7 @@ const char *bb_key_of_line(struct bb_arena *arena, const struct bb_run *run)
 
 int64_t bb_note_number(const struct bb_duty *duty, const struct bb_note *note, const char *name)
 {
-    const char *value = bb_note_value(duty->arena, note, name);
-    int64_t number = 0;
-    return value && bb_text_to_count(value, &number) ? number : 0;
+    return bb_text_count_or_zero(bb_note_value(duty->arena, note, name));
 }
 
 bool bb_note_is_current(const struct bb_duty *duty, const struct bb_note *note)
