@@ -55,13 +55,10 @@ static struct bb_command srun_command(struct bb_arena *arena, const struct bb_ru
     static const char *const variables[] = {
         "PATH", "HOME", "SLURM_CONF", "SLURM_CONF_SERVER", "SLURM_ACCOUNT", "SLURM_QOS"};
     struct bb_command command = {.clean_env = true, .death_signal = SIGTERM};
-    for (size_t i = 0; i < BB_COUNT(start); i++)
-        BB_PUSH(arena, &command.argv, start[i]);
+    bb_texts_append(arena, &command.argv, BB_TEXTS_OF(start));
     add_option(arena, &command.argv, "partition", runner->partition);
-    for (size_t i = 0; i < runner->args.len; i++)
-        BB_PUSH(arena, &command.argv, runner->args.items[i]);
-    for (size_t i = 0; i < BB_COUNT(end); i++)
-        BB_PUSH(arena, &command.argv, end[i]);
+    bb_texts_append(arena, &command.argv, runner->args);
+    bb_texts_append(arena, &command.argv, BB_TEXTS_OF(end));
     BB_PUSH(arena, &command.argv, runner->program ? runner->program : self);
     BB_PUSH(arena, &command.argv, "worker");
     for (size_t i = 0; i < BB_COUNT(variables); i++) {

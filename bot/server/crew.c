@@ -97,10 +97,8 @@ static int start(struct worker *worker, const char *command_name, const char *op
     const char *const words[] = {server->context->program, command_name, operand, "--state",
                                  server->context->state_dir};
     struct bb_command command = {.env = BB_ARGV("BISECTBOT_WEBHOOK_SECRET"), .merge_stderr = true};
-    for (size_t i = 0; i < BB_COUNT(words); i++)
-        BB_PUSH(&worker->arena, &command.argv, words[i]);
-    for (size_t i = 0; i < server->options->flags.len; i++)
-        BB_PUSH(&worker->arena, &command.argv, server->options->flags.items[i]);
+    bb_texts_append(&worker->arena, &command.argv, BB_TEXTS_OF(words));
+    bb_texts_append(&worker->arena, &command.argv, server->options->flags);
     struct bb_process_handlers handlers = {
         .output = on_output, .exited = on_ended, .context = worker};
     worker->process = bb_process_start(server->context->loop, &command, &handlers, err);

@@ -115,8 +115,7 @@ static int run_recorder(const struct bb_work *work, struct bb_texts start,
     struct bb_arena *arena = work->slot->arena;
     const struct bb_texts *keep = &work->slot->config->test.keep;
     struct bb_texts words = {0};
-    for (size_t i = 0; i < start.len; i++)
-        BB_PUSH(arena, &words, start.items[i]);
+    bb_texts_append(arena, &words, start);
     BB_PUSH(arena, &words, work->downstream.dir);
     BB_PUSH(arena, &words, ":(exclude,glob)**/__pycache__/**");
     for (size_t i = 0; i < keep->len; i++)

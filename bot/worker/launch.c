@@ -4,7 +4,6 @@
 
 #include "bisectbot/os/sandbox.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -100,12 +99,6 @@ static void end_orphans(void)
     while (reaped > 0 || (reaped == 0 && end_children() > 0));
 }
 
-static void add_all(struct bb_arena *arena, struct bb_texts *to, struct bb_texts from)
-{
-    for (size_t i = 0; i < from.len; i++)
-        BB_PUSH(arena, to, from.items[i]);
-}
-
 static int describe(const struct bb_slot *slot, const struct bb_launch *launch,
                     struct bb_command *command, struct bb_error *err)
 {
@@ -116,14 +109,14 @@ static int describe(const struct bb_slot *slot, const struct bb_launch *launch,
                                    .timeout_ms = launch->timeout_ms};
     if (slot->sandboxed && bb_view_argv(slot, launch->dir, &command->argv, err) < 0)
         return -1;
-    add_all(arena, &command->argv, BB_ARGV("/bin/sh", "-c", WRAPPER, "sh"));
-    add_all(arena, &command->argv, launch->argv);
+    bb_texts_append(arena, &command->argv, BB_ARGV("/bin/sh", "-c", WRAPPER, "sh"));
+    bb_texts_append(arena, &command->argv, launch->argv);
     const char *tmp = slot->sandboxed ? "/tmp" : bb_slot_path(slot, "tmp");
     BB_PUSH(arena, &command->env, bb_text_format(arena, "TMPDIR=%s", tmp));
     /* The state folder may lie inside the user's checkout, which git must never find. */
     BB_PUSH(arena, &command->env, bb_text_format(arena, "GIT_CEILING_DIRECTORIES=%s", slot->dir));
-    add_all(arena, &command->env, slot->variables);
-    add_all(arena, &command->env, launch->env);
+    bb_texts_append(arena, &command->env, slot->variables);
+    bb_texts_append(arena, &command->env, launch->env);
     return 0;
 }
 
@@ -211,7 +204,7 @@ static int probe_sandbox(struct bb_slot *slot, struct bb_error *err)
     struct bb_capture capture;
     if (bb_sandbox_argv(&bare, "/", &command.argv, err) < 0)
         return -1;
-    add_all(slot->arena, &command.argv, BB_ARGV("/bin/sh", "-c", ":"));
+    bb_texts_append(slot->arena, &command.argv, BB_ARGV("/bin/sh", "-c", ":"));
     if (bb_process_run(slot->arena, slot->loop, &command, NULL, &capture, err) < 0)
         return -1;
     if (capture.status.code == 0)

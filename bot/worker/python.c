@@ -80,10 +80,9 @@ static int run_helper(const struct bb_work *work, const struct bb_venv *venv, co
     const char *const start[] = {
         slot->python.executable,           "-I",   "-B",
         bb_slot_path(slot, HELPER_FOLDER), action, bb_slot_path(slot, venv->name)};
-    for (size_t i = 0; i < BB_COUNT(start); i++)
-        BB_PUSH(slot->arena, &launch.argv, start[i]);
-    for (size_t i = 0; plan && i < plan->len; i++)
-        BB_PUSH(slot->arena, &launch.argv, plan->items[i]);
+    bb_texts_append(slot->arena, &launch.argv, BB_TEXTS_OF(start));
+    if (plan)
+        bb_texts_append(slot->arena, &launch.argv, *plan);
     return bb_launch_helper(slot, &launch, capture, err);
 }
 

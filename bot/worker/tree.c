@@ -38,10 +38,8 @@ int bb_tree_script(const struct bb_slot *slot, struct bb_texts words, struct bb_
 {
     struct bb_launch launch = {.dir = slot->dir, .timeout_ms = slot->config->test.setup_timeout_ms};
     const char *const start[] = {"bash", "-c", bb_embedded("bot/worker/checkout.sh"), "checkout"};
-    for (size_t i = 0; i < BB_COUNT(start); i++)
-        BB_PUSH(slot->arena, &launch.argv, start[i]);
-    for (size_t i = 0; i < words.len; i++)
-        BB_PUSH(slot->arena, &launch.argv, words.items[i]);
+    bb_texts_append(slot->arena, &launch.argv, BB_TEXTS_OF(start));
+    bb_texts_append(slot->arena, &launch.argv, words);
     if (bb_launch_helper(slot, &launch, capture, err) < 0)
         return bb_error_wrap(err, "cannot update a work tree in '%s'", slot->dir);
     if (capture->status.code == 0 || capture->status.code == EXIT_UNTESTABLE)

@@ -73,15 +73,13 @@ static void add_configured(struct bb_arena *arena, const struct bb_steps_config 
         if (value)
             BB_PUSH(arena, variables, bb_text_format(arena, "%s=%s", name, value));
     }
-    for (size_t i = 0; i < steps->env.len; i++)
-        BB_PUSH(arena, variables, steps->env.items[i]);
+    bb_texts_append(arena, variables, steps->env);
 }
 
 struct bb_texts bb_variables_for_steps(struct bb_arena *arena, const struct bb_steps_config *steps)
 {
     struct bb_texts variables = {0};
-    for (size_t i = 0; i < BB_COUNT(defaults); i++)
-        BB_PUSH(arena, &variables, defaults[i]);
+    bb_texts_append(arena, &variables, BB_TEXTS_OF(defaults));
     BB_PUSH(arena, &variables, bb_text_format(arena, "HOME=%s", bb_home_dir(arena)));
     for (char **entry = environ; *entry; entry++) {
         const char *name = bb_text_slice(arena, *entry, strcspn(*entry, "="));

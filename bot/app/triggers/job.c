@@ -36,8 +36,7 @@ static int bisect(struct bb_duty *duty, struct bb_report *report, struct bb_erro
         options->time_ms = BB_MAX(duty->options->time_ms - (bb_clock_ms() - duty->started_ms), 1);
     if (bb_bisect(duty->arena, &duty->context, options, report, err) < 0)
         return -1;
-    for (size_t i = 0; i < duty->plan.remarks.len; i++)
-        bb_texts_add(duty->arena, &report->notes, duty->plan.remarks.items[i]);
+    bb_texts_merge(duty->arena, &report->notes, duty->plan.remarks);
     reword_advice(duty->arena, report);
     if (report->reproduce)
         report->reproduce = bb_text_format(duty->arena, "git checkout %s && %s", duty->plan.head,

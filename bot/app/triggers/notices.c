@@ -168,8 +168,7 @@ static const struct bb_note *standing_note(const struct bb_duty *duty, enum bb_n
 static struct bb_texts secrets_of(const struct bb_duty *duty)
 {
     struct bb_texts secrets = bb_github_secrets(duty->github);
-    for (size_t i = 0; i < duty->options->secrets.len; i++)
-        bb_texts_add(duty->arena, &secrets, duty->options->secrets.items[i]);
+    bb_texts_merge(duty->arena, &secrets, duty->options->secrets);
     return secrets;
 }
 
