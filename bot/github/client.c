@@ -45,7 +45,7 @@ struct bb_github *bb_github_new(struct bb_loop *loop, const struct bb_sink *sink
         github->sink = *sink;
     github->http = bb_http_new(loop, &github->sink);
     github->access = *access;
-    github->patience = access->impatient ? BB_PATIENCE_NONE : BB_PATIENCE_NORMAL;
+    github->patience = BB_PATIENCE_NORMAL;
     if (access->token)
         bb_texts_add(&github->arena, &github->secrets, access->token);
     return github;

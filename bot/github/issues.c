@@ -21,7 +21,6 @@ struct bb_issue bb_issue_read(struct bb_arena *arena, const json_t *object)
         .url = bb_field_text(arena, object, "html_url"),
         .open = bb_field_is(object, "state", "open"),
         .is_pull = bb_field(object, "pull_request") != NULL,
-        .merged = bb_field(object, "pull_request.merged_at") != NULL,
         .by_bot = bb_field_is(object, "user.type", "Bot"),
     };
     const char *repo_url = bb_field_text(arena, object, "repository_url");

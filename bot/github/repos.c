@@ -12,8 +12,7 @@ struct details {
 static void take_repo(struct bb_arena *arena, const json_t *value, void *out)
 {
     *(struct details *)out = (struct details){
-        .info = {.default_branch = bb_field_text(arena, value, "default_branch"),
-                 .has_issues = json_is_true(bb_field(value, "has_issues"))},
+        .info = {.default_branch = bb_field_text(arena, value, "default_branch")},
         .may_push = json_is_true(bb_field(value, "permissions.push")),
     };
 }

@@ -100,8 +100,8 @@ static void connect_github(struct bb_companion_finder *finder)
         bb_github_access_from_env(&finder->arena, finder->downstream, &access, &unusable) < 0 ||
         !bb_github_has_credentials(&access))
         return;
-    access.impatient = true;
     finder->github = bb_github_new(finder->context->loop, &finder->context->sink, &access);
+    bb_github_set_patience(finder->github, BB_PATIENCE_NONE);
 }
 
 static int load(struct bb_companion_finder *finder, struct bb_error *err)

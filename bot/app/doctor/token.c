@@ -64,9 +64,9 @@ void bb_exam_token(struct bb_exam *exam)
         bb_exam_flag(exam, "token", BB_HEALTH_WARNING, "pass --repo OWNER/NAME",
                      "it was not checked, since the remote `origin` names no repository");
     } else {
-        access.impatient = true;
         struct bb_github *github =
             bb_github_new(exam->context->loop, &exam->context->sink, &access);
+        bb_github_set_patience(github, BB_PATIENCE_NONE);
         if (bb_github_abilities(exam->arena, github, repo, &abilities, &exam->err) < 0)
             bb_exam_fail(exam, "token", "check the token and GITHUB_API_URL");
         else

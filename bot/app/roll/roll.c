@@ -422,8 +422,7 @@ int bb_roll(struct bb_arena *arena, const struct bb_context *context,
     if (status == 0)
         bb_route_check_expiry(&roller.route, roll->status == BB_ROLL_ROLLED ? roll->to.version
                                                                             : roll->from.version);
-    if (roller.forge.github)
-        bb_github_free(roller.forge.github);
+    bb_github_free(roller.forge.github);
     bb_job_close(&roller.job);
     if (hold >= 0)
         close(hold);

@@ -81,7 +81,7 @@ static int move_submodule(const struct bb_job *job, const struct bb_pin_edit *ed
     struct bb_context module = *job->context;
     module.dir = bb_path_join(arena, module.dir, edit->path);
     const char *marker = bb_path_join(arena, module.dir, ".git");
-    if ((bb_file_exists(marker) || bb_dir_exists(marker)) &&
+    if (bb_file_exists(marker) &&
         (bb_checkout_git(arena, &module,
                          BB_ARGV("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--",
                                  bb_repo_path(job->repo), edit->gitlink),

@@ -54,11 +54,6 @@ int bb_await_cancel(const struct bb_context *context, const struct bb_github_acc
     return status;
 }
 
-static void drop_output(void *context, int stream, const char *data, size_t len)
-{
-    (void)context, (void)stream, (void)data, (void)len;
-}
-
 static void watcher_exited(void *context, const struct bb_exit *status)
 {
     struct bb_duty *duty = context;
@@ -82,7 +77,6 @@ struct bb_process *bb_cancel_watch_start(struct bb_duty *duty, struct bb_error *
             duty->context.program, "await-cancel", place,
             bb_text_format(duty->arena, "%lld", (long long)(since > 0 ? since : time(NULL))),
             bb_text_format(duty->arena, "%lld", (long long)trigger->comment.id))};
-    struct bb_process_handlers handlers = {
-        .output = drop_output, .exited = watcher_exited, .context = duty};
+    struct bb_process_handlers handlers = {.exited = watcher_exited, .context = duty};
     return bb_process_start(duty->context.loop, &command, &handlers, err);
 }

@@ -49,11 +49,6 @@ struct bb_duty {
     bool was_paused; /* this very trigger has been told once that its job stopped */
 };
 
-/* handle.c */
-struct bb_duty bb_duty_begin(struct bb_arena *arena, const struct bb_context *context,
-                             const struct bb_trigger_options *options, const char *repo);
-void bb_duty_end(struct bb_duty *duty);
-
 /* on_run.c and on_command.c */
 int bb_duty_on_run(struct bb_duty *duty, struct bb_error *err);
 int bb_duty_on_command(struct bb_duty *duty, struct bb_error *err);

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-struct bb_duty bb_duty_begin(struct bb_arena *arena, const struct bb_context *context,
-                             const struct bb_trigger_options *options, const char *repo)
+static struct bb_duty begin_duty(struct bb_arena *arena, const struct bb_context *context,
+                                 const struct bb_trigger_options *options, const char *repo)
 {
     struct bb_duty duty = {
         .arena = arena,
@@ -22,7 +22,7 @@ struct bb_duty bb_duty_begin(struct bb_arena *arena, const struct bb_context *co
     return duty;
 }
 
-void bb_duty_end(struct bb_duty *duty)
+static void end_duty(struct bb_duty *duty)
 {
     struct bb_error err;
     bb_mirror_free(duty->mirror);
@@ -43,13 +43,13 @@ int bb_trigger_handle(struct bb_arena *arena, const struct bb_context *context,
         return 0;
     if (bb_github_need_credentials(&options->access, err) < 0)
         return -1;
-    struct bb_duty duty = bb_duty_begin(arena, context, options, trigger->repo);
+    struct bb_duty duty = begin_duty(arena, context, options, trigger->repo);
     duty.trigger = trigger;
     duty.result = result;
     duty.event_key = trigger->id ? bb_note_key(arena, "event", trigger->id) : NULL;
     int status = trigger->kind == BB_TRIGGER_RUN ? bb_duty_on_run(&duty, err)
                                                  : bb_duty_on_command(&duty, err);
-    bb_duty_end(&duty);
+    end_duty(&duty);
     return status;
 }
 
@@ -93,11 +93,11 @@ int bb_triggers_since(struct bb_arena *arena, const struct bb_context *context,
 {
     struct bb_trigger_options quick = *options;
     quick.triage = true;
-    struct bb_duty duty = bb_duty_begin(arena, context, &quick, repo);
+    struct bb_duty duty = begin_duty(arena, context, &quick, repo);
     *triggers = (struct bb_triggers){0};
     int status = add_commands(&duty, since, triggers, err);
     if (status == 0)
         status = add_rolls(&duty, since, triggers, err);
-    bb_duty_end(&duty);
+    end_duty(&duty);
     return status;
 }

@@ -12,8 +12,6 @@ struct bb_github_access {
     const char *token;      /* or NULL */
     /* A GitHub App, used in place of `token`. Its tokens are limited to `app_repo`. */
     const char *app_id, *app_key_file, *app_repo;
-    /* Fail at once rather than wait for a rate limit or retry: for what is merely nice to have. */
-    bool impatient;
 };
 
 /* From GITHUB_API_URL, GITHUB_SERVER_URL, GH_TOKEN or GITHUB_TOKEN, and BISECTBOT_APP_ID with

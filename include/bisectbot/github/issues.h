@@ -7,7 +7,6 @@ struct bb_issue {
     int64_t number; /* 0 where there is none */
     const char *repo, *title, *body, *author, *url;
     bool open, is_pull;
-    bool merged; /* a pull request that was merged */
     bool by_bot; /* the author is an App */
 };
 

@@ -5,7 +5,6 @@
 
 struct bb_github_repo {
     const char *default_branch;
-    bool has_issues;
 };
 
 enum bb_ability {
