@@ -96,10 +96,37 @@ struct bb_request rig_test(struct rig *rig, const char *tag)
     return request;
 }
 
+struct waiter {
+    struct rig *rig;
+    struct bb_result *result;
+    bool done, failed;
+};
+
+static void on_done(void *context, const struct bb_result *result, const struct bb_error *err)
+{
+    struct waiter *waiter = context;
+    waiter->done = true;
+    waiter->failed = !result;
+    if (result)
+        bb_result_copy(waiter->rig->arena, result, waiter->result);
+    else
+        *waiter->rig->err = *err;
+}
+
+int rig_try(struct rig *rig, const struct bb_request *request, struct bb_result *result)
+{
+    struct waiter waiter = {.rig = rig, .result = result};
+    struct bb_task *task = bb_pool_submit(rig_pool(rig), request, on_done, &waiter);
+    if (bb_loop_wait(rig->fixture->loop, &waiter.done, rig->err) == 0)
+        return waiter.failed ? -1 : 0;
+    bb_task_cancel(task);
+    return -1;
+}
+
 struct bb_result rig_run(struct rig *rig, const struct bb_request *request)
 {
     struct bb_result result = {0};
-    assert_ok(rig->fixture, bb_pool_run(rig->arena, rig_pool(rig), request, &result, rig->err));
+    assert_ok(rig->fixture, rig_try(rig, request, &result));
     return result;
 }
 

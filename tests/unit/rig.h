@@ -25,6 +25,8 @@ void rig_restart(struct rig *rig);
 struct bb_request rig_build(struct rig *rig, const char *tag);
 /* Without a tag it has no upstream. */
 struct bb_request rig_test(struct rig *rig, const char *tag);
+/* Submits and waits. An error is left in `rig->err`. */
+int rig_try(struct rig *rig, const struct bb_request *request, struct bb_result *result);
 /* Must give a result. */
 struct bb_result rig_run(struct rig *rig, const struct bb_request *request);
 /* Must pass. */

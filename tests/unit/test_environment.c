@@ -64,7 +64,7 @@ static struct bb_request candidate(struct rig *rig, const char *stem)
 static const char *error_of(struct rig *rig, struct bb_request request, enum bb_error_kind kind)
 {
     struct bb_result result;
-    assert_int_equal(bb_pool_run(rig->arena, rig_pool(rig), &request, &result, rig->err), -1);
+    assert_int_equal(rig_try(rig, &request, &result), -1);
     assert_int_equal(rig->err->kind, kind);
     return bb_error_line(rig->arena, rig->err);
 }

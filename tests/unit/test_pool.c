@@ -259,7 +259,7 @@ static void a_missing_sandbox_warns_once_or_refuses(void **state)
         "local: steps run without a sandbox: bubblewrap does not start: no namespaces\n");
     rig->config.steps.sandbox = BB_SANDBOX_REQUIRED;
     rig_restart(rig);
-    assert_int_equal(bb_pool_run(rig->arena, rig_pool(rig), &request, &result, rig->err), -1);
+    assert_int_equal(rig_try(rig, &request, &result), -1);
     assert_int_equal(rig->err->kind, BB_ERROR_USAGE);
     assert_contains(bb_error_line(rig->arena, rig->err), "the sandbox is required");
     setenv("PATH", path, 1);
@@ -304,7 +304,7 @@ static void runners_can_be_chosen_and_a_broken_one_is_left(void **state)
     request.avoid_runner = "local";
     assert_string_equal(rig_run(rig, &request).runner, "second");
     request.runner = "broken";
-    assert_int_equal(bb_pool_run(rig->arena, rig_pool(rig), &request, &result, rig->err), -1);
+    assert_int_equal(rig_try(rig, &request, &result), -1);
     assert_contains(bb_buf_text(&rig->warnings), "runner 'broken' is set aside");
     assert_int_equal(bb_pool_runners(rig->arena, rig_pool(rig), BB_REQUEST_TEST).len, 2);
     assert_ok(rig->fixture, bb_pool_check(rig->arena, rig_pool(rig), "local", &check, rig->err));

@@ -47,9 +47,7 @@ BB_NEVER_NULL struct bb_task *bb_pool_submit(struct bb_pool *pool, const struct 
 /* Stops the task's processes and frees it. NULL is allowed. */
 void bb_task_cancel(struct bb_task *task);
 
-/* Submits and waits. The result is copied to the arena. */
-int bb_pool_run(struct bb_arena *arena, struct bb_pool *pool, const struct bb_request *request,
-                struct bb_result *result, struct bb_error *err);
+/* For a callback that keeps its result. */
 void bb_result_copy(struct bb_arena *arena, const struct bb_result *from, struct bb_result *to);
 
 /* Starts a worker on the named runner and waits for its answer. Fails where a request would:
