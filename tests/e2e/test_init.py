@@ -1,5 +1,6 @@
 import subprocess
 
+import pytest
 from world import PROGRAM, Run, environment, git, write_files
 
 COMMIT = "194fcb011f035ee09da225a40f5da5df0930d27c"
@@ -75,3 +76,10 @@ def test_an_unknown_upstream_is_asked_for_and_nothing_is_overwritten(tmp_path):
     assert "repo: https://example.org/example/flint" in settings(tmp_path)
     assert "Kept bisectbot.yml" in init(tmp_path, {"bisectbot.yml": "mine"}, *upstream).stdout
     assert (tmp_path / WORKFLOW).read_text() == (tmp_path / "bisectbot.yml").read_text() == "mine"
+
+
+@pytest.mark.parametrize("name", ["bisectbot.yaml", ".github/bisectbot.yml"])
+def test_a_configuration_under_another_name_is_not_shadowed(tmp_path, name):
+    upstream = ["--upstream", "https://example.org/example/flint"]
+    assert f"Kept {name}" in init(tmp_path, {name: "mine"}, *upstream).stdout
+    assert not (tmp_path / "bisectbot.yml").exists()

@@ -200,10 +200,10 @@ int bb_init(struct bb_arena *arena, const struct bb_context *context,
     if (bb_survey_take(arena, context, options, &survey, err) < 0)
         return -1;
     const char *existing = bb_config_find(arena, context->dir);
-    bool hidden = existing && bb_text_ends(existing, "/.github/bisectbot.yml");
+    size_t dir_len = strlen(bb_path_join(arena, context->dir, ""));
     *result = (struct bb_init_result){
         .found = describe(arena, &survey),
-        .config = {.path = hidden ? ".github/bisectbot.yml" : "bisectbot.yml",
+        .config = {.path = existing ? existing + dir_len : "bisectbot.yml",
                    .text = config_text(arena, &survey)},
         .workflow = {.path = ".github/workflows/bisectbot.yml",
                      .text = workflow_text(arena, &survey)},
