@@ -8,7 +8,7 @@
 static int generate(struct bb_arena *arena, const struct bb_context *context, const char *dir,
                     struct bb_error *err)
 {
-    struct bb_command command = {.argv = BB_ARGV("python3", "-I", "-"), .dir = dir};
+    struct bb_command command = {.argv = BB_TEXTS("python3", "-I", "-"), .dir = dir};
     struct bb_capture capture;
     bb_info(&context->sink, "generating a failed roll in %s", dir);
     int status = bb_process_run(arena, context->loop, &command, bb_embedded("bot/app/demo_roll.py"),

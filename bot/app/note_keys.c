@@ -34,15 +34,15 @@ const char *bb_key_of_job(struct bb_arena *arena, const struct bb_report *report
 const char *bb_key_of_range(struct bb_arena *arena, const struct bb_report *report)
 {
     return bb_key_of_parts(arena, "range",
-                           &BB_ARGV(report->good.commit, report->good.version, report->bad.commit,
-                                    report->bad.version, report->find_fix ? "fix" : "break",
-                                    first_signature(report)));
+                           &BB_TEXTS(report->good.commit, report->good.version, report->bad.commit,
+                                     report->bad.version, report->find_fix ? "fix" : "break",
+                                     first_signature(report)));
 }
 
 const char *bb_key_of_failure(struct bb_arena *arena, const struct bb_report *report)
 {
     const char *signature = first_signature(report);
-    return signature ? bb_key_of_parts(arena, "failure", &BB_ARGV(signature)) : NULL;
+    return signature ? bb_key_of_parts(arena, "failure", &BB_TEXTS(signature)) : NULL;
 }
 
 const char *bb_key_of_findings(struct bb_arena *arena, const struct bb_report *report)

@@ -217,11 +217,11 @@ int bb_bare_copy(const struct bb_bare *bare, struct bb_repo *repo, const struct 
     int status = write_revisions(&arena, repo, source, ids, &revisions, err);
     /* With no window, the source's deltas are reused and no new ones are sought. */
     struct bb_git_call call = {
-        .args = BB_ARGV("pack-objects", "--revs", "--quiet", "--non-empty", "--delta-base-offset",
-                        "--window=0", partial ? "--missing=allow-any" : "--missing=error",
-                        bb_path_join(&arena, bare->path, "objects/pack/pack")),
+        .args = BB_TEXTS("pack-objects", "--revs", "--quiet", "--non-empty", "--delta-base-offset",
+                         "--window=0", partial ? "--missing=allow-any" : "--missing=error",
+                         bb_path_join(&arena, bare->path, "objects/pack/pack")),
         .git_dir = bare->path,
-        .env = BB_ARGV(borrow_objects(&arena, source)),
+        .env = BB_TEXTS(borrow_objects(&arena, source)),
         .input = bb_buf_text(&revisions),
     };
     if (status == 0)

@@ -45,9 +45,9 @@ int bb_repo_find_functions(struct bb_arena *arena, struct bb_loop *loop, struct 
         arena, "^(?:[ \\t]*(?:async |pub )?(?:def|fn) |\\w[\\w:<>,*& ]*[ *&:])(?:%s)\\(",
         bb_texts_join(arena, names, "|"));
     struct bb_git_call call = {
-        .args = BB_ARGV(BB_GIT_SMALL_MEMORY, "grep", "--perl-regexp", "--null", "--line-number",
-                        "-I", "--no-color", "--no-column", "-e", pattern, commit, "--", "*.py",
-                        "*.c", "*.cc", "*.cpp", "*.cu", "*.h", "*.hpp", "*.rs", "*.go"),
+        .args = BB_TEXTS(BB_GIT_SMALL_MEMORY, "grep", "--perl-regexp", "--null", "--line-number",
+                         "-I", "--no-color", "--no-column", "-e", pattern, commit, "--", "*.py",
+                         "*.c", "*.cc", "*.cpp", "*.cu", "*.h", "*.hpp", "*.rs", "*.go"),
         .git_dir = bb_repo_path(repo),
         .dir = "/",
     };

@@ -69,7 +69,8 @@ static int copy_refs(struct bb_mirror *mirror, const struct refs *refs, struct b
     BB_EACH (const struct bb_remote_ref, ref, refs)
         if (set_ref(mirror, ref, err) < 0)
             return -1;
-    struct bb_git_call pack = {.args = BB_ARGV("pack-refs", "--all"), .git_dir = mirror->bare.path};
+    struct bb_git_call pack = {.args = BB_TEXTS("pack-refs", "--all"),
+                               .git_dir = mirror->bare.path};
     return refs->len > LOOSE_REFS_MAX
                ? bb_git_run(&mirror->arena, mirror->bare.loop, &pack, NULL, err)
                : 0;

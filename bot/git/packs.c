@@ -119,7 +119,7 @@ int bb_packs_tidy(struct bb_loop *loop, const char *git_dir, struct bb_error *er
     struct bb_arena arena = {0};
     struct bb_texts lines = {0};
     struct bb_git_call call = {
-        .args = BB_ARGV("repack", "-d", "-n", "-q", "--geometric=2", "--no-write-bitmap-index"),
+        .args = BB_TEXTS("repack", "-d", "-n", "-q", "--geometric=2", "--no-write-bitmap-index"),
         .git_dir = git_dir,
     };
     int status = describe(&arena, git_dir, &lines, err);

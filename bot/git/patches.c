@@ -40,13 +40,13 @@ static int read_patches(struct bb_loop *loop, const struct bb_repo *repo,
 {
     struct bb_arena arena = {0};
     struct bb_git_call call = {
-        .args = BB_ARGV(BB_GIT_SMALL_MEMORY, "-c", HEADINGS, "-c", "core.quotePath=false", "log",
-                        "--stdin", "--no-walk=unsorted", "--format=tformat:commit %H", "--cc",
-                        "--root", "--unified=0", "--no-prefix", "--find-renames", "-l200",
-                        "--no-color", "--no-ext-diff", "--no-textconv", "--no-show-signature"),
+        .args = BB_TEXTS(BB_GIT_SMALL_MEMORY, "-c", HEADINGS, "-c", "core.quotePath=false", "log",
+                         "--stdin", "--no-walk=unsorted", "--format=tformat:commit %H", "--cc",
+                         "--root", "--unified=0", "--no-prefix", "--find-renames", "-l200",
+                         "--no-color", "--no-ext-diff", "--no-textconv", "--no-show-signature"),
         .git_dir = bb_repo_path(repo),
         .dir = "/",
-        .env = BB_ARGV("GIT_FLUSH=0"),
+        .env = BB_TEXTS("GIT_FLUSH=0"),
         .input = bb_text_format(&arena, "%s\n", bb_texts_join(&arena, commits, "\n")),
     };
     reading->reader = (struct bb_patch_reader){.handlers = {on_commit, on_item, reading}};

@@ -74,9 +74,9 @@ static int list_refs(struct index *index, struct bb_error *err)
 {
     struct bb_texts lines;
     if (git_lines(index,
-                  BB_ARGV("for-each-ref", "--format=%(objectname) %(refname)", "refs/pull",
-                          "refs/heads/main", "refs/heads/master", "refs/remotes/origin/HEAD",
-                          "refs/remotes/origin/main", "refs/remotes/origin/master"),
+                  BB_TEXTS("for-each-ref", "--format=%(objectname) %(refname)", "refs/pull",
+                           "refs/heads/main", "refs/heads/master", "refs/remotes/origin/HEAD",
+                           "refs/remotes/origin/main", "refs/remotes/origin/master"),
                   NULL, &lines, err) < 0)
         return -1;
     BB_EACH (const char *, line, &lines)
@@ -100,7 +100,7 @@ static struct node *node_of(const struct index *index, const char *id)
 static int load_graph(struct index *index, const char *tips, struct bb_error *err)
 {
     struct bb_texts lines;
-    if (git_lines(index, BB_ARGV("rev-list", "--parents", "--stdin"), tips, &lines, err) < 0)
+    if (git_lines(index, BB_TEXTS("rev-list", "--parents", "--stdin"), tips, &lines, err) < 0)
         return -1;
     BB_EACH (const char *, line, &lines) {
         if (strlen(*line) < ID_LEN)
@@ -109,7 +109,7 @@ static int load_graph(struct index *index, const char *tips, struct bb_error *er
         BB_PUSH(index->arena, &index->nodes, (struct node){.parents = *line + ID_LEN});
     }
     /* Only first parents, so that a branch that was merged whole keeps its own commits. */
-    if (git_lines(index, BB_ARGV("rev-list", "--first-parent", "--stdin"),
+    if (git_lines(index, BB_TEXTS("rev-list", "--first-parent", "--stdin"),
                   bb_texts_join(index->arena, &index->branches, "\n"), &lines, err) < 0)
         return -1;
     BB_EACH (const char *, line, &lines) {
@@ -146,10 +146,10 @@ static int load_pin_changes(struct index *index, const char *tips, struct bb_err
         bb_text_format(index->arena, strchr(file, '/') ? ":(literal)%s" : ":(glob)**/%s", file);
     struct bb_texts lines;
     if (git_lines(index,
-                  BB_ARGV("-c", "core.quotePath=false", "log", "--stdin", "--full-history",
-                          "--root", "--no-merges", "--no-renames", "--no-follow",
-                          "--no-show-signature", "--diff-filter=AM", "--name-status", "--format=%H",
-                          "--", spec),
+                  BB_TEXTS("-c", "core.quotePath=false", "log", "--stdin", "--full-history",
+                           "--root", "--no-merges", "--no-renames", "--no-follow",
+                           "--no-show-signature", "--diff-filter=AM", "--name-status",
+                           "--format=%H", "--", spec),
                   tips, &lines, err) < 0)
         return -1;
     const char *commit = "";
@@ -281,9 +281,9 @@ static int fetch_pulls(void *context, struct bb_error *err)
     const char *shown = bb_git_public_url(fetch->arena, fetch->url);
     bb_info(&fetch->bare->sink, "Fetching the pull requests of %s", shown);
     struct bb_git_call call = {
-        .args = BB_ARGV("fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head",
-                        "--update-head-ok", "--", fetch->url, "+HEAD:refs/heads/main",
-                        "+refs/pull/*:refs/pull/*"),
+        .args = BB_TEXTS("fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head",
+                         "--update-head-ok", "--", fetch->url, "+HEAD:refs/heads/main",
+                         "+refs/pull/*:refs/pull/*"),
         .git_dir = fetch->bare->path,
         .dir = fetch->dir,
         .timeout_ms = FETCH_TIMEOUT_MS,

@@ -128,9 +128,9 @@ static int list_over_network(struct bb_remote *remote, struct bb_error *err)
     const char *url = remote->options.url, *out = NULL;
     /* Asking for HEAD makes the server send every ref, those of pull requests too. */
     struct bb_git_call call = {.args = remote->options.branch
-                                           ? BB_ARGV("ls-remote", "--heads", "--tags", "--", url)
-                                           : BB_ARGV("ls-remote", "--symref", "--", url, "HEAD",
-                                                     "refs/heads/*", "refs/tags/*")};
+                                           ? BB_TEXTS("ls-remote", "--heads", "--tags", "--", url)
+                                           : BB_TEXTS("ls-remote", "--symref", "--", url, "HEAD",
+                                                      "refs/heads/*", "refs/tags/*")};
     if (call_remote(remote, call, LIST_SILENCE_MS, &out, err) < 0)
         return -1;
     struct bb_texts lines = bb_text_split(&remote->arena, out, '\n');
@@ -212,7 +212,7 @@ int bb_remote_ask(struct bb_remote *remote, const char *name, const char **id, s
 {
     if (remote->local)
         return bb_repo_resolve(&remote->arena, remote->local, name, id, err);
-    struct bb_git_call call = {.args = BB_ARGV("ls-remote", "--", remote->options.url, name)};
+    struct bb_git_call call = {.args = BB_TEXTS("ls-remote", "--", remote->options.url, name)};
     const char *out = NULL;
     if (call_remote(remote, call, LIST_SILENCE_MS, &out, err) < 0)
         return fail_to(remote, "read the repository", err);
@@ -230,8 +230,8 @@ int bb_remote_fetch(struct bb_remote *remote, const struct bb_bare *bare, struct
 {
     const char *out = NULL;
     struct bb_git_call call = {
-        .args = BB_ARGV("fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--no-prune",
-                        "--no-recurse-submodules", "--stdin", "--", remote->options.url),
+        .args = BB_TEXTS("fetch", "--progress", "--no-tags", "--no-write-fetch-head", "--no-prune",
+                         "--no-recurse-submodules", "--stdin", "--", remote->options.url),
         .git_dir = bare->path,
         .input = bb_texts_join(&remote->arena, ids, "\n"),
     };

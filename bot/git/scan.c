@@ -182,8 +182,9 @@ static int add_listing(struct scan *scan, const char *folder, const struct bb_re
     const char *dir = bb_text_format(arena, "%s/%s", scan->options->dir, folder);
     const char *top = checkout ? git_repository_workdir(checkout->git) : NULL;
     struct bb_git_call call = {
-        .args = BB_ARGV(bb_text_format(arena, "--work-tree=%s", top ? top : dir), "ls-files", "-z",
-                        "-t", "--stage", "--others", "--exclude-standard", "--exclude=__pycache__"),
+        .args =
+            BB_TEXTS(bb_text_format(arena, "--work-tree=%s", top ? top : dir), "ls-files", "-z",
+                     "-t", "--stage", "--others", "--exclude-standard", "--exclude=__pycache__"),
         .git_dir = checkout ? checkout->path : scan->repo->path,
         .dir = dir,
         .user_config = checkout != NULL,

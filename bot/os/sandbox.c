@@ -147,23 +147,24 @@ static void add_mount(const struct bb_sandbox *plan, const struct bb_sandbox_rul
     if (hidden && !shows_files(rule_for(plan, rule->path, rule)))
         return;
     if (!rule->source || (hidden && bb_dir_exists(rule->source)))
-        bb_texts_append(arena, argv, BB_ARGV("--tmpfs", rule->path));
+        bb_texts_append(arena, argv, BB_TEXTS("--tmpfs", rule->path));
     else if (hidden || rule->access == BB_ACCESS_READ)
-        bb_texts_append(arena, argv,
-                        BB_ARGV("--ro-bind", hidden ? plan->empty_file : rule->source, rule->path));
+        bb_texts_append(
+            arena, argv,
+            BB_TEXTS("--ro-bind", hidden ? plan->empty_file : rule->source, rule->path));
     else
-        bb_texts_append(arena, argv, BB_ARGV("--bind", rule->source, rule->path));
+        bb_texts_append(arena, argv, BB_TEXTS("--bind", rule->source, rule->path));
 }
 
 static void add_devices(struct bb_arena *arena, struct bb_texts *argv)
 {
-    bb_texts_append(arena, argv, BB_ARGV("--dev", "/dev"));
+    bb_texts_append(arena, argv, BB_TEXTS("--dev", "/dev"));
     for (size_t i = 0; i < BB_COUNT(devices); i++) {
         glob_t found = {0};
         size_t count = glob(devices[i], 0, NULL, &found) == 0 ? found.gl_pathc : 0;
         for (size_t j = 0; j < count; j++) {
             const char *path = bb_text_copy(arena, found.gl_pathv[j]);
-            bb_texts_append(arena, argv, BB_ARGV("--dev-bind", path, path));
+            bb_texts_append(arena, argv, BB_TEXTS("--dev-bind", path, path));
         }
         globfree(&found);
     }
@@ -185,11 +186,11 @@ int bb_sandbox_argv(const struct bb_sandbox *sandbox, const char *dir, struct bb
         qsort(plan.rules.items, plan.rules.len, sizeof(*plan.rules.items), by_path);
     /* With root's capabilities a step could unmount what hides a secret. */
     bb_texts_append(arena, argv,
-                    BB_ARGV(program, "--die-with-parent", "--new-session", "--unshare-pid",
-                            "--unshare-ipc", "--cap-drop", "ALL", "--ro-bind", "/", "/"));
+                    BB_TEXTS(program, "--die-with-parent", "--new-session", "--unshare-pid",
+                             "--unshare-ipc", "--cap-drop", "ALL", "--ro-bind", "/", "/"));
     add_devices(arena, argv);
     BB_EACH (const struct bb_sandbox_rule, rule, &plan.rules)
         add_mount(&plan, rule, argv);
-    bb_texts_append(arena, argv, BB_ARGV("--proc", "/proc", "--chdir", dir, "--"));
+    bb_texts_append(arena, argv, BB_TEXTS("--proc", "/proc", "--chdir", dir, "--"));
     return 0;
 }

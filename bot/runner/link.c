@@ -84,7 +84,7 @@ int bb_link_start(struct bb_worker_link *link, const char *program, const struct
                   struct bb_error *err)
 {
     /* SIGTERM and not SIGKILL, so that it can end the daemons that its steps left. */
-    struct bb_command command = {.argv = BB_ARGV(program, "worker"),
+    struct bb_command command = {.argv = BB_TEXTS(program, "worker"),
                                  .dir = "/",
                                  .pipe_stdin = true,
                                  .death_signal = SIGTERM};

@@ -96,7 +96,7 @@ static int start(struct worker *worker, const char *command_name, const char *op
     const struct bb_server *server = worker->crew->server;
     const char *const words[] = {server->context->program, command_name, operand, "--state",
                                  server->context->state_dir};
-    struct bb_command command = {.env = BB_ARGV("BISECTBOT_WEBHOOK_SECRET"), .merge_stderr = true};
+    struct bb_command command = {.env = BB_TEXTS("BISECTBOT_WEBHOOK_SECRET"), .merge_stderr = true};
     bb_texts_append(&worker->arena, &command.argv, BB_TEXTS_OF(words));
     bb_texts_append(&worker->arena, &command.argv, server->options->flags);
     struct bb_process_handlers handlers = {

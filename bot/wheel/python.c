@@ -44,7 +44,7 @@ static int run_script(struct bb_arena *arena, struct bb_loop *loop, const char *
                       struct bb_error *err)
 {
     struct bb_command command = {
-        .argv = BB_ARGV(program, "-I", "-c", bb_embedded(script)),
+        .argv = BB_TEXTS(program, "-I", "-c", bb_embedded(script)),
         .dir = dir,
         .timeout_ms = TIMEOUT_MS,
     };

@@ -29,16 +29,16 @@ static const char *stamp_of(const struct bb_work *work, const char *kind)
 static const char *recipe_key(const struct bb_work *work)
 {
     const struct bb_slot *slot = work->slot;
-    return bb_stamp_key(slot, BB_ARGV(script_of(work), slot->config->test.python, work->source.dir,
-                                      bb_variables_configured(slot->arena, &slot->config->steps)));
+    return bb_stamp_key(slot, BB_TEXTS(script_of(work), slot->config->test.python, work->source.dir,
+                                       bb_variables_configured(slot->arena, &slot->config->steps)));
 }
 
 static const char *build_key(const struct bb_work *work)
 {
     const struct bb_request *request = work->request;
     struct bb_texts variables = bb_work_variables(work);
-    return bb_stamp_key(work->slot, BB_ARGV(recipe_key(work), request->upstream.commit,
-                                            bb_texts_join(work->slot->arena, &variables, " ")));
+    return bb_stamp_key(work->slot, BB_TEXTS(recipe_key(work), request->upstream.commit,
+                                             bb_texts_join(work->slot->arena, &variables, " ")));
 }
 
 int bb_work_source(struct bb_work *work, struct bb_error *err)
@@ -51,7 +51,7 @@ int bb_work_source(struct bb_work *work, struct bb_error *err)
     if (bb_stamp_is(slot, stamp_of(work, "recipe"), recipe))
         bb_tree_keep(slot->arena, &checkout.keep, &config->build.keep);
     if (config->test.path && !work->request->build.sibling)
-        bb_tree_keep(slot->arena, &checkout.keep, &BB_ARGV(config->test.path));
+        bb_tree_keep(slot->arena, &checkout.keep, &BB_TEXTS(config->test.path));
     if (bb_stamp_set(slot, stamp_of(work, "built"), NULL, err) < 0 ||
         bb_tree_recover(slot, &work->source, &removed, err) < 0)
         return -1;

@@ -32,8 +32,8 @@ int bb_downstream_checkout(struct bb_work *work, bool prepared, struct bb_error 
     struct bb_checkout checkout = {.source = work->request->test.downstream,
                                    .dir = work->downstream.dir};
     const char *recipe = bb_stamp_key(
-        slot, BB_ARGV(config->test.prepare, config->test.setup, config->test.python, checkout.dir,
-                      bb_variables_configured(slot->arena, &config->steps)));
+        slot, BB_TEXTS(config->test.prepare, config->test.setup, config->test.python, checkout.dir,
+                       bb_variables_configured(slot->arena, &config->steps)));
     if (bb_stamp_is(slot, "downstream.recipe", recipe))
         bb_tree_keep(slot->arena, &checkout.keep, &config->test.keep);
     else
@@ -102,7 +102,7 @@ int bb_downstream_recover(const struct bb_work *work, bool *unprepared, struct b
 int bb_downstream_note_prepared(const struct bb_work *work, struct bb_error *err)
 {
     struct bb_capture capture;
-    if (bb_tree_script(work->slot, BB_ARGV("untracked", work->downstream.dir), &capture, err) < 0)
+    if (bb_tree_script(work->slot, BB_TEXTS("untracked", work->downstream.dir), &capture, err) < 0)
         return -1;
     return bb_file_write(bb_stamp_path(work->slot, PREPARED_FILES), capture.out, capture.out_len,
                          err);
@@ -126,7 +126,7 @@ static int run_recorder(const struct bb_work *work, struct bb_texts start,
 int bb_downstream_record(const struct bb_work *work, const char **tree, struct bb_error *err)
 {
     struct bb_capture capture;
-    if (run_recorder(work, BB_ARGV("record"), &capture, err) < 0)
+    if (run_recorder(work, BB_TEXTS("record"), &capture, err) < 0)
         return -1;
     *tree = bb_text_trim(work->slot->arena, capture.out);
     return 0;
@@ -135,7 +135,7 @@ int bb_downstream_record(const struct bb_work *work, const char **tree, struct b
 int bb_downstream_changes(const struct bb_work *work, const char *tree, struct bb_error *err)
 {
     struct bb_capture capture;
-    if (run_recorder(work, BB_ARGV("changes", tree), &capture, err) < 0)
+    if (run_recorder(work, BB_TEXTS("changes", tree), &capture, err) < 0)
         return -1;
     return bb_file_write(bb_stamp_path(work->slot, "ready.changes"), capture.out, capture.out_len,
                          err);

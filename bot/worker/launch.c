@@ -109,7 +109,7 @@ static int describe(const struct bb_slot *slot, const struct bb_launch *launch,
                                    .timeout_ms = launch->timeout_ms};
     if (slot->sandboxed && bb_view_argv(slot, launch->dir, &command->argv, err) < 0)
         return -1;
-    bb_texts_append(arena, &command->argv, BB_ARGV("/bin/sh", "-c", WRAPPER, "sh"));
+    bb_texts_append(arena, &command->argv, BB_TEXTS("/bin/sh", "-c", WRAPPER, "sh"));
     bb_texts_append(arena, &command->argv, launch->argv);
     const char *tmp = slot->sandboxed ? "/tmp" : bb_slot_path(slot, "tmp");
     BB_PUSH(arena, &command->env, bb_text_format(arena, "TMPDIR=%s", tmp));
@@ -204,7 +204,7 @@ static int probe_sandbox(struct bb_slot *slot, struct bb_error *err)
     struct bb_capture capture;
     if (bb_sandbox_argv(&bare, "/", &command.argv, err) < 0)
         return -1;
-    bb_texts_append(slot->arena, &command.argv, BB_ARGV("/bin/sh", "-c", ":"));
+    bb_texts_append(slot->arena, &command.argv, BB_TEXTS("/bin/sh", "-c", ":"));
     if (bb_process_run(slot->arena, slot->loop, &command, NULL, &capture, err) < 0)
         return -1;
     if (capture.status.code == 0)

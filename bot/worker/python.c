@@ -53,7 +53,7 @@ int bb_python_find(struct bb_slot *slot, struct bb_error *err)
     if (write_helper(slot, err) < 0)
         return -1;
     const char *name = slot->config->test.python ? slot->config->test.python : "python3";
-    struct bb_command command = {.argv = BB_ARGV(name, "-I", "-c", DESCRIBE),
+    struct bb_command command = {.argv = BB_TEXTS(name, "-I", "-c", DESCRIBE),
                                  .env = slot->variables,
                                  .clean_env = true,
                                  .dir = "/",
@@ -103,9 +103,9 @@ static struct bb_texts make_plan(const struct bb_work *work, const struct bb_ven
     struct bb_arena *arena = slot->arena;
     struct bb_texts plan = {0};
     const char *key = bb_stamp_key(
-        slot, BB_ARGV(slot->python.executable, slot->python.version, slot->dir, BB_VERSION,
-                      bb_variables_configured(arena, &config->steps), venv->inherits ? "" : NULL,
-                      venv->for_tests ? config->test.prepare : NULL));
+        slot, BB_TEXTS(slot->python.executable, slot->python.version, slot->dir, BB_VERSION,
+                       bb_variables_configured(arena, &config->steps), venv->inherits ? "" : NULL,
+                       venv->for_tests ? config->test.prepare : NULL));
     BB_PUSH(arena, &plan, bb_text_format(arena, "key=%s", key));
     /* Under test.source a test's request builds too, and its siblings are not for the build. */
     if (venv->for_tests || !work->request->test.build_source)

@@ -87,9 +87,9 @@ static int list_submodules(const struct bb_slot *slot, const struct bb_source *p
     struct bb_capture config, tree;
     const char *blob = bb_text_format(arena, "%s:.gitmodules", parent->commit);
     if (capture_git(slot, parent->git_dir,
-                    BB_ARGV("config", "-z", "--no-includes", "--list", "--blob", blob), &config,
+                    BB_TEXTS("config", "-z", "--no-includes", "--list", "--blob", blob), &config,
                     err) < 0 ||
-        capture_git(slot, parent->git_dir, BB_ARGV("ls-tree", "-z", "-r", "-d", parent->commit),
+        capture_git(slot, parent->git_dir, BB_TEXTS("ls-tree", "-z", "-r", "-d", parent->commit),
                     &tree, err) < 0)
         return -1;
     if (tree.status.code || config.status.signal) {
@@ -140,12 +140,12 @@ static int fetch(const struct bb_slot *slot, const struct submodule *submodule, 
     const struct bb_source *source = &submodule->source;
     /* curl looks for passwords in the home folder. A bare name is unset. */
     struct bb_texts anonymous =
-        BB_ARGV("GIT_ALLOW_PROTOCOL=http:https:git", "NETRC", "GIT_SSL_CERT",
-                bb_text_format(slot->arena, "HOME=%s", source->git_dir));
-    struct bb_texts trusted = BB_ARGV("GIT_ALLOW_PROTOCOL=http:https:ssh:git:file");
-    struct bb_git_call call = {.args = BB_ARGV("fetch", "-q", "--no-tags", "--no-write-fetch-head",
-                                               "--no-auto-gc", "--no-recurse-submodules", depth,
-                                               "--", source->url, refspec),
+        BB_TEXTS("GIT_ALLOW_PROTOCOL=http:https:git", "NETRC", "GIT_SSL_CERT",
+                 bb_text_format(slot->arena, "HOME=%s", source->git_dir));
+    struct bb_texts trusted = BB_TEXTS("GIT_ALLOW_PROTOCOL=http:https:ssh:git:file");
+    struct bb_git_call call = {.args = BB_TEXTS("fetch", "-q", "--no-tags", "--no-write-fetch-head",
+                                                "--no-auto-gc", "--no-recurse-submodules", depth,
+                                                "--", source->url, refspec),
                                .git_dir = source->git_dir,
                                .env = submodule->trusted ? trusted : anonymous,
                                .timeout_ms = slot->config->build.timeout_ms,
@@ -160,8 +160,8 @@ static int fetch_commit(const struct bb_slot *slot, const struct submodule *subm
     struct bb_arena *arena = slot->arena;
     const char *ref = bb_text_format(arena, "refs/held/%s", source->commit);
     const char *shallow = bb_path_join(arena, source->git_dir, "shallow");
-    struct bb_git_call init = {.args =
-                                   BB_ARGV("init", "-q", "--bare", "--template=", source->git_dir)};
+    struct bb_git_call init = {
+        .args = BB_TEXTS("init", "-q", "--bare", "--template=", source->git_dir)};
     struct bb_capture held;
     *exists = true;
     if (bb_file_exists(bb_path_join(arena, source->git_dir, ref)))
@@ -177,8 +177,8 @@ static int fetch_commit(const struct bb_slot *slot, const struct submodule *subm
     /* Not every server gives out commits by id. If this works, the network is not to blame. */
     if (fetch(slot, submodule, bb_file_exists(shallow) ? "--unshallow" : "--force",
               "+refs/heads/*:refs/heads/*", err) < 0 ||
-        capture_git(slot, source->git_dir, BB_ARGV("update-ref", ref, source->commit), &held, err) <
-            0)
+        capture_git(slot, source->git_dir, BB_TEXTS("update-ref", ref, source->commit), &held,
+                    err) < 0)
         return -1;
     *exists = held.status.code == 0;
     return 0;
@@ -189,7 +189,7 @@ static int mirror(const struct bb_slot *slot, struct submodule *submodule, bool 
 {
     struct bb_source *source = &submodule->source;
     const char *name =
-        bb_text_slice(slot->arena, bb_stamp_key(slot, BB_ARGV(source->url)), NAME_DIGITS);
+        bb_text_slice(slot->arena, bb_stamp_key(slot, BB_TEXTS(source->url)), NAME_DIGITS);
     source->git_dir = bb_text_format(slot->arena, "%s/%s.git", slot->shared, name);
     int lock = -1;
     if (bb_slot_lock_shared(slot, name, &lock, err) < 0)

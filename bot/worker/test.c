@@ -69,8 +69,8 @@ static int verify(const struct test *test, const char *step, struct bb_error *er
 static const char *prepare_key(const struct test *test, const char *mark)
 {
     return bb_stamp_key(test->slot,
-                        BB_ARGV(test->work->request->test.downstream.commit,
-                                test->config->test.prepare, test->work->downstream.dir, mark));
+                        BB_TEXTS(test->work->request->test.downstream.commit,
+                                 test->config->test.prepare, test->work->downstream.dir, mark));
 }
 
 /* Afterwards the tree is checked out again, so that the first candidate meets it as later ones do.
@@ -208,10 +208,10 @@ static const char *ready_key(const struct test *test)
     struct bb_setup setup = {.config = *test->config};
     request.test.tests = (struct bb_texts){0};
     return bb_stamp_key(
-        slot, BB_ARGV(bb_message_encode(slot->arena, BB_FRAME_REQUEST, &request),
-                      bb_message_encode(slot->arena, BB_FRAME_SETUP, &setup), tests_for_setup(test),
-                      bb_texts_join(slot->arena, &slot->variables, "\n"), slot->dir,
-                      slot->python.executable, slot->python.version, slot->no_sandbox));
+        slot, BB_TEXTS(bb_message_encode(slot->arena, BB_FRAME_REQUEST, &request),
+                       bb_message_encode(slot->arena, BB_FRAME_SETUP, &setup),
+                       tests_for_setup(test), bb_texts_join(slot->arena, &slot->variables, "\n"),
+                       slot->dir, slot->python.executable, slot->python.version, slot->no_sandbox));
 }
 
 static int run_tests(const struct test *test, struct bb_error *err)

@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -129,8 +128,8 @@ static int receive_source(struct bb_arena *arena, struct bb_loop *loop, struct b
     const char *receipts = receipts_of(arena, git_dir);
     const char *pack = bb_text_format(arena, "%s/objects/pack/pack-%s.pack", git_dir, commit);
     const char *index = bb_text_format(arena, "%s/objects/pack/pack-%s.idx", git_dir, commit);
-    struct bb_git_call init = {.args = BB_ARGV("init", "-q", "--bare", "--template=", git_dir)};
-    struct bb_git_call adopt = {.args = BB_ARGV("index-pack", pack), .git_dir = git_dir};
+    struct bb_git_call init = {.args = BB_TEXTS("init", "-q", "--bare", "--template=", git_dir)};
+    struct bb_git_call adopt = {.args = BB_TEXTS("index-pack", pack), .git_dir = git_dir};
     if (!bb_dir_exists(receipts) &&
         (bb_git_run(arena, loop, &init, NULL, err) < 0 || bb_dir_make(receipts, err) < 0))
         return -1;
@@ -162,7 +161,7 @@ static int read_refs(struct bb_arena *arena, struct bb_loop *loop, const char *g
                      const char *merged, struct bb_source_refs *refs, struct bb_error *err)
 {
     struct bb_git_call list = {
-        .args = BB_ARGV("for-each-ref", TAG_FORMAT, "refs/tags", "--merged", merged),
+        .args = BB_TEXTS("for-each-ref", TAG_FORMAT, "refs/tags", "--merged", merged),
         .git_dir = git_dir};
     list.args.len -= merged ? 0 : 2;
     const char *shallow = bb_path_join(arena, git_dir, "shallow");
@@ -196,7 +195,7 @@ static int list_revisions(struct bb_arena *arena, struct bb_loop *loop, const ch
                           const char **revisions, struct bb_error *err)
 {
     const char *found = "";
-    struct bb_git_call check = {.args = BB_ARGV("cat-file", "--batch-check=%(objectname)"),
+    struct bb_git_call check = {.args = BB_TEXTS("cat-file", "--batch-check=%(objectname)"),
                                 .git_dir = git_dir,
                                 .input = bb_texts_join(arena, &want->haves, "\n")};
     if (want->haves.len && bb_git_run(arena, loop, &check, &found, err) < 0)
@@ -244,7 +243,7 @@ static int write_pack(struct bb_arena *arena, struct bb_loop *loop, const char *
     if (packing.fd < 0)
         return bb_fail_errno(err, "cannot write '%s'", path);
     struct bb_git_call call = {
-        .args = BB_ARGV("pack-objects", "-q", "--revs", "--delta-base-offset", "--stdout"),
+        .args = BB_TEXTS("pack-objects", "-q", "--revs", "--delta-base-offset", "--stdout"),
         .git_dir = git_dir};
     struct bb_command command = bb_git_command(arena, &call);
     command.pipe_stdin = true;

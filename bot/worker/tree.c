@@ -102,8 +102,8 @@ int bb_tree_checkout(const struct bb_slot *slot, const struct bb_checkout *check
         bb_file_write(keep, patterns, strlen(patterns), err) < 0)
         return -1;
     return bb_tree_script(
-        slot, BB_ARGV("checkout", checkout->dir, template, checkout->source.commit, keep), &capture,
-        err);
+        slot, BB_TEXTS("checkout", checkout->dir, template, checkout->source.commit, keep),
+        &capture, err);
 }
 
 void bb_tree_keep(struct bb_arena *arena, struct bb_texts *keep, const struct bb_texts *paths)
@@ -140,7 +140,7 @@ int bb_tree_recover(const struct bb_slot *slot, const struct bb_tree *tree,
     *removed = (struct bb_texts){0};
     if (!dir)
         return 0;
-    if (bb_tree_script(slot, BB_ARGV("discard", dir, bb_stamp_path(slot, stamp)), &capture, err) <
+    if (bb_tree_script(slot, BB_TEXTS("discard", dir, bb_stamp_path(slot, stamp)), &capture, err) <
         0)
         return -1;
     *removed = bb_tree_list(slot->arena, capture.out, capture.out_len);

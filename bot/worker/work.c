@@ -78,7 +78,8 @@ int bb_work_script(struct bb_work *work, const struct bb_script *script, struct 
     if (!script->text || bb_work_ended(work))
         return 0;
     const char *name = bb_step_name(script->step);
-    struct bb_launch launch = {.argv = BB_ARGV("bash", "-eo", "pipefail", "-c", script->text, name),
+    struct bb_launch launch = {.argv =
+                                   BB_TEXTS("bash", "-eo", "pipefail", "-c", script->text, name),
                                .dir = script->tree->dir,
                                .env = script->env,
                                .timeout_ms = script->timeout_ms};

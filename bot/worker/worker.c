@@ -141,16 +141,16 @@ static int answer_request(struct bb_slot *slot, const struct bb_wire_frame *fram
 static int answer_check(struct bb_slot *slot, struct bb_error *err)
 {
     struct bb_runner_check check = {.sandboxed = slot->sandboxed, .no_sandbox = slot->no_sandbox};
-    struct bb_git_call version = {.args = BB_ARGV("version")};
+    struct bb_git_call version = {.args = BB_TEXTS("version")};
     struct bb_capture capture;
     struct bb_error ignored;
     slot->objects = (struct bb_texts){0};
     if (bb_git_run(slot->arena, slot->loop, &version, &check.git, err) < 0 ||
-        bb_tree_script(slot, BB_ARGV("git", "version"), &capture, err) < 0)
+        bb_tree_script(slot, BB_TEXTS("git", "version"), &capture, err) < 0)
         return -1;
     check.git += bb_text_starts(check.git, "git version ") ? strlen("git version ") : 0;
     if (bb_python_find(slot, &ignored) == 0) {
-        struct bb_launch pip = {.argv = BB_ARGV(slot->python.executable, "-I", "-c", "import pip"),
+        struct bb_launch pip = {.argv = BB_TEXTS(slot->python.executable, "-I", "-c", "import pip"),
                                 .dir = "/"};
         check.python = slot->python.version;
         if (bb_process_which(slot->arena, "uv", bb_variables_get(&slot->variables, "PATH")))

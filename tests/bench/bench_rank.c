@@ -39,8 +39,8 @@ static void load_and_rank(const struct trial *trial, bool rank)
 {
     struct fixture *fixture = trial->fixture;
     struct bb_failure failure = {
-        .clues = BB_ARGV("op_3_4", "at::native::add", "tensor", "shapes do not match"),
-        .tests = BB_ARGV("test_ops.py::test_conv2d")};
+        .clues = BB_TEXTS("op_3_4", "at::native::add", "tensor", "shapes do not match"),
+        .tests = BB_TEXTS("test_ops.py::test_conv2d")};
     struct bb_frame frame = {"src/d7/e7/f7.py", "op_7_2", "value = forward(op_9_1(tensor))", 1};
     BB_PUSH(&fixture->arena, &failure.frames, frame);
     struct bb_graph graph;

@@ -32,8 +32,8 @@ static void start(struct host *host, const char *certificate)
 {
     struct fixture *fixture = host->fixture;
     struct bb_command command = {.argv =
-                                     BB_ARGV("python3", "-IS", BB_SOURCE_DIR "/tests/unit/host.py",
-                                             fixture_path(fixture, "www"), certificate)};
+                                     BB_TEXTS("python3", "-IS", BB_SOURCE_DIR "/tests/unit/host.py",
+                                              fixture_path(fixture, "www"), certificate)};
     struct bb_process_handlers handlers = {
         .output = take_greeting, .exited = exited, .context = host};
     command.argv.len -= !certificate;
@@ -107,9 +107,9 @@ const char *host_requests(struct host *host)
 const char *fixture_wheels(struct fixture *fixture, const char *code)
 {
     struct bb_command command = {
-        .argv = BB_ARGV("python3", "-BS", "-c",
-                        bb_text_format(&fixture->arena, "from wheels import *\n%s", code)),
-        .env = BB_ARGV("PYTHONPATH=" BB_SOURCE_DIR "/tests/unit"),
+        .argv = BB_TEXTS("python3", "-BS", "-c",
+                         bb_text_format(&fixture->arena, "from wheels import *\n%s", code)),
+        .env = BB_TEXTS("PYTHONPATH=" BB_SOURCE_DIR "/tests/unit"),
         .dir = fixture->dir,
     };
     struct bb_capture capture;

@@ -51,10 +51,10 @@ const char *fixture_write(struct fixture *fixture, const char *name, const char 
 const char *fixture_shell(struct fixture *fixture, const char *script)
 {
     struct bb_command command = {
-        .argv = BB_ARGV("bash", "-eo", "pipefail", "-c", script),
-        .env = BB_ARGV("GIT_CONFIG_GLOBAL=/dev/null", "GIT_AUTHOR_NAME=Tests",
-                       "GIT_AUTHOR_EMAIL=tests@example.org", "GIT_COMMITTER_NAME=Tests",
-                       "GIT_COMMITTER_EMAIL=tests@example.org"),
+        .argv = BB_TEXTS("bash", "-eo", "pipefail", "-c", script),
+        .env = BB_TEXTS("GIT_CONFIG_GLOBAL=/dev/null", "GIT_AUTHOR_NAME=Tests",
+                        "GIT_AUTHOR_EMAIL=tests@example.org", "GIT_COMMITTER_NAME=Tests",
+                        "GIT_COMMITTER_EMAIL=tests@example.org"),
         .dir = fixture->dir,
     };
     struct bb_capture capture = {0};

@@ -142,7 +142,7 @@ static void files_decode_as_people_save_them(void **state)
 static void slips_get_a_suggestion_and_other_words_none(void **state)
 {
     (void)state;
-    struct bb_texts known = BB_ARGV("run", "roll", "last-green", "env", "timeout");
+    struct bb_texts known = BB_TEXTS("run", "roll", "last-green", "env", "timeout");
     assert_string_equal(bb_suggest("rnu", &known), "run");
     assert_string_equal(bb_suggest("rol", &known), "roll");
     assert_string_equal(bb_suggest("Last_Green", &known), "last-green");

@@ -73,7 +73,7 @@ static void equal_versions_with_other_bytes_are_told_apart(void **state)
 {
     struct rig *rig = *state;
     make_wheels(rig, "a core 1.0 N=1\nb core 1.0 N=2\na vision 1.0 pass core==0.9\n");
-    rig->config.test.keep = BB_ARGV("stamp");
+    rig->config.test.keep = BB_TEXTS("stamp");
     rig->config.test.run = "python -c 'import core, vision; print(core.N)'\n"
                            "for f in __init__.py same.h; do\n"
                            "  [ stamp -nt $VIRTUAL_ENV/lib/*/site-packages/core/$f ] || echo $f\n"
@@ -95,8 +95,8 @@ static void requirements_come_without_the_upstream(void **state)
     fixture_shell(rig->fixture,
                   "cd down; printf '\\xef\\xbb\\xbfCore==9 # pin\\r\\n-r more.txt' > needs.txt\n"
                   "echo web==1.0 > more.txt; git add .; git commit -qm needs");
-    rig->config.test.requirements = BB_ARGV("needs.txt");
-    rig->config.wheels.indexes = BB_ARGV(fixture_path(rig->fixture, "nightly"));
+    rig->config.test.requirements = BB_TEXTS("needs.txt");
+    rig->config.wheels.indexes = BB_TEXTS(fixture_path(rig->fixture, "nightly"));
     rig->config.test.run = LIST;
     assert_string_equal(rig_output(rig, candidate(rig, "a/core-1.0")),
                         "core-1.0 gone-1.0 maths-1.0 text-1.0 web-1.0\n");
@@ -109,7 +109,7 @@ static void conflicting_newest_versions_are_resolved(void **state)
     struct rig *rig = *state;
     make_wheels(rig, "index web 1.0 pass core>=5 text\nindex web 2.0 pass text>=2\n"
                      "index text 1.0 pass\nindex core 5.0 pass\na core 1.0 pass\n");
-    rig->config.test.requirements = BB_ARGV("web", "text==1.0");
+    rig->config.test.requirements = BB_TEXTS("web", "text==1.0");
     rig->config.test.run = LIST;
     assert_string_equal(rig_output(rig, candidate(rig, "a/core-1.0")),
                         "core-1.0 text-1.0 web-1.0\n");
@@ -147,7 +147,7 @@ static void a_replaced_or_shadowed_candidate_is_an_error(void **state)
     assert_contains(error_of(rig, request, BB_ERROR_USAGE), "downstream/core.py");
     request.version = "fine";
     assert_contains(rig_blob(rig, rig_run(rig, &request).output), "ImportError");
-    request.test.tests = BB_ARGV("uninstall");
+    request.test.tests = BB_TEXTS("uninstall");
     assert_contains(error_of(rig, request, BB_ERROR_USAGE), "after test.run");
 }
 
@@ -160,7 +160,7 @@ static void a_bad_wheel_is_a_result_and_bad_requirements_are_not(void **state)
     struct bb_result result = rig_run(rig, &request);
     assert_int_equal(result.step, BB_STEP_INSTALL);
     assert_int_equal(result.ending, BB_ENDED_FAILED);
-    rig->config.test.requirements = BB_ARGV("absent");
+    rig->config.test.requirements = BB_TEXTS("absent");
     rig_restart(rig);
     assert_contains(error_of(rig, candidate(rig, "a/core-2.0"), BB_ERROR_USAGE),
                     "cannot install test.requirements");
@@ -175,8 +175,8 @@ static void an_index_that_is_down_gives_no_result(void **state)
     host_put(host, "maths/index.html", "");
     host_fault(host, "maths/index.html", "always status 429\n");
     make_wheels(rig, "a core 1.0 pass maths\n");
-    rig->config.steps.env = BB_ARGV(bb_text_format(rig->arena, "PIP_INDEX_URL=%s", host->url),
-                                    "PIP_EXTRA_INDEX_URL=", "PIP_RETRIES=0", "UV_HTTP_RETRIES=0");
+    rig->config.steps.env = BB_TEXTS(bb_text_format(rig->arena, "PIP_INDEX_URL=%s", host->url),
+                                     "PIP_EXTRA_INDEX_URL=", "PIP_RETRIES=0", "UV_HTTP_RETRIES=0");
     assert_contains(error_of(rig, candidate(rig, "a/core-1.0"), BB_ERROR_FAULT), "maths");
     host_teardown(&server);
 }

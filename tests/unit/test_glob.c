@@ -22,7 +22,7 @@ static void agrees_with_git_check_ignore(void **state)
     for (size_t i = 0; i < BB_COUNT(PATTERNS); i++) {
         struct bb_texts ours = {0};
         for (size_t path = 0; path < paths.len; path++)
-            if (matches(fixture, BB_ARGV(PATTERNS[i]), paths.items[path]))
+            if (matches(fixture, BB_TEXTS(PATTERNS[i]), paths.items[path]))
                 BB_PUSH(&fixture->arena, &ours, paths.items[path]);
         const char *script = bb_text_format(
             &fixture->arena, "echo '%s' > .gitignore; git check-ignore --stdin < ../paths || true",
@@ -34,15 +34,15 @@ static void agrees_with_git_check_ignore(void **state)
 
 static void a_later_negation_takes_a_match_back(void **state)
 {
-    assert_false(matches(*state, BB_ARGV("torch/**", "!torch/version.py"), "torch/version.py"));
-    assert_true(matches(*state, BB_ARGV("torch/**", "!torch/version.py"), "torch/nn.py"));
-    assert_true(matches(*state, BB_ARGV("./docs/**"), "docs/a"));
+    assert_false(matches(*state, BB_TEXTS("torch/**", "!torch/version.py"), "torch/version.py"));
+    assert_true(matches(*state, BB_TEXTS("torch/**", "!torch/version.py"), "torch/nn.py"));
+    assert_true(matches(*state, BB_TEXTS("./docs/**"), "docs/a"));
 }
 
 static void empty_and_broken_patterns_match_nothing(void **state)
 {
-    assert_false(matches(*state, BB_ARGV("", "/", "!", ".", "[", "[!", "a\\"), "a/b"));
-    assert_false(matches(*state, BB_ARGV("*a*a*a*a*a*a*a*a*a*a*a*a*b"),
+    assert_false(matches(*state, BB_TEXTS("", "/", "!", ".", "[", "[!", "a\\"), "a/b"));
+    assert_false(matches(*state, BB_TEXTS("*a*a*a*a*a*a*a*a*a*a*a*a*b"),
                          "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"));
 }
 

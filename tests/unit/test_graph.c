@@ -42,8 +42,8 @@ static struct bb_graph load(struct fixture *fixture, struct bb_repo *repo, const
     struct bb_graph graph = {0};
     struct bb_graph_options options = {.good = ID(good),
                                        .bad = ID(bad),
-                                       .ignore = BB_ARGV("docs/**", "test.py"),
-                                       .overlay = BB_ARGV("lib/**/*.py")};
+                                       .ignore = BB_TEXTS("docs/**", "test.py"),
+                                       .overlay = BB_TEXTS("lib/**/*.py")};
     assert_ok(fixture, bb_graph_load(&fixture->arena, repo, &options, &graph, &fixture->err));
     return graph;
 }
@@ -148,8 +148,8 @@ static void reads_files_and_differences(void **state)
     assert_string_equal(target, ID("root"));
 
     struct bb_changed_files files = {0};
-    assert_ok(fixture, bb_diff_files(arena, repo, ID("native"), ID("good"), &BB_ARGV("*.py"),
-                                     &BB_ARGV("test.py"), &files, err));
+    assert_ok(fixture, bb_diff_files(arena, repo, ID("native"), ID("good"), &BB_TEXTS("*.py"),
+                                     &BB_TEXTS("test.py"), &files, err));
     assert_int_equal(files.len, 2);
     assert_string_equal(files.items[0].before.data, "2\n");
     assert_string_equal(files.items[0].after.data, "1\n");

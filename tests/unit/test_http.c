@@ -46,7 +46,7 @@ static void sends_methods_headers_and_bodies(void **state)
     struct bb_http_request request = get(host, "echo");
     host_fault(host, "echo", "always echo");
     request.method = "PATCH";
-    request.headers = BB_ARGV("X-Note: hello");
+    request.headers = BB_TEXTS("X-Note: hello");
     request.body = "a\0b";
     request.body_len = 3;
     struct bb_http_response response = answer(host, request);
@@ -56,7 +56,7 @@ static void sends_methods_headers_and_bodies(void **state)
     assert_non_null(bb_http_header(&response, "content-length"));
     assert_null(bb_http_header(&response, "content"));
     assert_int_equal(answer(host, get(host, "missing")).status, 404);
-    request.headers = BB_ARGV("Authorization: secret\nHost: elsewhere");
+    request.headers = BB_TEXTS("Authorization: secret\nHost: elsewhere");
     assert_string_equal(failure(host, request),
                         "the value for the header Authorization holds a line break");
 }
@@ -119,7 +119,7 @@ static void keeps_secrets_from_redirects(void **state)
     struct bb_http_request request = get(host, "old");
     host_fault(host, "echo", "always echo");
     host_fault(host, "old", "always status 302 Location:/echo");
-    request.headers = BB_ARGV("Authorization: token secret", "X-Key: private", "Accept: text/x");
+    request.headers = BB_TEXTS("Authorization: token secret", "X-Key: private", "Accept: text/x");
     const char *seen = answer(host, request).body;
     assert_null(strstr(seen, "secret"));
     assert_contains(seen, "X-Key: private");

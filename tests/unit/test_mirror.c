@@ -183,8 +183,8 @@ static void retries_a_dropped_connection(void **state)
         .state_dir = fixture_path(fixture, "state"),
         .url = bb_text_format(&fixture->arena, "localhost:%s/up", fixture->dir),
         .branch = "topic",
-        .env = BB_ARGV(bb_text_format(&fixture->arena, "GIT_SSH_COMMAND=sh %s", ssh),
-                       "GIT_SSH_VARIANT=simple"),
+        .env = BB_TEXTS(bb_text_format(&fixture->arena, "GIT_SSH_COMMAND=sh %s", ssh),
+                        "GIT_SSH_VARIANT=simple"),
         .retry_ms = 1,
     };
     struct bb_mirror *mirror = bb_mirror_open(&options, &fixture->err);

@@ -9,7 +9,7 @@ static struct bb_capture run(struct fixture *f, const char *script, int64_t time
                              const char *input)
 {
     struct bb_command command = {
-        .argv = BB_ARGV("bash", "-c", script), .dir = f->dir, .timeout_ms = timeout_ms};
+        .argv = BB_TEXTS("bash", "-c", script), .dir = f->dir, .timeout_ms = timeout_ms};
     struct bb_capture capture = {0};
     assert_ok(f, bb_process_run(&f->arena, f->loop, &command, input, &capture, &f->err));
     return capture;
@@ -37,7 +37,7 @@ static void test_a_timeout_ends_the_whole_group(void **state)
 static void test_never_started_is_an_error(void **state)
 {
     struct fixture *f = *state;
-    struct bb_command command = {.argv = BB_ARGV("no-such-program-anywhere")};
+    struct bb_command command = {.argv = BB_TEXTS("no-such-program-anywhere")};
     struct bb_capture capture;
     assert_int_equal(bb_process_run(&f->arena, f->loop, &command, NULL, &capture, &f->err), -1);
     assert_contains(f->err.message, "cannot start 'no-such-program-anywhere'");

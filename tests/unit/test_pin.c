@@ -149,7 +149,7 @@ static void check_example(struct fixture *f, const struct example *example,
 {
     struct bb_pin_query query = {example->project ? NULL : "torch",
                                  example->project ? example->project : "pytorch",
-                                 BB_ARGV("torchvision"), example->pattern};
+                                 BB_TEXTS("torchvision"), example->pattern};
     struct bb_bytes before = encode(&f->arena, side(&f->arena, example->text, false));
     struct bb_pin_values values;
     assert_ok(f, bb_pin_parse(&f->arena, &query, "pin.txt", &before, &values, &f->err));

@@ -39,7 +39,7 @@ static void endings_are_told_apart(void **state)
                            "crash) kill -SEGV $$;; stdin) read x;; hang) sleep 60;; esac";
     for (size_t i = 0; i < BB_COUNT(cases); i++) {
         struct bb_request request = rig_test(rig, "one");
-        request.test.tests = BB_ARGV("-x", cases[i].word, "two words");
+        request.test.tests = BB_TEXTS("-x", cases[i].word, "two words");
         struct bb_result result = rig_run(rig, &request);
         assert_int_equal(result.step, BB_STEP_RUN);
         assert_int_equal(result.ending, cases[i].ending);
@@ -75,17 +75,17 @@ static void pins_and_patches_are_applied(void **state)
     rig->config.test.run = "od -An -tx1 pin; cat code";
     struct bb_request request = rig_test(rig, "one");
     BB_PUSH(rig->arena, &request.test.edits, (struct bb_tree_edit){"pin", "\xff\0a", 3});
-    request.test.patches = BB_ARGV("fix.patch");
+    request.test.patches = BB_TEXTS("fix.patch");
     assert_string_equal(rig_output(rig, request), " ff 00 61\nnew\n");
     assert_string_equal(rig_output(rig, rig_test(rig, "one")), " 30 0a\nold\n");
-    request.test.patches = BB_ARGV("fix.patch", "fix.patch");
+    request.test.patches = BB_TEXTS("fix.patch", "fix.patch");
     assert_int_equal(rig_run(rig, &request).ending, BB_ENDED_UNTESTABLE);
 }
 
 static void only_changed_files_get_a_new_time(void **state)
 {
     struct rig *rig = *state;
-    rig->config.build.keep = BB_ARGV("build");
+    rig->config.build.keep = BB_TEXTS("build");
     rig->config.build.run = "mkdir -p build; test ! -e stray; touch stray\n"
                             "for f in value same; do [ build/done -nt $f ] || echo $f; done\n"
                             "sleep 0.02; touch build/done";
@@ -100,7 +100,7 @@ static void a_killed_build_leaves_no_product_and_is_retried(void **state)
 {
     struct rig *rig = *state;
     rig->config.steps.sandbox = BB_SANDBOX_OFF;
-    rig->config.build.keep = BB_ARGV("build");
+    rig->config.build.keep = BB_TEXTS("build");
     rig->config.build.run =
         "mkdir -p build; ls build; echo build >> $LOG; sleep 0.02\n"
         "case $(wc -l < $LOG) in 1) touch build/whole;;\n"
@@ -210,7 +210,7 @@ static void steps_find_no_secret(void **state)
     fixture_write(rig->fixture, "actions/_work/_temp/step.sh", "dummy-token");
     setenv("RUNNER_TEMP", fixture_path(rig->fixture, "actions/_work/_temp"), 1);
     rig->config.steps.sandbox = BB_SANDBOX_REQUIRED;
-    rig->config.steps.writable = BB_ARGV(rig->fixture->dir, fixture_path(rig->fixture, "alias"));
+    rig->config.steps.writable = BB_TEXTS(rig->fixture->dir, fixture_path(rig->fixture, "alias"));
     rig->config.test.setup = "cd $(dirname $LOG)/..; mv keys moved 2>/dev/null || true";
     rig->config.test.run = "root=$(dirname $LOG)/..; cat $root/visible; pattern=dummy-tok[e]n\n"
                            "env | grep $pattern || true\n"

@@ -24,7 +24,7 @@ static struct ranked rank(struct fixture *fixture, const char *script,
     git_shell(fixture, "up", bb_text_format(&fixture->arena, "%s%s", START, script));
     struct bb_graph_options options = {.good = git_id(fixture, "up", "good"),
                                        .bad = git_id(fixture, "up", "HEAD"),
-                                       .ignore = BB_ARGV("docs/**")};
+                                       .ignore = BB_TEXTS("docs/**")};
     request.loop = fixture->loop;
     request.graph = &ranked.graph;
     request.ignore = options.ignore;
@@ -58,8 +58,8 @@ static struct bb_failure at_frame(struct fixture *fixture, struct bb_frame frame
 
 static void a_removed_definition_outranks_uses_and_words(void **state)
 {
-    struct bb_failure failures[] = {{.clues = BB_ARGV("aten::kl_div_backward")},
-                                    {.clues = BB_ARGV("never_seen", "values are not close")}};
+    struct bb_failure failures[] = {{.clues = BB_TEXTS("aten::kl_div_backward")},
+                                    {.clues = BB_TEXTS("never_seen", "values are not close")}};
     struct ranked ranked =
         rank(*state,
              "echo '    kl_div_backward(2)' >> lib/use.py; save use\n"
@@ -78,8 +78,8 @@ static void a_removed_definition_outranks_uses_and_words(void **state)
 
 static void a_word_in_a_message_counts_for_little(void **state)
 {
-    struct bb_failure failure = {.clues = BB_ARGV("test_loss_curve"),
-                                 .tests = BB_ARGV("Backend.test_loss_curve")};
+    struct bb_failure failure = {.clues = BB_TEXTS("test_loss_curve"),
+                                 .tests = BB_TEXTS("Backend.test_loss_curve")};
     struct ranked ranked = rank(*state, "put a 1; save words 'Fix test_loss_curve precision'",
                                 (struct bb_rank_request){.failures = &failure});
     assert_in_range(percent(&ranked, 0, "words"), 1, 6);
@@ -141,8 +141,8 @@ static void reads_the_line_that_a_crash_only_numbers(void **state)
 
 static void finds_a_moved_header_and_a_new_error_text(void **state)
 {
-    struct bb_failure failures[] = {{.clues = BB_ARGV("lib/pool.h")},
-                                    {.clues = BB_ARGV("tiles must be square")}};
+    struct bb_failure failures[] = {{.clues = BB_TEXTS("lib/pool.h")},
+                                    {.clues = BB_TEXTS("tiles must be square")}};
     struct ranked ranked =
         rank(*state,
              "git mv include/lib/pool.h 'include/lib/the arena.h'; save moved\n"
@@ -155,8 +155,8 @@ static void finds_a_moved_header_and_a_new_error_text(void **state)
 
 static void a_merge_answers_only_for_its_own_lines(void **state)
 {
-    struct bb_failure failures[] = {{.clues = BB_ARGV("kl_div_backward")},
-                                    {.clues = BB_ARGV("LIMIT")}};
+    struct bb_failure failures[] = {{.clues = BB_TEXTS("kl_div_backward")},
+                                    {.clues = BB_TEXTS("LIMIT")}};
     struct ranked ranked =
         rank(*state,
              "git checkout -q -b side; sed -i /backward/d ops.yaml; save culprit\n"
@@ -169,7 +169,7 @@ static void a_merge_answers_only_for_its_own_lines(void **state)
 
 static void a_fix_adds_what_was_missing(void **state)
 {
-    struct bb_failure failure = {.clues = BB_ARGV("new_api")};
+    struct bb_failure failure = {.clues = BB_TEXTS("new_api")};
     struct ranked ranked =
         rank(*state, "put lib/new.c 'TORCH_API Tensor new_api(int n);'; save cure",
              (struct bb_rank_request){.failures = &failure, .find_fix = true});
@@ -190,7 +190,7 @@ static void a_boost_counts_unless_the_commit_is_ignored(void **state)
 
 static void goes_on_past_a_file_that_the_repository_lacks(void **state)
 {
-    struct bb_failure failure = {.clues = BB_ARGV("kl_div_backward")};
+    struct bb_failure failure = {.clues = BB_TEXTS("kl_div_backward")};
     struct ranked ranked = rank(*state,
                                 "sed -i /backward/d ops.yaml; save culprit; put big 1; save big\n"
                                 "git mv big moved; echo 2 >> moved; save moved\n"

@@ -26,16 +26,17 @@ static struct bb_report sample(struct fixture *fixture)
 
 static const char *comment(struct fixture *fixture, const struct bb_report *report)
 {
-    struct bb_render_options options = {.repo = "example/app", .secrets = BB_ARGV("my_own*secret")};
+    struct bb_render_options options = {.repo = "example/app",
+                                        .secrets = BB_TEXTS("my_own*secret")};
     return bb_report_markdown(&fixture->arena, report, &options);
 }
 
 /* As GitHub renders it, with raw HTML let through so that it shows. */
 static const char *html_of(struct fixture *fixture, const char *markdown)
 {
-    struct bb_command command = {.argv = BB_ARGV("cmark-gfm", "--unsafe", "-e", "table", "-e",
-                                                 "autolink", "-e", "strikethrough", "-e",
-                                                 "tasklist", "-e", "footnotes")};
+    struct bb_command command = {.argv = BB_TEXTS("cmark-gfm", "--unsafe", "-e", "table", "-e",
+                                                  "autolink", "-e", "strikethrough", "-e",
+                                                  "tasklist", "-e", "footnotes")};
     struct bb_capture capture;
     assert_ok(fixture, bb_process_run(&fixture->arena, fixture->loop, &command, markdown, &capture,
                                       &fixture->err));
@@ -310,7 +311,7 @@ static void every_cause_and_status_has_a_headline_of_its_own(void **state)
  */
 static void poison(json_t *value, const char *text, size_t copies)
 {
-    struct bb_texts names = BB_ARGV("status", "cause", "kind", "proof", "from", "outcome");
+    struct bb_texts names = BB_TEXTS("status", "cause", "kind", "proof", "from", "outcome");
     const char *key = NULL;
     json_t *item = NULL;
     size_t index = 0;

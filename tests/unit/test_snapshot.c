@@ -57,7 +57,7 @@ static void records_changes_and_leaves_the_checkout_alone(void **state)
         "git config filter.spy.clean 'touch ran; cat'; git config core.fsmonitor 'touch ran'");
     const char *before = git_shell(fixture, "down", FINGERPRINT);
     struct bb_snapshot_options options = options_for(fixture, "down");
-    options.exclude = BB_ARGV(fixture_path(fixture, "down/ci.log"), ".state", "absent", "/");
+    options.exclude = BB_TEXTS(fixture_path(fixture, "down/ci.log"), ".state", "absent", "/");
 
     int saved = dup(STDOUT_FILENO), out = open(fixture_path(fixture, "down/out.txt"), O_WRONLY);
     dup2(out, STDOUT_FILENO);
@@ -109,7 +109,7 @@ static void holds_the_files_of_submodules_at_each_commit(void **state)
               "git -c protocol.file.allow=always submodule -q add \"$PWD/../../lib\" $name; done\n"
               "git -C lib checkout -q old; save one; git -C lib checkout -q new; save two");
     struct bb_snapshot_options options = options_for(fixture, "down/app");
-    options.gitlinks = BB_ARGV("upstream");
+    options.gitlinks = BB_TEXTS("upstream");
     struct bb_snapshot snapshot = take(fixture, options);
     const char *one = NULL, *shaped = NULL;
     assert_string_equal(snapshot.prefix, "app/");

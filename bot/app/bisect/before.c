@@ -4,8 +4,6 @@
 #include "bisectbot/base/regex.h"
 #include "bisectbot/git/program.h"
 
-#include <string.h>
-
 enum {
     WINDOWS_MAX = 3,
     RUNS_TO_CLEAR = 10, /* where the search, which learns the rate, has nothing to search */
@@ -105,7 +103,7 @@ static int tests_are_new(struct bb_bisection *b, const struct bb_failure *failur
         const char *trees[] = {commit, job->snapshot.commit};
         struct bb_capture *captures[] = {&then, &now};
         for (size_t k = 0; name && k < BB_COUNT(trees); k++) {
-            call.args = BB_ARGV("grep", "-q", "-I", "-w", "-F", "-e", name, trees[k]);
+            call.args = BB_TEXTS("grep", "-q", "-I", "-w", "-F", "-e", name, trees[k]);
             struct bb_command command = bb_git_command(job->arena, &call);
             if (bb_process_run(job->arena, job->context->loop, &command, NULL, captures[k], err) <
                 0)

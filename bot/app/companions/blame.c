@@ -46,7 +46,7 @@ static int blame_frame(struct bb_arena *arena, const struct bb_context *context,
 {
     const char *out = NULL;
     const char *object = bb_text_format(arena, "HEAD:./%s", path);
-    if (bb_checkout_git(arena, context, BB_ARGV("cat-file", "blob", object), &out, err) < 0)
+    if (bb_checkout_git(arena, context, BB_TEXTS("cat-file", "blob", object), &out, err) < 0)
         return -1;
     struct bb_texts lines = bb_text_split(arena, out, '\n');
     size_t line = find_line(&lines, frame);
@@ -55,8 +55,8 @@ static int blame_frame(struct bb_arena *arena, const struct bb_context *context,
     const char *range = bb_text_format(arena, "-L%zu,%zu", line, line);
     if (bb_checkout_git(
             arena, context,
-            BB_ARGV("blame", "--porcelain", "--no-textconv", "-w", range, "HEAD", "--", path), &out,
-            err) < 0)
+            BB_TEXTS("blame", "--porcelain", "--no-textconv", "-w", range, "HEAD", "--", path),
+            &out, err) < 0)
         return -1;
     /* The first commit, or the edge of a shallow clone, holds every line and explains none. */
     if (!strstr(out, "\nboundary\n"))
@@ -70,7 +70,7 @@ int bb_blame_failure(struct bb_arena *arena, const struct bb_context *context,
     *blame = (struct bb_blame){0};
     const char *out = "";
     if (failure->frames.len &&
-        bb_checkout_git(arena, context, BB_ARGV("ls-tree", "-r", "--name-only", "HEAD"), &out,
+        bb_checkout_git(arena, context, BB_TEXTS("ls-tree", "-r", "--name-only", "HEAD"), &out,
                         err) < 0)
         return -1;
     struct bb_texts files = bb_text_split(arena, out, '\n');

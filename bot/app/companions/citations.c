@@ -135,10 +135,11 @@ int bb_citations_load(struct bb_arena *arena, const struct bb_context *context,
     *citations = (struct bb_citations){0};
     const char *head = NULL;
     const char *log = NULL;
-    if (bb_checkout_git(arena, context, BB_ARGV("rev-parse", "--verify", "HEAD"), &head, err) < 0 ||
+    if (bb_checkout_git(arena, context, BB_TEXTS("rev-parse", "--verify", "HEAD"), &head, err) <
+            0 ||
         bb_checkout_git(
             arena, context,
-            BB_ARGV("log", "-n100000", "--encoding=UTF-8", "--format=%x1e%H %B", head, "--"), &log,
+            BB_TEXTS("log", "-n100000", "--encoding=UTF-8", "--format=%x1e%H %B", head, "--"), &log,
             err) < 0)
         return -1;
     struct loader loader = {

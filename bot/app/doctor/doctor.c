@@ -4,7 +4,6 @@
 #include "bisectbot/git/program.h"
 #include "bisectbot/store/store.h"
 
-#include <string.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -97,7 +96,7 @@ static void check_repository(struct bb_exam *exam, const char *subject, const ch
     struct bb_arena *arena = exam->arena;
     const char *ref = branch ? bb_text_format(arena, "refs/heads/%s", branch) : "HEAD";
     const char *shown = bb_git_public_url(arena, url), *out = NULL;
-    struct bb_git_call call = {.args = BB_ARGV("ls-remote", "--", url, ref),
+    struct bb_git_call call = {.args = BB_TEXTS("ls-remote", "--", url, ref),
                                .timeout_ms = UPSTREAM_TIMEOUT_MS,
                                .user_config = true};
     if (bb_git_run(arena, exam->context->loop, &call, &out, &exam->err) < 0) {

@@ -14,7 +14,7 @@ static const char *find_repo(struct bb_exam *exam)
         return exam->options->github;
     if (given && bb_github_is_repo(given))
         return given;
-    if (bb_checkout_git(exam->arena, exam->context, BB_ARGV("remote", "get-url", "origin"), &url,
+    if (bb_checkout_git(exam->arena, exam->context, BB_TEXTS("remote", "get-url", "origin"), &url,
                         &exam->err) < 0)
         return NULL;
     const char *slug = bb_git_url_slug(exam->arena, url);

@@ -105,7 +105,7 @@ static void put_test(struct writer *writer, const struct bb_survey *survey)
     bool python = survey->upstream.package || survey->upstream.build || survey->upstream.example;
     bb_buf_puts(&writer->out, "\ntest:\n");
     if (survey->requirements)
-        put_list(writer, "requirements", BB_ARGV(survey->requirements), NULL);
+        put_list(writer, "requirements", BB_TEXTS(survey->requirements), NULL);
     bb_buf_printf(
         &writer->out,
         "  # FILL IN: what fails when a roll fails. `setup` builds this project, if need be.\n"
@@ -167,7 +167,7 @@ static struct bb_texts describe(struct bb_arena *arena, const struct bb_survey *
     for (size_t i = 0; i < BB_COUNT(pinned); i++)
         if (pinned[i])
             BB_PUSH(arena, &values, pinned[i]);
-    add_found(arena, &found, "upstream", &BB_ARGV(bb_git_public_url(arena, survey->upstream.repo)),
+    add_found(arena, &found, "upstream", &BB_TEXTS(bb_git_public_url(arena, survey->upstream.repo)),
               "");
     add_found(arena, &found, "pin", &values, "none found");
     if (survey->pin_files.len)

@@ -56,7 +56,7 @@ static int list_files(struct bb_arena *arena, const struct bb_context *context,
     const char *out = "";
     int status = bb_repo_open_checkout(context->dir, &repo, err);
     if (repo)
-        status = bb_checkout_git(arena, context, BB_ARGV("ls-files", "--stage"), &out, err);
+        status = bb_checkout_git(arena, context, BB_TEXTS("ls-files", "--stage"), &out, err);
     bb_repo_free(repo);
     *lines = bb_text_split(arena, out, '\n');
     if (status < 0 || *out)

@@ -65,8 +65,8 @@ static int read_live_gitlink(const struct bb_pin_state *state, const char *path,
     const char *listing = "";
     if (state->repo &&
         bb_checkout_git(arena, state->context,
-                        BB_ARGV("--literal-pathspecs", "ls-files", "--stage", "--", path), &listing,
-                        err) < 0)
+                        BB_TEXTS("--literal-pathspecs", "ls-files", "--stage", "--", path),
+                        &listing, err) < 0)
         return -1;
     *gitlink = bb_regex_capture(arena, "\\A160000 ([0-9a-f]{40}) [^\\n]*\\z", listing);
     return 0;

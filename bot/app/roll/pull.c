@@ -55,7 +55,7 @@ int bb_roll_need_tracked(const struct bb_job *job, struct bb_error *err)
 {
     struct bb_arena *arena = job->arena;
     struct bb_git_call list = {
-        .args = BB_ARGV("ls-files", "-z", "--others", "--exclude-standard", "--directory"),
+        .args = BB_TEXTS("ls-files", "-z", "--others", "--exclude-standard", "--directory"),
         .dir = job->context->dir,
         .user_config = true};
     struct bb_command command = bb_git_command(arena, &list);
@@ -65,7 +65,7 @@ int bb_roll_need_tracked(const struct bb_job *job, struct bb_error *err)
     for (size_t at = 0; at < untracked.out_len; at += strlen(untracked.out + at) + 1) {
         const char *path = untracked.out + at, *held = NULL;
         struct bb_git_call find = {
-            .args = BB_ARGV("--literal-pathspecs", "ls-tree", job->snapshot.tree, "--", path),
+            .args = BB_TEXTS("--literal-pathspecs", "ls-tree", job->snapshot.tree, "--", path),
             .git_dir = bb_repo_path(job->snapshot.repo)};
         if (bb_git_run(arena, job->context->loop, &find, &held, err) < 0)
             return -1;
@@ -128,22 +128,22 @@ static int stage_edit(const struct proposal *proposal, const struct bb_pin_edit 
     struct bb_arena *arena = proposal->job->arena;
     const char *id = edit->gitlink;
     const char *mode = NULL;
-    if (git(proposal, BB_ARGV("--literal-pathspecs", "ls-files", "--stage", "--", edit->path),
+    if (git(proposal, BB_TEXTS("--literal-pathspecs", "ls-files", "--stage", "--", edit->path),
             &mode, err) < 0)
         return -1;
     if (!id &&
         (bb_file_write(scratch, edit->contents.data, edit->contents.len, err) < 0 ||
-         git(proposal, BB_ARGV("hash-object", "-w", "--no-filters", "--", scratch), &id, err) < 0))
+         git(proposal, BB_TEXTS("hash-object", "-w", "--no-filters", "--", scratch), &id, err) < 0))
         return -1;
     const char *entry =
         bb_text_format(arena, "%.6s,%s,%s%s", mode, id, proposal->forge->prefix, edit->path);
-    return git(proposal, BB_ARGV("update-index", "--cacheinfo", entry), NULL, err);
+    return git(proposal, BB_TEXTS("update-index", "--cacheinfo", entry), NULL, err);
 }
 
 static int write_tree(const struct proposal *proposal, const struct bb_roll_change *change,
                       const char *scratch, const char **tree, struct bb_error *err)
 {
-    if (git(proposal, BB_ARGV("read-tree", "HEAD"), NULL, err) < 0)
+    if (git(proposal, BB_TEXTS("read-tree", "HEAD"), NULL, err) < 0)
         return -1;
     BB_EACH (const struct bb_pin_edit, edit, &change->edits)
         if (stage_edit(proposal, edit, scratch, err) < 0)
@@ -152,10 +152,10 @@ static int write_tree(const struct proposal *proposal, const struct bb_roll_chan
         bb_text_format(proposal->job->arena, "--directory=%s", proposal->forge->prefix);
     if (change->patch &&
         git(proposal,
-            BB_ARGV("apply", "--cached", "--whitespace=nowarn", folder, "--", change->patch), NULL,
+            BB_TEXTS("apply", "--cached", "--whitespace=nowarn", folder, "--", change->patch), NULL,
             err) < 0)
         return -1;
-    return git(proposal, BB_ARGV("write-tree"), tree, err);
+    return git(proposal, BB_TEXTS("write-tree"), tree, err);
 }
 
 /* In an index of its own, so that the user's is left alone. */
@@ -168,14 +168,14 @@ static int make_commit(struct proposal proposal, const struct bb_roll_change *ch
     if (bb_blob_scratch(arena, proposal.job->blobs_dir, &scratch, err) < 0)
         return -1;
     const char *index = bb_text_format(arena, "%s.index", scratch);
-    proposal.env = BB_ARGV(bb_text_format(arena, "GIT_INDEX_FILE=%s", index),
-                           "GIT_AUTHOR_NAME=bisectbot", "GIT_COMMITTER_NAME=bisectbot",
-                           ("GIT_AUTHOR_EMAIL=" BOT_EMAIL), ("GIT_COMMITTER_EMAIL=" BOT_EMAIL));
+    proposal.env = BB_TEXTS(bb_text_format(arena, "GIT_INDEX_FILE=%s", index),
+                            "GIT_AUTHOR_NAME=bisectbot", "GIT_COMMITTER_NAME=bisectbot",
+                            ("GIT_AUTHOR_EMAIL=" BOT_EMAIL), ("GIT_COMMITTER_EMAIL=" BOT_EMAIL));
     int status = write_tree(&proposal, change, scratch, &tree, err);
     if (status == 0)
-        status =
-            git(&proposal, BB_ARGV("commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", title, tree),
-                commit, err);
+        status = git(&proposal,
+                     BB_TEXTS("commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", title, tree),
+                     commit, err);
     struct bb_error ignored;
     bb_tree_remove(index, &ignored);
     bb_tree_remove(scratch, &ignored);
@@ -188,7 +188,7 @@ static int remote_branch(const struct proposal *proposal, const char *branch, co
 {
     struct bb_arena *arena = proposal->job->arena;
     const char *ref = bb_text_format(arena, "refs/heads/%s", branch);
-    if (git(proposal, BB_ARGV("ls-remote", "--", proposal->forge->url, ref), commit, err) < 0)
+    if (git(proposal, BB_TEXTS("ls-remote", "--", proposal->forge->url, ref), commit, err) < 0)
         return -1;
     *commit = bb_text_slice(arena, *commit, strcspn(*commit, "\t"));
     return 0;
@@ -205,14 +205,14 @@ static int check_old(const struct proposal *proposal, const char *old, const cha
     if (bb_github_find_pull(proposal->job->arena, forge->github, forge->repo, proposal->branch,
                             &pull, err) < 0 ||
         git(proposal,
-            BB_ARGV("fetch", "--quiet", "--no-tags", "--no-write-fetch-head",
-                    "--no-recurse-submodules", "--", forge->url,
-                    bb_text_format(proposal->job->arena, "refs/heads/%s", proposal->branch)),
+            BB_TEXTS("fetch", "--quiet", "--no-tags", "--no-write-fetch-head",
+                     "--no-recurse-submodules", "--", forge->url,
+                     bb_text_format(proposal->job->arena, "refs/heads/%s", proposal->branch)),
             NULL, err) < 0 ||
-        git(proposal, BB_ARGV("log", "-1", "--no-show-signature", "--format=%ce %T %P", old, "--"),
+        git(proposal, BB_TEXTS("log", "-1", "--no-show-signature", "--format=%ce %T %P", old, "--"),
             &was, err) < 0 ||
         git(proposal,
-            BB_ARGV("log", "-1", "--no-show-signature", "--format=%ce %T %P", commit, "--"), &now,
+            BB_TEXTS("log", "-1", "--no-show-signature", "--format=%ce %T %P", commit, "--"), &now,
             err) < 0)
         return -1;
     *same = strcmp(was, now) == 0;
@@ -237,8 +237,8 @@ static int push(const struct proposal *proposal, const char *commit, struct bb_e
         bb_text_format(arena, "--force-with-lease=refs/heads/%s:%s", proposal->branch, old);
     const char *spec = bb_text_format(arena, "%s:refs/heads/%s", commit, proposal->branch);
     if (git(proposal,
-            BB_ARGV("push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", lease, "--",
-                    proposal->forge->url, spec),
+            BB_TEXTS("push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", lease, "--",
+                     proposal->forge->url, spec),
             NULL, err) == 0)
         return 0;
     bb_error_wrap(err, "cannot push %s", proposal->branch);
@@ -251,7 +251,7 @@ static int choose_branches(struct proposal *proposal, const char **base, struct 
     struct bb_arena *arena = proposal->job->arena;
     const char *usual = proposal->forge->default_branch;
     const char *there = "";
-    if (git(proposal, BB_ARGV("branch", "--show-current"), base, err) < 0 ||
+    if (git(proposal, BB_TEXTS("branch", "--show-current"), base, err) < 0 ||
         (**base && remote_branch(proposal, *base, &there, err) < 0))
         return -1;
     if (!*there || bb_text_starts(*base, "bisectbot/"))

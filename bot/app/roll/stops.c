@@ -81,7 +81,7 @@ static int list_tagged(struct bb_job *job, struct bb_texts *versions, struct bb_
 {
     const char *out = NULL;
     struct bb_git_call call = {
-        .args = BB_ARGV("for-each-ref", "--format=%(refname:lstrip=2)", "refs/tags"),
+        .args = BB_TEXTS("for-each-ref", "--format=%(refname:lstrip=2)", "refs/tags"),
         .git_dir = bb_repo_path(job->repo)};
     if (bb_git_run(job->arena, job->context->loop, &call, &out, err) < 0)
         return -1;

@@ -10,7 +10,7 @@ static int apply_patch(const struct bb_job *job, const char *patch, const char *
 {
     const char *folder = bb_text_format(job->arena, "--directory=%s", job->snapshot.prefix);
     return bb_checkout_git(job->arena, job->context,
-                           BB_ARGV("apply", "--whitespace=nowarn", mode, folder, "--", patch), out,
+                           BB_TEXTS("apply", "--whitespace=nowarn", mode, folder, "--", patch), out,
                            err);
 }
 
@@ -38,11 +38,11 @@ static int check_patch(const struct bb_job *job, const char *patch, struct bb_er
     for (size_t i = 0; i < BB_COUNT(directions); i++) {
         const char *counts = NULL;
         if (bb_checkout_git(job->arena, job->context,
-                            BB_ARGV("apply", "--numstat", directions[i], folder,
-                                    include_option(job, ".github", ""),
-                                    include_option(job, ".github", "/*"),
-                                    include_option(job, "bisectbot.yml", ""),
-                                    include_option(job, config, ""), "--", patch),
+                            BB_TEXTS("apply", "--numstat", directions[i], folder,
+                                     include_option(job, ".github", ""),
+                                     include_option(job, ".github", "/*"),
+                                     include_option(job, "bisectbot.yml", ""),
+                                     include_option(job, config, ""), "--", patch),
                             &counts, err) < 0)
             return -1;
         const char *tab = strrchr(counts, '\t');
@@ -83,16 +83,16 @@ static int move_submodule(const struct bb_job *job, const struct bb_pin_edit *ed
     const char *marker = bb_path_join(arena, module.dir, ".git");
     if (bb_file_exists(marker) &&
         (bb_checkout_git(arena, &module,
-                         BB_ARGV("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--",
-                                 bb_repo_path(job->repo), edit->gitlink),
+                         BB_TEXTS("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--",
+                                  bb_repo_path(job->repo), edit->gitlink),
                          NULL, err) < 0 ||
-         bb_checkout_git(arena, &module, BB_ARGV("checkout", "--quiet", "--detach", edit->gitlink),
+         bb_checkout_git(arena, &module, BB_TEXTS("checkout", "--quiet", "--detach", edit->gitlink),
                          NULL, err) < 0))
         return -1;
     const char *entry =
         bb_text_format(arena, "160000,%s,%s%s", edit->gitlink, job->snapshot.prefix, edit->path);
-    return bb_checkout_git(arena, job->context, BB_ARGV("update-index", "--cacheinfo", entry), NULL,
-                           err);
+    return bb_checkout_git(arena, job->context, BB_TEXTS("update-index", "--cacheinfo", entry),
+                           NULL, err);
 }
 
 /* `undo` gets the files as they were. */

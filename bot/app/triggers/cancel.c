@@ -73,7 +73,7 @@ struct bb_process *bb_cancel_watch_start(struct bb_duty *duty, struct bb_error *
     const char *place =
         bb_text_format(duty->arena, "%s#%lld", duty->repo, (long long)duty->thread.issue);
     struct bb_command command = {
-        .argv = BB_ARGV(
+        .argv = BB_TEXTS(
             duty->context.program, "await-cancel", place,
             bb_text_format(duty->arena, "%lld", (long long)(since > 0 ? since : time(NULL))),
             bb_text_format(duty->arena, "%lld", (long long)trigger->comment.id))};

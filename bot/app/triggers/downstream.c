@@ -143,8 +143,8 @@ int bb_downstream_prepare(struct bb_duty *duty, struct bb_error *err)
         return 0;
     const char *url = bb_git_public_url(arena, duty->git_url);
     if (bb_dir_make(duty->context.dir, err) < 0 ||
-        git(duty, BB_ARGV("init", "--quiet", "--template="), NULL, err) < 0 ||
-        git(duty, BB_ARGV("config", "--", "remote.origin.url", url), NULL, err) < 0)
+        git(duty, BB_TEXTS("init", "--quiet", "--template="), NULL, err) < 0 ||
+        git(duty, BB_TEXTS("config", "--", "remote.origin.url", url), NULL, err) < 0)
         return -1;
     return bb_file_write(alternates, objects, strlen(objects), err);
 }
@@ -154,7 +154,7 @@ static int list_submodules(struct bb_duty *duty, const char *commit, struct bb_t
                            struct bb_error *err)
 {
     const char *listing = NULL;
-    if (git(duty, BB_ARGV("config", "--file", ".gitmodules", "--list"), &listing, err) < 0)
+    if (git(duty, BB_TEXTS("config", "--file", ".gitmodules", "--list"), &listing, err) < 0)
         return -1;
     struct bb_texts lines = bb_text_split(duty->arena, listing, '\n');
     for (size_t i = 0; i < lines.len; i++) {
@@ -253,18 +253,18 @@ int bb_downstream_check_out(struct bb_duty *duty, const char *commit, struct bb_
     const char *tip = bb_mirror_tip(duty->mirror);
     struct bb_texts paths = {0};
     struct bb_bytes modules;
-    if (git(duty, BB_ARGV("checkout", "--quiet", "--force", "--detach", commit), NULL, err) < 0 ||
+    if (git(duty, BB_TEXTS("checkout", "--quiet", "--force", "--detach", commit), NULL, err) < 0 ||
         bb_repo_read_file(duty->arena, bb_mirror_repo(duty->mirror), tip, ".gitmodules",
                           CONFIG_READ_MAX, &modules, err) < 0)
         return -1;
     if (!modules.data)
         return 0;
     /* Their addresses come from the trusted branch, whatever the commit says. */
-    if (git(duty, BB_ARGV("checkout", "--quiet", tip, "--", ".gitmodules"), NULL, err) < 0 ||
+    if (git(duty, BB_TEXTS("checkout", "--quiet", tip, "--", ".gitmodules"), NULL, err) < 0 ||
         list_submodules(duty, commit, &paths, err) < 0)
         return -1;
     BB_EACH (const char *, path, &paths)
         if (update_submodule(duty, commit, *path, err) < 0)
             return -1;
-    return git(duty, BB_ARGV("reset", "--quiet", "--hard"), NULL, err);
+    return git(duty, BB_TEXTS("reset", "--quiet", "--hard"), NULL, err);
 }

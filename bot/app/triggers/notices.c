@@ -22,7 +22,7 @@ bool bb_note_is_unfinished(const struct bb_note *note)
 
 const char *bb_key_of_line(struct bb_arena *arena, const struct bb_run *run)
 {
-    return run->id ? bb_key_of_parts(arena, "line", &BB_ARGV(run->path, run->head_branch)) : NULL;
+    return run->id ? bb_key_of_parts(arena, "line", &BB_TEXTS(run->path, run->head_branch)) : NULL;
 }
 
 int64_t bb_note_number(const struct bb_duty *duty, const struct bb_note *note, const char *name)
@@ -359,7 +359,7 @@ int bb_notices_error(struct bb_duty *duty, const struct bb_error *failure)
     struct bb_note note =
         job_note(duty, failure->kind == BB_ERROR_USAGE ? BB_NOTE_REPLY : BB_NOTE_PAUSED,
                  error_text(duty, failure));
-    const char *key = bb_key_of_parts(duty->arena, "error", &BB_ARGV(failure->message));
+    const char *key = bb_key_of_parts(duty->arena, "error", &BB_TEXTS(failure->message));
     add_key(duty, &note, key);
     if (conclude(duty, &note, key, NULL, &err) < 0)
         bb_warn(&duty->context.sink, "%s", bb_error_line(duty->arena, &err));

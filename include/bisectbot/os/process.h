@@ -17,8 +17,6 @@ struct bb_command {
     int death_signal; /* what it gets if this process dies; 0 means SIGKILL */
 };
 
-#define BB_ARGV BB_TEXTS
-
 struct bb_exit {
     int code; /* 128 plus the signal, if one ended it */
     int signal;
