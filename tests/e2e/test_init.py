@@ -1,6 +1,7 @@
 import subprocess
 
 import pytest
+
 from world import PROGRAM, Run, environment, git, write_files
 
 COMMIT = "194fcb011f035ee09da225a40f5da5df0930d27c"
