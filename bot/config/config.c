@@ -7,12 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+const char *const bb_config_names[] = {"bisectbot.yml", ".github/bisectbot.yml", "bisectbot.yaml",
+                                       ".github/bisectbot.yaml"};
+
 const char *bb_config_find(struct bb_arena *arena, const char *dir)
 {
-    static const char *const names[] = {"bisectbot.yml", ".github/bisectbot.yml", "bisectbot.yaml",
-                                        ".github/bisectbot.yaml"};
-    for (size_t i = 0; i < BB_COUNT(names); i++) {
-        const char *path = bb_path_join(arena, dir, names[i]);
+    for (size_t i = 0; i < BB_COUNT(bb_config_names); i++) {
+        const char *path = bb_path_join(arena, dir, bb_config_names[i]);
         if (bb_file_exists(path))
             return path;
     }

@@ -19,7 +19,9 @@ import tempfile
 import urllib.request
 from pathlib import Path
 
+from bots import wait_for
 from tools import free_port, service, tool
+from world import git
 
 SETTINGS = """\
 RUN_USER = {user}
@@ -88,6 +90,12 @@ class Gitea:
         header = f"http.extraHeader=Authorization: Bearer {self.tokens['maintainer']}"
         command = ["git", "-c", header, "push", "-q", "--all", f"{self.url}/{repo}.git"]
         subprocess.run(command, cwd=checkout, check=True)
+        # Gitea takes note of a push afterwards, and until then answers 404 about its branches.
+        pushed = set(git(checkout, "branch", "--format=%(refname:short)").split())
+        wait_for(lambda: not self.api("GET", f"/repos/{repo}")["empty"])
+        wait_for(
+            lambda: pushed <= {b["name"] for b in self.api("GET", f"/repos/{repo}/branches") or []}
+        )
 
     def add_issue(self, repo, body=""):
         issue = {"title": "The roll fails", "body": body}

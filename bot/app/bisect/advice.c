@@ -125,6 +125,8 @@ const char *bb_reproduce_command(const struct bb_bisection *b)
     for (size_t i = 0; i < BB_COUNT(points); i++)
         bb_buf_printf(&text, " --%s %s", (i == 0) == b->options->find_fix ? "bad" : "good",
                       points[i]->release ? points[i]->release->version : points[i]->end.commit);
+    BB_EACH (const char *, test, &b->options->tests)
+        bb_buf_printf(&text, " --test '%s'", bb_text_replace(b->job.arena, *test, "'", "'\\''"));
     if (b->last_green)
         bb_buf_printf(&text, " --last-green %s", b->last_green);
     return bb_buf_finish(&text, b->job.arena);

@@ -15,8 +15,6 @@ enum {
     SUBMODULES_TIMEOUT_MS = 2 * 3600 * 1000,
 };
 
-static const char *const config_names[] = {"bisectbot.yml", ".github/bisectbot.yml"};
-
 /* Credentials, and the files through which a step could steer the rest of an Actions job. */
 static const char own_variables[] =
     "^(?:GH_TOKEN|GITHUB_(?:TOKEN|ENV|PATH|OUTPUT|STATE|STEP_SUMMARY)"
@@ -73,14 +71,14 @@ static int read_config(struct bb_duty *duty, bool *found, struct bb_error *err)
     *found = true;
     if (options->config_path)
         return bb_config_load(duty->arena, options->config_path, dir, &duty->config, err);
-    for (size_t i = 0; i < BB_COUNT(config_names); i++) {
+    for (size_t i = 0; i < BB_COUNT(bb_config_names); i++) {
         struct bb_bytes bytes;
         if (bb_repo_read_file(duty->arena, bb_mirror_repo(duty->mirror),
-                              bb_mirror_tip(duty->mirror), config_names[i], CONFIG_READ_MAX, &bytes,
-                              err) < 0)
+                              bb_mirror_tip(duty->mirror), bb_config_names[i], CONFIG_READ_MAX,
+                              &bytes, err) < 0)
             return -1;
         if (bytes.data)
-            return bb_config_parse(duty->arena, config_names[i], bytes.data, bytes.len, dir,
+            return bb_config_parse(duty->arena, bb_config_names[i], bytes.data, bytes.len, dir,
                                    &duty->config, err);
     }
     *found = false;
@@ -122,8 +120,8 @@ int bb_downstream_open(struct bb_duty *duty, bool *configured, struct bb_error *
         *configured = found;
     if (found || configured)
         return 0;
-    bb_fail_usage(err, "%s has no %s or %s on %s", duty->repo, config_names[0], config_names[1],
-                  bb_mirror_branch(duty->mirror));
+    bb_fail_usage(err, "%s has no %s or %s on %s", duty->repo, bb_config_names[0],
+                  bb_config_names[1], bb_mirror_branch(duty->mirror));
     return bb_error_hint(err, "run `bisectbot init` in a checkout, and commit what it writes");
 }
 

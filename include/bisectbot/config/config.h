@@ -110,6 +110,9 @@ struct bb_config {
     } cache;
 };
 
+/* Where a downstream may keep the file, the preferred place first. */
+extern const char *const bb_config_names[4];
+
 /* Finds the file in `dir`: bisectbot.yml, then .github/bisectbot.yml, then the same with .yaml.
  * NULL if there is none. */
 const char *bb_config_find(struct bb_arena *arena, const char *dir);
