@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 sys.path.append(str(Path(__file__).parents[1] / "e2e"))
 
@@ -31,7 +32,8 @@ def take_total(record: Path) -> float:
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         world = World(Path(scratch), per_day=48)
-        del world.config["budget"]
+        config: dict[str, Any] = world.config
+        del config["budget"]
         world.change(120, "Raise the gain", *GAIN)
         steps, installs = world.counts / "steps", world.counts / "installs"
         shutil.copy(shutil.which("uv") or sys.exit("uv is not on PATH"), world.counts / "real-uv")
@@ -39,14 +41,14 @@ def main() -> None:
         shim.write_text("#!/bin/bash\n" + timed(f'"{world.counts}/real-uv" "$@"', installs))
         shim.chmod(0o755)
         variables = {"PATH": f"{world.counts}:{os.environ['PATH']}"}
-        world.config["test"]["setup"] = timed("python generate.py", steps)
+        config["test"]["setup"] = timed("python generate.py", steps)
         world.finish().bisect(env=variables)
         take_total(steps)
         take_total(installs)
 
         print("test adds  trials  builds  job      steps    installer  own      own a trial  share")
         for seconds in TEST_SECONDS:
-            world.config["test"]["run"] = timed(f"sleep {seconds}; python test_app.py", steps)
+            config["test"]["run"] = timed(f"sleep {seconds}; python test_app.py", steps)
             world.write_config()
             began = time.monotonic()
             cost = world.bisect(env=variables).report["cost"]

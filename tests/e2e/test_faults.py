@@ -221,7 +221,7 @@ def test_nothing_stale_is_reused(tmp_path):
         return len(world.counted("builds")) > before[0], len(world.counted("runs")) > before[1]
 
     assert more_work() == (True, True)
-    world.config["budget"] = {"builds": 9}
+    world.config["budget"] |= {"builds": 9}
     assert more_work() == (False, False)
     assert more_work("--fresh") == (False, True)
     world.config["test"]["run"] += "true\n"
