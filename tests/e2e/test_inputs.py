@@ -54,7 +54,11 @@ def test_a_bisection_as_saved_on_windows_in_odd_folders(tmp_path):
     # Where the locale cannot be made, it is named but missing, as it often is over ssh.
     locale = tmp_path / "tr_TR.ISO-8859-9"
     subprocess.run(["localedef", "-i", "tr_TR", "-f", "ISO-8859-9", locale], check=False)
-    run = world.bisect(env={"LOCPATH": str(tmp_path), "LC_ALL": locale.name, "TZ": "LINT-14"})
+    # glibc's newlocale leaks its copy of LOCPATH.
+    known_leaks = tmp_path / "leaks"
+    known_leaks.write_text("leak:__argz_add_sep\nleak:argz_add_sep\n")
+    variables = {"LOCPATH": str(tmp_path), "LC_ALL": locale.name, "TZ": "LINT-14"}
+    run = world.bisect(env=variables | {"LSAN_OPTIONS": f"suppressions={known_leaks}"})
     assert run.code == 0, run.stderr
     assert run.report["good"]["version"] == world.nightlies[0].version
     assert run.report["bad"]["version"] == world.nightlies[3].version
