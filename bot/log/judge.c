@@ -180,11 +180,22 @@ static bool was_blocked(const struct bb_reading *reading, const struct bb_failur
     return false;
 }
 
+/* unittest's --failfast and ctest's --stop-on-failure print their totals like any other run. They
+ * show only as one failure after fewer tests than it took to reach the traced one. */
+static bool stopped_short(const struct bb_reading *reading, const struct bb_failure *traced)
+{
+    BB_EACH (const struct bb_failure, failure, &reading->failures)
+        if (failure->runs_before == traced->runs_before && failure->sole_among &&
+            failure->sole_among < traced->sole_among)
+            return true;
+    return false;
+}
+
 /* Whether a trial that failed some other way got past the point where the traced failure comes. */
 static bool got_past(const struct bb_reading *reading, const struct bb_failure *traced)
 {
     const struct bb_test_run *run = &reading->tests;
-    if (reading->omitted || was_blocked(reading, traced))
+    if (reading->omitted || was_blocked(reading, traced) || stopped_short(reading, traced))
         return false;
     if (is_of_test(traced))
         return run->finished && (run->runs > traced->runs_before ||

@@ -165,6 +165,7 @@ void bb_reader_finish(struct bb_reader *reader, struct bb_arena *arena, struct b
     read_ending(scan, arena, reading);
     bb_tally_finish(scan, arena, &reading->tests);
     bb_ledger_rank(&scan->ledger, arena, reading);
+    bb_tally_mark_sole(&scan->tally, &reading->failures);
     bb_inventory_finish(&scan->inventory, arena, reading);
     forget_log(scan);
 }

@@ -7,6 +7,7 @@ enum {
     TALLY_BYTES_MAX = 8 << 20,
     ITEM_BYTES = 200, /* about what a name costs beside its text */
     SAME_TITLES_MAX = 100,
+    SIZES_MAX = 100000,
 };
 
 /* `share` keeps a flood of the less important names from using up the room. */
@@ -23,6 +24,8 @@ void bb_tally_end_run(struct bb_scan *scan, size_t executed)
     scan->tally.started |= executed > 0;
     scan->tally.ended++;
     scan->tally.executed += executed;
+    if (scan->tally.sizes.len < SIZES_MAX)
+        BB_PUSH(&scan->tally.arena, &scan->tally.sizes, executed);
     scan->ledger.now.phase += executed > 0;
 }
 
@@ -133,6 +136,17 @@ void bb_tally_finish(struct bb_scan *scan, struct bb_arena *arena, struct bb_tes
     for (size_t i = 0; i < tally->skipped.len; i++) {
         const char *id = tally->skipped.items[i];
         BB_PUSH(arena, &run->skipped, bb_text_utf8(arena, id, strlen(id)));
+    }
+}
+
+void bb_tally_mark_sole(const struct bb_tally *tally, struct bb_failures *failures)
+{
+    BB_EACH (struct bb_failure, failure, failures) {
+        size_t failed = 0;
+        BB_EACH (const struct bb_failure, other, failures)
+            failed += other->runs_before == failure->runs_before ? other->tests.len : 0;
+        if (failure->tests.len && failed == 1 && failure->runs_before < tally->sizes.len)
+            failure->sole_among = tally->sizes.items[failure->runs_before];
     }
 }
 

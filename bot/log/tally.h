@@ -27,6 +27,7 @@ struct bb_tally {
     bool in_reports, in_passes, had_reports;
     size_t ended;    /* runs that printed their totals */
     size_t executed; /* tests that those ran */
+    BB_VEC(size_t) sizes; /* the same for each of the first runs */
     struct bb_texts skipped;
     BB_VEC(struct bb_named_test) named;
     struct bb_map explained; /* the names of the tests that have a failure */
@@ -50,4 +51,6 @@ struct bb_report_stub *bb_tally_find_stub(struct bb_tally *tally, const char *ti
 
 /* Enters the named tests that nothing explains, and describes the runs. */
 void bb_tally_finish(struct bb_scan *scan, struct bb_arena *arena, struct bb_test_run *run);
+/* Fills in each failure's `sole_among`. */
+void bb_tally_mark_sole(const struct bb_tally *tally, struct bb_failures *failures);
 void bb_tally_release(struct bb_tally *tally);

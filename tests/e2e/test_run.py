@@ -150,6 +150,17 @@ def test_several_culprits_and_a_hidden_one(world):
     assert run.report["newest_passing"] == world.nightlies[0].version
 
 
+def test_a_run_that_stops_at_an_earlier_failure_clears_nothing(world):
+    """While test_scaled is broken, test_width never runs. The commit that mends it is innocent."""
+    hider = world.change(17, "Raise the gain", *GAIN)
+    culprit = world.change(19, "Retune", *MARGIN)
+    world.revert(21, hider)
+    world.config["test"]["run"] = "python test_app.py --failfast"
+    finding = world.finish().bisect().finding
+    assert finding["culprit"] is None
+    assert culprit.commit in finding["candidates"]
+
+
 def test_the_break_that_is_still_live_is_found(tmp_path):
     world = World(tmp_path, days=7, bad_day=6)
     world.change(18, "Raise the gain", *GAIN)

@@ -18,6 +18,7 @@
 
 #define COUNT_FAILS REPORT("test_count", "AssertionError: 7 != 6") RAN
 #define OTHER_FAILS REPORT("test_other", "AssertionError: 7 != 6") RAN
+#define FAILS_FAST REPORT("test_a", "KeyError: 'a'") "Ran 2 tests in 0.1s\n\n"
 #define IMPORT_FAILS TRACEBACK("<module>", "ImportError: cannot import name 'fuse'")
 #define PYTEST_FAILS(test) "FAILED t.py::" test " - KeyError: '" test "'\n"
 #define PYTEST_ENDS "=== 1 failed, 2 passed in 0.10s ===\n"
@@ -121,6 +122,10 @@ static const struct trial_case {
     {"passes despite a probe", COUNT_FAILS, IMPORT_FAILS RAN "OK\n", &passed, BB_OUTCOME_ABSENT,
      NULL},
     {"another test fails", COUNT_FAILS, OTHER_FAILS, &failed, BB_OUTCOME_ABSENT, NULL},
+    {"and ends the run", COUNT_FAILS, FAILS_FAST, &failed, BB_OUTCOME_UNKNOWN, NULL},
+    {"and ends it later", FAILS_FAST, COUNT_FAILS, &failed, BB_OUTCOME_ABSENT, NULL},
+    {"two fail in a shorter run", COUNT_FAILS, REPORT("test_b", "KeyError: 'b'") FAILS_FAST, &failed,
+     BB_OUTCOME_ABSENT, NULL},
     {"fails differently", COUNT_FAILS, REPORT("test_count", "KeyError: 'k'") RAN, &failed,
      BB_OUTCOME_UNKNOWN, NULL},
     {"its class fails", COUNT_FAILS, REPORT("setUpClass", "KeyError: 'k'") RAN, &failed,

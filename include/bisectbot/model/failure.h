@@ -30,6 +30,7 @@ struct bb_failure {
     size_t first_line, last_line;
     const char *gist;   /* the error without what varies by run; "" if the log gives none */
     size_t runs_before; /* how many test runs had ended before it, in its log */
+    size_t sole_among;  /* how many tests its run executed, if no other of them failed; else 0 */
     bool in_baseline;   /* the last passing log holds it too */
     /* Where it happened, innermost first. */
     BB_VEC(struct bb_frame) frames;
