@@ -128,6 +128,28 @@ static int provide_python(struct bb_work *work, struct bb_texts *env, struct bb_
     return bb_venv_sync(work, &venv, err);
 }
 
+/* Hashing, sending and storing the products takes a while, and the job may be killed meanwhile. */
+static int note_finished(const struct bb_work *work, struct bb_error *err)
+{
+    const char *key = work->request->build.key;
+    if (!key)
+        return 0;
+    return bb_stamp_set(work->slot, BB_STAMP_FINISHED,
+                        bb_text_format(work->slot->arena, "%.3f %s", work->result.run_seconds, key),
+                        err);
+}
+
+static bool find_finished(struct bb_work *work)
+{
+    const char *stamp = bb_stamp_read(work->slot, BB_STAMP_FINISHED).data;
+    const char *key = stamp ? strchr(stamp, ' ') : NULL;
+    if (!key || !bb_text_equal(key + 1, work->request->build.key))
+        return false;
+    work->result.step = BB_STEP_BUILD;
+    work->result.seconds = work->result.run_seconds = strtod(stamp, NULL);
+    return true;
+}
+
 static int run_build(struct bb_work *work, struct bb_error *err)
 {
     struct bb_slot *slot = work->slot;
@@ -141,7 +163,7 @@ static int run_build(struct bb_work *work, struct bb_error *err)
         bb_slot_stage(slot, "siblings", &work->request->siblings, err) < 0 ||
         provide_python(work, &script.env, err) < 0 || bb_work_script(work, &script, err) < 0)
         return -1;
-    return bb_work_ended(work) ? 0 : collect(work, "", 0, err);
+    return bb_work_ended(work) ? 0 : note_finished(work, err);
 }
 
 static int remember(const struct bb_work *work, struct bb_error *err)
@@ -170,6 +192,15 @@ static bool recall(struct bb_work *work)
     return true;
 }
 
+static int build_anew(struct bb_work *work, struct bb_error *err)
+{
+    /* The tests' setup rests on the tree, the artifacts and /tmp, which all change now. */
+    if (bb_stamp_set(work->slot, BB_STAMP_FINISHED, NULL, err) < 0 ||
+        bb_stamp_set(work->slot, "ready", NULL, err) < 0 || bb_work_source(work, err) < 0)
+        return -1;
+    return bb_work_ended(work) ? 0 : run_build(work, err);
+}
+
 int bb_work_build(struct bb_work *work, bool reuse, struct bb_error *err)
 {
     if (!script_of(work) || !work->request->upstream.commit) {
@@ -178,9 +209,8 @@ int bb_work_build(struct bb_work *work, bool reuse, struct bb_error *err)
     }
     if (reuse && recall(work))
         return 0;
-    /* The tests' setup rests on the tree, the artifacts and /tmp, which all change now. */
-    if (bb_stamp_set(work->slot, "ready", NULL, err) < 0 || bb_work_source(work, err) < 0 ||
-        (!bb_work_ended(work) && run_build(work, err) < 0))
+    if ((!find_finished(work) && build_anew(work, err) < 0) ||
+        (!bb_work_ended(work) && collect(work, "", 0, err) < 0))
         return -1;
     work->result.built = reuse;
     work->result.build_seconds = work->result.run_seconds;

@@ -65,6 +65,7 @@ static const struct bb_codec_field request_fields[] = {
     VEC(bb_request, siblings, bb_artifact, artifact_fields),
     TEXT_IF(bb_request, build.sibling, is_name),
     TEXT(bb_request, build.script),
+    TEXT(bb_request, build.key),
     STRUCT(bb_request, test.downstream, source_fields),
     VEC(bb_request, test.edits, bb_tree_edit, edit_fields),
     TEXTS(bb_request, test.patches),

@@ -243,6 +243,7 @@ int bb_work_test(struct bb_work *work, struct bb_error *err)
     bool ready = bb_stamp_is(test.slot, "ready", ready_key(&test));
     /* It is also away while the tests run, since they may build and be killed half way. */
     if (bb_stamp_set(test.slot, "ready", NULL, err) < 0 ||
+        bb_stamp_set(test.slot, BB_STAMP_FINISHED, NULL, err) < 0 ||
         (ready ? resume(&test, err) : set_up(&test, err)) < 0)
         return -1;
     if (bb_work_ended(work))

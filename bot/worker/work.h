@@ -4,6 +4,9 @@
 
 #include "launch.h"
 
+/* `out` holds the products of a build that passed, and no step has run since. */
+#define BB_STAMP_FINISHED "finished"
+
 /* The two work trees, each with stamps of its own. */
 struct bb_tree {
     const char *name; /* the prefix of its stamps */

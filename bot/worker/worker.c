@@ -108,7 +108,7 @@ static int carry_out(struct bb_work *work, struct bb_error *err)
     if ((builds ? bb_work_build(work, false, err) : bb_work_test(work, err)) < 0)
         return -1;
     const struct bb_buf *said = bb_output_join(&work->output);
-    work->result.seconds = (double)(bb_clock_ms() - start_ms) / 1000;
+    work->result.seconds += (double)(bb_clock_ms() - start_ms) / 1000;
     return bb_work_store(work, bb_buf_text(said), said->len, &work->result.output, err);
 }
 

@@ -22,6 +22,29 @@ static void builds_return_their_products(void **state)
     assert_contains(bb_buf_text(&rig->warnings), "stolen");
 }
 
+static void a_build_whose_answer_was_lost_is_not_repeated(void **state)
+{
+    struct rig *rig = *state;
+    rig->config.build.run = "echo $(cat value) >> $LOG; sleep 0.2; cp value $BISECT_OUT";
+    rig->config.test.run = "true";
+    struct bb_request one = rig_build(rig, "one"), two = rig_build(rig, "two");
+    one.build.key = "first";
+    two.build.key = "second";
+    struct bb_result lost = rig_run(rig, &one);
+    rig_restart(rig);
+    struct bb_result again = rig_run(rig, &one);
+    assert_string_equal(again.products.items[0].sha256, lost.products.items[0].sha256);
+    assert_int_equal(again.step, BB_STEP_BUILD);
+    assert_true(again.seconds >= 0.2);
+    assert_string_equal(rig_log(rig), "1");
+
+    assert_string_equal(rig_blob(rig, rig_run(rig, &two).products.items[0].sha256), "2\n");
+    /* A test may have touched the products. */
+    rig_output(rig, rig_test(rig, NULL));
+    rig_run(rig, &two);
+    assert_string_equal(rig_log(rig), "1 2 2");
+}
+
 static void endings_are_told_apart(void **state)
 {
     static const struct {
@@ -315,6 +338,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         rig_case(builds_return_their_products),
+        rig_case(a_build_whose_answer_was_lost_is_not_repeated),
         rig_case(endings_are_told_apart),
         rig_case(repeats_skip_all_but_the_run),
         rig_case(a_failed_setup_is_not_remembered),

@@ -196,11 +196,12 @@ int bb_run_start(struct bb_job *job, const char *key, const char *part,
         return -1;
     if (!*run) {
         *run = BB_NEW(job->arena, struct bb_run);
-        **run = (struct bb_run){.key = key, .part = part, .job = job};
-        (*run)->task = bb_pool_submit(job->pool, request, on_done, *run);
+        **run = (struct bb_run){.key = key, .part = part, .job = job, .request = *request};
+        if (request->kind == BB_REQUEST_BUILD)
+            (*run)->request.build.key = bb_text_format(job->arena, "%s %s", key, part);
+        (*run)->task = bb_pool_submit(job->pool, &(*run)->request, on_done, *run);
         job->builds_started += request->kind == BB_REQUEST_BUILD && !request->build.sibling;
     }
-    (*run)->request = *request;
     (*run)->users = 1;
     BB_PUSH(job->arena, &job->runs, *run);
     return 0;

@@ -37,6 +37,9 @@ struct bb_request {
     struct {
         const char *sibling; /* the package, when `upstream` is a sibling's repository */
         const char *script;  /* default: build.run */
+        /* Equal for builds that may stand in for each other; optional. A slot whose last work was
+         * such a build, and passed, answers with its products. */
+        const char *key;
     } build;
 
     struct {
