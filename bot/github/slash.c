@@ -15,7 +15,7 @@ static const char command_name[] = "/bisect";
 
 /* Group 1 is an option's name, and group 2 its value. A range may have spaces round its dots. */
 static const char argument_pattern[] =
-    "\\G[\\s,]*+(?:-{0,2}([A-Za-z]+)\\s*(?:=|:(?!//))\\s*)?"
+    "\\G[\\s,]*+(?:-{0,2}([A-Za-z][A-Za-z_-]*)\\s*(?:=|:(?!//))\\s*)?"
     "((?:`[^`]*`|\"[^\"]*\"|'[^']*'|\\[[^\\]]*\\]\\(\\S*\\))(?=[,.]?(?:\\s|$))(?!\\s*\\.\\.)"
     "|\\S+?\\s*\\.{2,}\\s*\\S+|\\S+)[,.]?";
 
@@ -45,6 +45,9 @@ const char *bb_slash_help(void)
            "| `/bisect log=URL` | Takes the log from a host in `github.log_hosts` |\n"
            "| `/bisect test=ID` | Traces only this test; may be repeated |\n"
            "| `/bisect skip=REF` | Leaves out a commit or `A..B`; may be repeated |\n"
+           "| `/bisect last-green=COMMIT` | Names the commit here that last passed |\n"
+           "| `/bisect find=fix` | Looks for the change that cures the failure |\n"
+           "| `/bisect prove` | Reverts the culprit on the bad end even if that takes a build |\n"
            "| `/bisect fresh` | Runs the tests again instead of using stored trials |\n"
            "| `/bisect continue` | Goes on with the unfinished job |\n"
            "| `/bisect cancel` | Stops the job |\n";
@@ -119,6 +122,19 @@ static void take_bad(struct parser *parser, const char *value)
     set_once(parser, &parser->slash.bad, "bad", read_ref(parser, value));
 }
 
+static void take_last_green(struct parser *parser, const char *value)
+{
+    set_once(parser, &parser->slash.last_green, "last-green", read_ref(parser, value));
+}
+
+static void take_find(struct parser *parser, const char *value)
+{
+    const char *text = unwrap(parser->arena, value);
+    parser->slash.find_fix = strcasecmp(text, "fix") == 0;
+    if (!parser->slash.find_fix && strcasecmp(text, "break") != 0)
+        mistake(parser, "`find` takes `break` or `fix`.");
+}
+
 static bool is_run_address(struct parser *parser, const char *value)
 {
     return bb_regex_capture(parser->arena, "^" RUN_ADDRESS, unwrap(parser->arena, value)) != NULL;
@@ -185,6 +201,7 @@ static const struct {
 } options[] = {
     {"good", take_good}, {"bad", take_bad},   {"run", take_run},
     {"log", take_log},   {"test", take_test}, {"skip", take_skip},
+    {"find", take_find}, {"last-green", take_last_green}, {"last_green", take_last_green},
 };
 
 static void take_option(struct parser *parser, const char *name, const char *value)
@@ -201,15 +218,18 @@ static void take_option(struct parser *parser, const char *name, const char *val
 static void take_word(struct parser *parser, const char *word)
 {
     const char *good = NULL, *bad = NULL;
-    if (bb_regex_capture(parser->arena, "(?i)^-{0,2}(fresh)[.!]*$", unwrap(parser->arena, word))) {
+    const char *text = unwrap(parser->arena, word);
+    if (bb_regex_capture(parser->arena, "(?i)^-{0,2}(fresh)[.!]*$", text)) {
         parser->slash.fresh = true;
+    } else if (bb_regex_capture(parser->arena, "(?i)^-{0,2}(prove)[.!]*$", text)) {
+        parser->slash.prove = true;
     } else if (is_run_address(parser, word)) {
         take_run(parser, word);
     } else if (read_range(parser, word, &good, &bad)) {
         set_once(parser, &parser->slash.good, "good", good);
         set_once(parser, &parser->slash.bad, "bad", bad);
     } else {
-        mistake(parser, "`%.80s` is neither a range nor an option.", unwrap(parser->arena, word));
+        mistake(parser, "`%.80s` is neither a range nor an option.", text);
     }
 }
 
@@ -285,6 +305,10 @@ const char *bb_slash_text(struct bb_arena *arena, const struct bb_slash *slash)
     bb_buf_puts(&line, command_name);
     put_option(&line, "good", slash->good);
     put_option(&line, "bad", slash->bad);
+    put_option(&line, "last-green", slash->last_green);
+    put_option(&line, "find", slash->find_fix ? "fix" : NULL);
+    if (slash->prove)
+        bb_buf_puts(&line, " prove");
     if (slash->run)
         bb_buf_printf(&line, " run=%lld", (long long)slash->run);
     put_option(&line, "log", slash->log);

@@ -10,7 +10,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from bots import Action, ended, failed_roll, wait_for
-from world import git
+from world import GAIN, git
 
 PIN = "flint-requirements.txt"
 
@@ -167,6 +167,21 @@ def test_a_log_from_an_address_and_a_fresh_start(world, github, action):
     assert "`/bisect fresh`" in github.comments_on(issue)[-1]
 
 
+def test_the_advice_can_be_followed_in_a_comment(world, github, action):
+    world.change(2, "Raise the gain", *GAIN)
+    cure = world.change(35, "Correct the gain", GAIN[0], "GAIN = 3", "GAIN = 1 + 1")
+    world.write_upstream()
+    tests = world.app_files["test_app.py"]
+    world.app_files["test_app.py"] = re.sub(r"    def test_scaled.*\n.*\n", "", tests)
+    green = world.write_downstream()
+    world.commit_downstream("Test the gain", {"test_app.py": tests})
+    issue = github.add_issue()
+    action.say(issue, f"/bisect bad={world.nightlies[1].version} last-green={green[:8]}")
+    assert "`/bisect find=fix`" in github.comments_on(issue)[-1]
+    action.say(issue, "/bisect find=fix")
+    assert f"commit/{cure.commit}" in github.comments_on(issue)[-1]
+
+
 def test_runs_that_do_not_count(world, github, action):
     world.config["github"] = {"jobs": ["linux*"]}
     failed_roll(world)
@@ -275,6 +290,7 @@ def test_commands_that_are_refused(world, github, action):
         (github.add_pull("main", head(world), fork=True), "", "from a fork"),
         (issue, f"run={add_failure(world, github, fork=True)['id']}", "a fork's"),
         (issue, f"{github.url}/other/app/actions/runs/1", "has no run 1"),
+        (issue, f"last-green={branch(world, 'aside', {'x': ''})}", "not in the history"),
         (issue, "log=http://127.0.0.1:9/log", "github.log_hosts"),
         (issue, f"log={github.url}/missing", "answered 404"),
         (github.add_pull("b", branch(world, "b", other_index)), "", "another package index"),

@@ -12,9 +12,16 @@ static void on_progress(void *duty, const struct bb_report *report)
 /* The engine's advice is worded for the command line. */
 static void reword_advice(struct bb_arena *arena, struct bb_report *report)
 {
+    static const char *const wording[][2] = {
+        {"--fresh", "`/bisect fresh`"},
+        {"--find fix", "`/bisect find=fix`"},
+        {"--last-green", "`/bisect last-green=`"},
+        {"--good", "`good=`"},
+        {" (--baseline LOG lists what drifted)", ""},
+    };
     BB_EACH (struct bb_finding, finding, &report->findings)
-        if (finding->advice)
-            finding->advice = bb_text_replace(arena, finding->advice, "--fresh", "`/bisect fresh`");
+        for (size_t i = 0; finding->advice && i < BB_COUNT(wording); i++)
+            finding->advice = bb_text_replace(arena, finding->advice, wording[i][0], wording[i][1]);
 }
 
 /* Hours may have passed. The answer is worth posting even if this cannot be found out. */

@@ -152,6 +152,23 @@ static int use_run(struct bb_duty *duty, bool pinned, struct bb_error *err)
     return use_last_green(duty, &failed, pinned, err);
 }
 
+/* Its code is run, so it must be in the history of the commit that is being tested anyway. */
+static int use_asked_last_green(struct bb_duty *duty, struct bb_error *err)
+{
+    struct bb_roll_plan *plan = &duty->plan;
+    struct bb_repo *repo = bb_mirror_repo(duty->mirror);
+    const char *commit = NULL;
+    bool is_ancestor = false;
+    if (bb_repo_resolve(duty->arena, repo, plan->asked.last_green, &commit, err) < 0 ||
+        (commit && bb_repo_is_ancestor(repo, commit, plan->head, &is_ancestor, err) < 0))
+        return -1;
+    plan->options.last_green = commit;
+    if (is_ancestor)
+        return 0;
+    bb_fail_usage(err, "%s is not in the history of %.7s", plan->asked.last_green, plan->head);
+    return bb_error_hint(err, "give last-green= an earlier commit of %s", duty->repo);
+}
+
 static void use_command(struct bb_roll_plan *plan)
 {
     static const char source[] = "the command";
@@ -166,6 +183,8 @@ static void use_command(struct bb_roll_plan *plan)
     }
     options->tests = plan->asked.tests;
     options->skip = plan->asked.skip;
+    options->find_fix = plan->asked.find_fix;
+    options->prove = plan->asked.prove;
     options->fresh = plan->asked.fresh;
 }
 
@@ -176,7 +195,8 @@ int bb_plan_complete(struct bb_duty *duty, struct bb_error *err)
     if (bb_pins_read(duty->arena, &duty->context, plan->head, &pin, err) < 0 ||
         settle_indexes(duty, &pin, err) < 0 ||
         (plan->run.id && use_run(duty, bb_pin_name(&pin) != NULL, err) < 0) ||
-        (plan->asked.log && bb_logs_from_url(duty, plan->asked.log, &plan->options.log, err) < 0))
+        (plan->asked.log && bb_logs_from_url(duty, plan->asked.log, &plan->options.log, err) < 0) ||
+        (plan->asked.last_green && use_asked_last_green(duty, err) < 0))
         return -1;
     use_command(plan);
     if (plan->options.good || bb_pin_name(&pin))

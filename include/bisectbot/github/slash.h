@@ -20,11 +20,11 @@ enum bb_slash_verb {
 struct bb_slash {
     enum bb_slash_verb verb;
     const char *mistake; /* plain text, which may quote the comment */
-    const char *good, *bad, *log;
+    const char *good, *bad, *last_green, *log;
     int64_t run, attempt;
     const char *run_repo; /* where the run was given by its address */
     struct bb_texts tests, skip;
-    bool fresh;
+    bool find_fix, prove, fresh;
 };
 
 /* Takes the first line that starts with /bisect, outside quotes and code. */
