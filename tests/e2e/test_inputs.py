@@ -156,6 +156,12 @@ def test_a_misspelt_test_is_pointed_out(shared, name, notes):
     assert sum("AppTest.test_scaled" in note for note in report["notes"]) == notes
 
 
+def test_a_misspelt_test_is_pointed_out_without_a_log(shared):
+    run = shared.bot("run", "--test", "tset_scaled", "--json", "-")
+    assert (run.code, run.report["findings"]) == (3, [])
+    assert any("AppTest.test_scaled" in note for note in run.report["notes"])
+
+
 def test_a_machine_without_git(shared):
     run = shared.bot("run", env={"PATH": str(shared.counts)})
     assert run.code == 1

@@ -253,6 +253,8 @@ static void an_index_that_cannot_be_read_is_never_empty(void **state)
     assert_contains(list_failure(run, "cut"), "JSON is damaged");
     fixture_wheels(run->fixture, "Path('www/deep.html').write_text('<div>' * 600)");
     assert_contains(list_failure(run, "deep.html"), "nest more than 512");
+    fixture_wheels(run->fixture, "Path('www/long.html').write_text('<a href=a.whl></a>' * 250001)");
+    assert_contains(list_failure(run, "long.html"), "more than 250000 wheels");
 }
 
 static void reads_a_commit_with_a_sliver_of_the_wheel(void **state)

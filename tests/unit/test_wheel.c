@@ -173,6 +173,7 @@ static void refuses_a_wheel_that_is_unsafe(void **state)
         {"'up', '1', files={'up/../../x.py': ''}", "outside the wheel's folder"},
         {"'up', '1', files={'/tmp/x.py': ''}", "outside the wheel's folder"},
         {"'up', '1', files={'a' * 5000: ''}", "longer than 4096"},
+        {"'up', '1', files=dict.fromkeys(map(str, range(250000)), '')", "more than 250000"},
         {"'up', '1', files={'b-1.dist-info/METADATA': ''}", "more than one .dist-info"},
         {"'up', '1', files={'up/version.py': bytes(65 << 20)}", "larger than 64 MiB"},
     };

@@ -28,11 +28,12 @@ static bool names_wanted_test(const struct bb_bisection *b, const struct bb_fail
     return !b->options->tests.len;
 }
 
-/* It is no error, since the bad end may fail in more ways than the log shows. */
-static void note_unknown_tests(struct bb_bisection *b)
+/* It is no error: the test may be flaky, or fail at the bad end and not in the log. */
+static void note_unknown_tests(struct bb_bisection *b, const struct bb_failures *failures,
+                               const char *where)
 {
     const char *example = NULL;
-    BB_EACH (const struct bb_failure, failure, &b->log.failures) {
+    BB_EACH (const struct bb_failure, failure, failures) {
         if (names_wanted_test(b, failure))
             return;
         if (!example && failure->tests.len)
@@ -41,13 +42,13 @@ static void note_unknown_tests(struct bb_bisection *b)
     if (example)
         bb_note(
             b,
-            "No test that was asked for fails in the log. Check the spelling: one that does is %s.",
-            example);
+            "No test that was asked for fails %s. Check the spelling: one that does is %s.",
+            where, example);
 }
 
 void bb_inquire_into_log(struct bb_bisection *b)
 {
-    note_unknown_tests(b);
+    note_unknown_tests(b, &b->log.failures, "in the log");
     BB_EACH (const struct bb_failure, failure, &b->log.failures) {
         struct bb_inquiry *inquiry = bb_inquiry_add(b, failure);
         if (!inquiry)
@@ -282,6 +283,8 @@ int bb_reproduce(struct bb_bisection *b, struct bb_error *err)
         return -1;
     if (run_failing_end(b, &candidate, err) < 0 || run_on_each_runner(b, candidate, err) < 0)
         return -1;
+    if (!b->inquiries.len)
+        note_unknown_tests(b, &b->failing_trial->reading.failures, "here");
     /* A fault that the failing end does not have is a fault again wherever it strikes. */
     b->job.traced_faults.len = 0;
     BB_EACH (struct bb_inquiry *, inquiry, &b->inquiries)
