@@ -24,4 +24,4 @@ int64_t bb_field_time(const json_t *object, const char *path);
 /* The objects that come both from the API and in events. */
 struct bb_issue bb_issue_read(struct bb_arena *arena, const json_t *object);
 struct bb_comment bb_comment_read(struct bb_arena *arena, const json_t *object);
-struct bb_run bb_run_read(struct bb_arena *arena, const json_t *object);
+struct bb_ci_run bb_ci_run_read(struct bb_arena *arena, const json_t *object);

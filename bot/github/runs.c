@@ -27,11 +27,11 @@ static int64_t own_pull(const json_t *run, int64_t repo_id)
     return 0;
 }
 
-struct bb_run bb_run_read(struct bb_arena *arena, const json_t *object)
+struct bb_ci_run bb_ci_run_read(struct bb_arena *arena, const json_t *object)
 {
     int64_t repo_id = bb_field_number(object, "repository.id");
     int64_t attempt = bb_field_number(object, "run_attempt");
-    return (struct bb_run){
+    return (struct bb_ci_run){
         .id = bb_field_number(object, "id"),
         .attempt = BB_MAX(attempt, 1),
         .path = bb_field_text(arena, object, "path"),
@@ -48,11 +48,11 @@ struct bb_run bb_run_read(struct bb_arena *arena, const json_t *object)
 
 static void take_run(struct bb_arena *arena, const json_t *value, void *out)
 {
-    *(struct bb_run *)out = bb_run_read(arena, value);
+    *(struct bb_ci_run *)out = bb_ci_run_read(arena, value);
 }
 
 int bb_github_run(struct bb_arena *arena, struct bb_github *github, const char *repo, int64_t id,
-                  int64_t attempt, struct bb_run *run, struct bb_error *err)
+                  int64_t attempt, struct bb_ci_run *run, struct bb_error *err)
 {
     struct bb_api_call call = {.what = bb_text_format(arena, "read run %lld", (long long)id),
                                .path =
@@ -62,26 +62,26 @@ int bb_github_run(struct bb_arena *arena, struct bb_github *github, const char *
                                .out = run};
     if (attempt)
         call.path = bb_text_format(arena, "%s/attempts/%lld", call.path, (long long)attempt);
-    *run = (struct bb_run){0};
+    *run = (struct bb_ci_run){0};
     return bb_api_call(arena, github, &call, err);
 }
 
 static void take_listed_run(struct bb_arena *arena, const json_t *value, void *out)
 {
-    struct bb_run run = bb_run_read(arena, value);
-    BB_PUSH(arena, (struct bb_runs *)out, run);
+    struct bb_ci_run run = bb_ci_run_read(arena, value);
+    BB_PUSH(arena, (struct bb_ci_runs *)out, run);
 }
 
 static int newest_first(const void *left, const void *right)
 {
-    const struct bb_run *a = left, *b = right;
+    const struct bb_ci_run *a = left, *b = right;
     if (a->created != b->created)
         return a->created < b->created ? 1 : -1;
     return (a->id < b->id) - (a->id > b->id);
 }
 
 static const char *runs_path(struct bb_arena *arena, const char *repo,
-                             const struct bb_run_query *query)
+                             const struct bb_ci_run_query *query)
 {
     const char *created = NULL;
     if (query->created_from)
@@ -107,7 +107,8 @@ static const char *runs_path(struct bb_arena *arena, const char *repo,
 }
 
 int bb_github_runs(struct bb_arena *arena, struct bb_github *github, const char *repo,
-                   const struct bb_run_query *query, struct bb_runs *runs, struct bb_error *err)
+                   const struct bb_ci_run_query *query, struct bb_ci_runs *runs,
+                   struct bb_error *err)
 {
     struct bb_api_call call = {.what = "list the workflow's runs",
                                .path = runs_path(arena, repo, query),
@@ -116,7 +117,7 @@ int bb_github_runs(struct bb_arena *arena, struct bb_github *github, const char 
                                .out = runs,
                                .list_key = "workflow_runs",
                                .enough_pages = RUN_PAGES};
-    *runs = (struct bb_runs){0};
+    *runs = (struct bb_ci_runs){0};
     if (bb_api_list(arena, github, &call, err) < 0)
         return -1;
     if (runs->len)
@@ -126,15 +127,16 @@ int bb_github_runs(struct bb_arena *arena, struct bb_github *github, const char 
 
 static void take_job(struct bb_arena *arena, const json_t *value, void *out)
 {
-    struct bb_run_job job = {.id = bb_field_number(value, "id"),
-                             .name = bb_field_text(arena, value, "name"),
-                             .conclusion = bb_field_text(arena, value, "conclusion")};
+    struct bb_ci_run_job job = {.id = bb_field_number(value, "id"),
+                                .name = bb_field_text(arena, value, "name"),
+                                .conclusion = bb_field_text(arena, value, "conclusion")};
     if (job.id && job.name)
-        BB_PUSH(arena, (struct bb_run_jobs *)out, job);
+        BB_PUSH(arena, (struct bb_ci_run_jobs *)out, job);
 }
 
 int bb_github_run_jobs(struct bb_arena *arena, struct bb_github *github, const char *repo,
-                       const struct bb_run *run, struct bb_run_jobs *jobs, struct bb_error *err)
+                       const struct bb_ci_run *run, struct bb_ci_run_jobs *jobs,
+                       struct bb_error *err)
 {
     struct bb_api_call call = {
         .what = bb_text_format(arena, "list the jobs of run %lld", (long long)run->id),
@@ -144,7 +146,7 @@ int bb_github_run_jobs(struct bb_arena *arena, struct bb_github *github, const c
         .take = take_job,
         .out = jobs,
         .list_key = "jobs"};
-    *jobs = (struct bb_run_jobs){0};
+    *jobs = (struct bb_ci_run_jobs){0};
     return bb_api_list(arena, github, &call, err);
 }
 

@@ -199,9 +199,15 @@ static const struct {
     const char *name;
     void (*take)(struct parser *parser, const char *value);
 } options[] = {
-    {"good", take_good}, {"bad", take_bad},   {"run", take_run},
-    {"log", take_log},   {"test", take_test}, {"skip", take_skip},
-    {"find", take_find}, {"last-green", take_last_green}, {"last_green", take_last_green},
+    {"good", take_good},
+    {"bad", take_bad},
+    {"run", take_run},
+    {"log", take_log},
+    {"test", take_test},
+    {"skip", take_skip},
+    {"find", take_find},
+    {"last-green", take_last_green},
+    {"last_green", take_last_green},
 };
 
 static void take_option(struct parser *parser, const char *name, const char *value)

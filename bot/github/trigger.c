@@ -22,7 +22,7 @@ static struct bb_trigger ignore(const char *repo, const char *why)
     return (struct bb_trigger){.repo = repo, .ignored = why};
 }
 
-bool bb_run_is_own(const struct bb_run *run)
+bool bb_ci_run_is_own(const struct bb_ci_run *run)
 {
     for (size_t i = 0; !run->from_fork && run->head_commit && i < BB_COUNT(own_events); i++)
         if (bb_text_equal(run->event, own_events[i]))
@@ -31,9 +31,9 @@ bool bb_run_is_own(const struct bb_run *run)
 }
 
 struct bb_trigger bb_trigger_of_run(struct bb_arena *arena, const char *repo,
-                                    const struct bb_run *run)
+                                    const struct bb_ci_run *run)
 {
-    if (!bb_run_is_own(run))
+    if (!bb_ci_run_is_own(run))
         return ignore(repo, "the run is a fork's, or an outside event started it");
     if (!bb_conclusion_failed(run->conclusion) && !bb_text_equal(run->conclusion, "success"))
         return ignore(repo, "the run neither failed nor passed");
@@ -62,7 +62,7 @@ struct bb_trigger bb_trigger_of_comment(struct bb_arena *arena, const char *repo
 
 static bool read_run(struct bb_arena *arena, const json_t *payload, struct bb_trigger *trigger)
 {
-    struct bb_run run = bb_run_read(arena, bb_field(payload, "workflow_run"));
+    struct bb_ci_run run = bb_ci_run_read(arena, bb_field(payload, "workflow_run"));
     *trigger = bb_field_is(payload, "action", "completed")
                    ? bb_trigger_of_run(arena, trigger->repo, &run)
                    : ignore(trigger->repo, "the run has not finished");
@@ -135,7 +135,7 @@ const char *bb_trigger_name(const struct bb_trigger *trigger)
     return events[trigger->kind].name;
 }
 
-static json_t *run_json(struct bb_arena *arena, const struct bb_run *run)
+static json_t *run_json(struct bb_arena *arena, const struct bb_ci_run *run)
 {
     const char *const texts[][2] = {
         {"path", run->path},

@@ -25,8 +25,8 @@ struct bb_tally {
     bool started, stopped_early;
     /* Where pytest has got to: among its reports, among those of tests that pass, or past some. */
     bool in_reports, in_passes, had_reports;
-    size_t ended;    /* runs that printed their totals */
-    size_t executed; /* tests that those ran */
+    size_t ended;         /* runs that printed their totals */
+    size_t executed;      /* tests that those ran */
     BB_VEC(size_t) sizes; /* the same for each of the first runs */
     struct bb_texts skipped;
     BB_VEC(struct bb_named_test) named;

@@ -50,7 +50,7 @@ static json_t *encode_list(const struct bb_codec_field *field, const void *at)
     json_t *list = json_array();
     for (size_t i = 0; i < vec.len; i++)
         json_array_append_new(
-            list, field->kind == BB_FIELD_TEXTS
+            list, field->kind == BB_CODEC_TEXTS
                       ? encode_text(((const struct bb_texts *)at)->items[i])
                       : encode_struct(field->fields, vec.items + i * (size_t)field->max));
     return list;
@@ -60,24 +60,24 @@ static json_t *encode_field(const struct bb_codec_field *field, const void *at)
 {
     struct span span;
     switch (field->kind) {
-    case BB_FIELD_TEXT:
+    case BB_CODEC_TEXT:
         return encode_text(*(const char *const *)at);
-    case BB_FIELD_BYTES:
+    case BB_CODEC_BYTES:
         memcpy(&span, at, sizeof(span));
         return encode_bytes(span.data ? span.data : "", span.len);
-    case BB_FIELD_CHARS:
+    case BB_CODEC_CHARS:
         return encode_bytes(at, strnlen(at, (size_t)field->max - 1));
-    case BB_FIELD_BOOL:
+    case BB_CODEC_BOOL:
         return json_boolean(*(const bool *)at);
-    case BB_FIELD_INT:
+    case BB_CODEC_INT:
         return json_integer(*(const int *)at);
-    case BB_FIELD_COUNT:
+    case BB_CODEC_COUNT:
         return json_integer(*(const int64_t *)at);
-    case BB_FIELD_SIZE:
+    case BB_CODEC_SIZE:
         return json_integer((json_int_t)(*(const size_t *)at));
-    case BB_FIELD_REAL:
+    case BB_CODEC_REAL:
         return json_real(*(const double *)at);
-    case BB_FIELD_STRUCT:
+    case BB_CODEC_STRUCT:
         return encode_struct(field->fields, at);
     default:
         return encode_list(field, at);
@@ -162,9 +162,9 @@ static bool decode_number(const struct bb_codec_field *field, const json_t *json
     json_int_t number = json_integer_value(json);
     if (!json_is_integer(json) || number < 0 || (field->max && number > field->max))
         return false;
-    if (field->kind == BB_FIELD_INT)
+    if (field->kind == BB_CODEC_INT)
         *(int *)at = (int)number;
-    else if (field->kind == BB_FIELD_SIZE)
+    else if (field->kind == BB_CODEC_SIZE)
         *(size_t *)at = (size_t)number;
     else
         *(int64_t *)at = number;
@@ -176,24 +176,24 @@ static bool decode_field(struct bb_arena *arena, const struct bb_codec_field *fi
 {
     struct span span = {0};
     switch (field->kind) {
-    case BB_FIELD_TEXT:
+    case BB_CODEC_TEXT:
         return json_is_null(json) ? !field->required : decode_text(arena, field, json, at);
-    case BB_FIELD_BYTES:
+    case BB_CODEC_BYTES:
         return decode_bytes(arena, json, &span) && memcpy(at, &span, sizeof(span));
-    case BB_FIELD_CHARS:
+    case BB_CODEC_CHARS:
         return decode_bytes(arena, json, &span) && span.len < (size_t)field->max &&
                memcpy(at, span.data, span.len + 1);
-    case BB_FIELD_BOOL:
+    case BB_CODEC_BOOL:
         *(bool *)at = json_is_true(json);
         return json_is_boolean(json);
-    case BB_FIELD_REAL:
+    case BB_CODEC_REAL:
         *(double *)at = json_number_value(json);
         return json_is_number(json) && json_number_value(json) >= 0;
-    case BB_FIELD_TEXTS:
+    case BB_CODEC_TEXTS:
         return decode_texts(arena, field, json, at);
-    case BB_FIELD_STRUCT:
+    case BB_CODEC_STRUCT:
         return decode_struct(arena, field->fields, json, at, wrong);
-    case BB_FIELD_VEC:
+    case BB_CODEC_VEC:
         return decode_vec(arena, field, json, at, wrong);
     default:
         return decode_number(field, json, at);

@@ -7,17 +7,17 @@
 #include <stdint.h>
 
 enum bb_field_kind {
-    BB_FIELD_TEXT,
-    BB_FIELD_BYTES, /* a pointer, followed in the struct by its length */
-    BB_FIELD_CHARS, /* an array of `max` characters */
-    BB_FIELD_BOOL,
-    BB_FIELD_INT,   /* or an enum; from 0 to `max` */
-    BB_FIELD_COUNT, /* an int64_t */
-    BB_FIELD_SIZE,
-    BB_FIELD_REAL,
-    BB_FIELD_TEXTS,
-    BB_FIELD_STRUCT,
-    BB_FIELD_VEC, /* of structs of `max` bytes */
+    BB_CODEC_TEXT,
+    BB_CODEC_BYTES, /* a pointer, followed in the struct by its length */
+    BB_CODEC_CHARS, /* an array of `max` characters */
+    BB_CODEC_BOOL,
+    BB_CODEC_INT,   /* or an enum; from 0 to `max` */
+    BB_CODEC_COUNT, /* an int64_t */
+    BB_CODEC_SIZE,
+    BB_CODEC_REAL,
+    BB_CODEC_TEXTS,
+    BB_CODEC_STRUCT,
+    BB_CODEC_VEC, /* of structs of `max` bytes */
 };
 
 /* A table ends with a zeroed row. */
@@ -31,7 +31,7 @@ struct bb_codec_field {
     bool required;
 };
 
-#define BB_FIELD(type, member, ...)                                                                \
+#define BB_CODEC_FIELD(type, member, ...)                                                          \
     {                                                                                              \
         .name = #member, .offset = offsetof(struct type, member), .kind = __VA_ARGS__              \
     }

@@ -7,19 +7,19 @@
 #include <assert.h>
 #include <string.h>
 
-#define TEXT(type, member) BB_FIELD(type, member, BB_FIELD_TEXT)
-#define TEXT_IF(type, member, check) BB_FIELD(type, member, BB_FIELD_TEXT, .valid = (check))
+#define TEXT(type, member) BB_CODEC_FIELD(type, member, BB_CODEC_TEXT)
+#define TEXT_IF(type, member, check) BB_CODEC_FIELD(type, member, BB_CODEC_TEXT, .valid = (check))
 #define NEEDED(type, member, check)                                                                \
-    BB_FIELD(type, member, BB_FIELD_TEXT, .valid = (check), .required = true)
-#define TEXTS(type, member) BB_FIELD(type, member, BB_FIELD_TEXTS)
-#define BOOL(type, member) BB_FIELD(type, member, BB_FIELD_BOOL)
-#define INT(type, member, last) BB_FIELD(type, member, BB_FIELD_INT, .max = (last))
-#define DURATION(type, member) BB_FIELD(type, member, BB_FIELD_COUNT, .max = INT64_MAX / 2)
-#define REAL(type, member) BB_FIELD(type, member, BB_FIELD_REAL)
-#define CHARS(member) BB_FIELD(bb_error, member, BB_FIELD_CHARS, .max = BB_ERROR_TEXT_MAX)
-#define STRUCT(type, member, table) BB_FIELD(type, member, BB_FIELD_STRUCT, .fields = (table))
+    BB_CODEC_FIELD(type, member, BB_CODEC_TEXT, .valid = (check), .required = true)
+#define TEXTS(type, member) BB_CODEC_FIELD(type, member, BB_CODEC_TEXTS)
+#define BOOL(type, member) BB_CODEC_FIELD(type, member, BB_CODEC_BOOL)
+#define INT(type, member, last) BB_CODEC_FIELD(type, member, BB_CODEC_INT, .max = (last))
+#define DURATION(type, member) BB_CODEC_FIELD(type, member, BB_CODEC_COUNT, .max = INT64_MAX / 2)
+#define REAL(type, member) BB_CODEC_FIELD(type, member, BB_CODEC_REAL)
+#define CHARS(member) BB_CODEC_FIELD(bb_error, member, BB_CODEC_CHARS, .max = BB_ERROR_TEXT_MAX)
+#define STRUCT(type, member, table) BB_CODEC_FIELD(type, member, BB_CODEC_STRUCT, .fields = (table))
 #define VEC(type, member, item, table)                                                             \
-    BB_FIELD(type, member, BB_FIELD_VEC, .max = sizeof(struct item), .fields = (table))
+    BB_CODEC_FIELD(type, member, BB_CODEC_VEC, .max = sizeof(struct item), .fields = (table))
 
 static bool is_sha256(const char *text)
 {
@@ -52,7 +52,7 @@ static const struct bb_codec_field source_fields[] = {
 
 static const struct bb_codec_field edit_fields[] = {
     NEEDED(bb_tree_edit, path, bb_path_is_inside),
-    BB_FIELD(bb_tree_edit, data, BB_FIELD_BYTES),
+    BB_CODEC_FIELD(bb_tree_edit, data, BB_CODEC_BYTES),
     {0},
 };
 
@@ -129,7 +129,7 @@ static const struct bb_codec_field setup_fields[] = {
     TEXT(bb_setup, state_dir),
     TEXT(bb_setup, bot_dir),
     TEXTS(bb_setup, hidden),
-    BB_FIELD(bb_setup, slot, BB_FIELD_SIZE),
+    BB_CODEC_FIELD(bb_setup, slot, BB_CODEC_SIZE),
     {0},
 };
 
@@ -148,7 +148,7 @@ static const struct bb_codec_field error_fields[] = {
     CHARS(causes[1]),
     CHARS(causes[2]),
     CHARS(causes[3]),
-    BB_FIELD(bb_error, cause_count, BB_FIELD_SIZE, .max = BB_ERROR_CAUSES_MAX),
+    BB_CODEC_FIELD(bb_error, cause_count, BB_CODEC_SIZE, .max = BB_ERROR_CAUSES_MAX),
     CHARS(hint),
     {0},
 };
@@ -161,7 +161,7 @@ static const struct bb_codec_field note_fields[] = {
 
 static const struct bb_codec_field want_fields[] = {
     NEEDED(bb_source_want, commit, is_commit),
-    BB_FIELD(bb_source_want, haves, BB_FIELD_TEXTS, .valid = is_commit),
+    BB_CODEC_FIELD(bb_source_want, haves, BB_CODEC_TEXTS, .valid = is_commit),
     {0},
 };
 

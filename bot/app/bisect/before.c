@@ -229,7 +229,7 @@ static void settle_by_verdict(struct bb_bisection *b, struct bb_inquiry *inquiry
 {
     struct bb_arena *arena = b->job.arena;
     struct bb_decision *decision = &inquiry->decision;
-    struct bb_tally at = bb_inquiry_tally(b, inquiry, decision->commit);
+    struct bb_outcomes at = bb_inquiry_tally(b, inquiry, decision->commit);
     const char *what = bb_candidate_describe(&b->job, good);
     if (b->options->find_fix) {
         bb_inquiry_settle(inquiry, BB_CAUSE_NEVER_PASSED,
@@ -259,7 +259,7 @@ static void settle_by_verdict(struct bb_bisection *b, struct bb_inquiry *inquiry
 static bool settle_older_break(struct bb_bisection *b, struct bb_inquiry *inquiry)
 {
     const struct bb_graph *graph = &inquiry->range->graph;
-    struct bb_tally good = bb_inquiry_tally(b, inquiry, graph->good);
+    struct bb_outcomes good = bb_inquiry_tally(b, inquiry, graph->good);
     if (b->options->find_fix || inquiry->decision.flaky || good.present || !good.absent)
         return false;
     bb_inquiry_settle(

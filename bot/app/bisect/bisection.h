@@ -76,7 +76,7 @@ bool bb_ends_passing(const struct bb_bisection *b, struct bb_candidate *candidat
 
 /* inquiry.c */
 
-struct bb_tally {
+struct bb_outcomes {
     size_t present, absent;
 };
 
@@ -104,8 +104,8 @@ bool bb_inquiry_tries(const struct bb_inquiry *inquiry, const struct bb_trial *t
 /* Drops a failure that nobody asked about and that was seen only once, unless it comes again. */
 int bb_inquiry_confirm(struct bb_bisection *b, struct bb_inquiry *inquiry, struct bb_error *err);
 /* What the trials that count as evidence say of one commit's code. */
-struct bb_tally bb_inquiry_tally(const struct bb_bisection *b, const struct bb_inquiry *inquiry,
-                                 size_t commit);
+struct bb_outcomes bb_inquiry_tally(const struct bb_bisection *b, const struct bb_inquiry *inquiry,
+                                    size_t commit);
 void bb_inquiry_settle(struct bb_inquiry *inquiry, enum bb_cause cause, const char *evidence,
                        const char *advice);
 /* For work that the answer does not need: a fault becomes a note, and only a cancel is passed on.

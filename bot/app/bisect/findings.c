@@ -21,7 +21,7 @@ static void add_mark(struct bb_bisection *b, struct bb_inquiry *inquiry, size_t 
     BB_EACH (const struct bb_mark, mark, &finding->timeline)
         if (bb_text_equal(mark->commit, range->graph.ids[commit]))
             return;
-    struct bb_tally tally = bb_inquiry_tally(b, inquiry, commit);
+    struct bb_outcomes tally = bb_inquiry_tally(b, inquiry, commit);
     if (!tally.present && !tally.absent)
         return;
     bool by_version = range->releases[commit] && !inquiry->builds_only && !culprit;
@@ -63,7 +63,7 @@ static void frame(struct bb_bisection *b, struct bb_inquiry *inquiry, size_t fir
     add_mark(b, inquiry, range->graph.bad, false);
 }
 
-static const char *runs_text(struct bb_arena *arena, const struct bb_tally *tally)
+static const char *runs_text(struct bb_arena *arena, const struct bb_outcomes *tally)
 {
     size_t runs = tally->present + tally->absent;
     return bb_text_format(arena, "%zu of %zu run%s", tally->present, runs, bb_text_plural(runs));
@@ -77,8 +77,8 @@ static int name_culprit(struct bb_bisection *b, struct bb_inquiry *inquiry, size
     struct bb_finding *finding = &inquiry->finding;
     size_t merge = bb_graph_merged_by(&range->graph, culprit);
     size_t parent = range->graph.commits[culprit].parents[0];
-    struct bb_tally there = bb_inquiry_tally(b, inquiry, culprit);
-    struct bb_tally earlier = bb_inquiry_tally(b, inquiry, parent);
+    struct bb_outcomes there = bb_inquiry_tally(b, inquiry, culprit);
+    struct bb_outcomes earlier = bb_inquiry_tally(b, inquiry, parent);
     if (describe(b, range, culprit, &finding->culprit, err) < 0 ||
         (merge != BB_NO_COMMIT && describe(b, range, merge, &finding->merged_by, err) < 0))
         return -1;
@@ -108,7 +108,7 @@ static size_t untestable_merge(const struct bb_bisection *b, const struct bb_inq
     for (size_t i = 0; i + 1 < decision->left.len; i++)
         if (bb_graph_merged_by(graph, decision->left.items[i]) != merge)
             return BB_NO_COMMIT;
-    struct bb_tally parent = bb_inquiry_tally(b, inquiry, graph->commits[merge].parents[0]);
+    struct bb_outcomes parent = bb_inquiry_tally(b, inquiry, graph->commits[merge].parents[0]);
     bool proven = bb_inquiry_tally(b, inquiry, merge).present && parent.absent && !parent.present;
     return proven ? merge : BB_NO_COMMIT;
 }

@@ -186,10 +186,10 @@ bool bb_inquiry_tries(const struct bb_inquiry *inquiry, const struct bb_trial *t
            commits[probe.commit].code == commits[commit].code;
 }
 
-struct bb_tally bb_inquiry_tally(const struct bb_bisection *b, const struct bb_inquiry *inquiry,
-                                 size_t commit)
+struct bb_outcomes bb_inquiry_tally(const struct bb_bisection *b, const struct bb_inquiry *inquiry,
+                                    size_t commit)
 {
-    struct bb_tally tally = {0};
+    struct bb_outcomes tally = {0};
     BB_EACH (struct bb_trial *, trial, &b->job.trials) {
         if (!bb_inquiry_tries(inquiry, *trial, commit))
             continue;

@@ -40,10 +40,8 @@ static void note_unknown_tests(struct bb_bisection *b, const struct bb_failures 
             example = failure->tests.items[0];
     }
     if (example)
-        bb_note(
-            b,
-            "No test that was asked for fails %s. Check the spelling: one that does is %s.",
-            where, example);
+        bb_note(b, "No test that was asked for fails %s. Check the spelling: one that does is %s.",
+                where, example);
 }
 
 void bb_inquire_into_log(struct bb_bisection *b)
@@ -83,9 +81,9 @@ static const char *select_tests(struct bb_bisection *b)
 }
 
 /* How many of the failures that must be explained the trial shows, and how many it does not. */
-static struct bb_tally count_required(const struct bb_bisection *b, const struct bb_trial *trial)
+static struct bb_outcomes count_required(const struct bb_bisection *b, const struct bb_trial *trial)
 {
-    struct bb_tally tally = {0};
+    struct bb_outcomes tally = {0};
     BB_EACH (struct bb_inquiry *, inquiry, &b->inquiries) {
         bool shown = bb_inquiry_outcome(b, *inquiry, trial) == BB_OUTCOME_PRESENT;
         tally.present += (*inquiry)->required && shown;
@@ -105,7 +103,7 @@ static int try_narrowing(struct bb_bisection *b, struct bb_candidate candidate, 
         return 0;
     if (bb_trials_get(&b->job, &candidate, 0, &trial, err) < 0)
         return -1;
-    struct bb_tally tally = count_required(b, trial);
+    struct bb_outcomes tally = count_required(b, trial);
     b->tests = tally.present ? candidate.tests : NULL;
     *shows_all = tally.present && !tally.absent;
     if (*shows_all)

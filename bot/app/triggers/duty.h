@@ -11,11 +11,11 @@
 /* What to bisect. */
 struct bb_roll_plan {
     struct bb_slash asked;
-    struct bb_run run;        /* the failed run, if there is one */
-    struct bb_run next_green; /* a later one of its workflow and branch that passed, if known */
-    struct bb_pull pull;      /* the pull request that is being tested, if there is one */
-    const char *head;         /* the downstream's commit */
-    bool moves_pin;           /* `head` pins something else than the branch that it left */
+    struct bb_ci_run run;        /* the failed run, if there is one */
+    struct bb_ci_run next_green; /* a later one of its workflow and branch that passed, if known */
+    struct bb_pull pull;         /* the pull request that is being tested, if there is one */
+    const char *head;            /* the downstream's commit */
+    bool moves_pin;              /* `head` pins something else than the branch that it left */
     struct bb_bisect_options options;
     struct bb_texts remarks; /* for the report's notes */
 };
@@ -64,16 +64,16 @@ int bb_downstream_check_out(struct bb_duty *duty, const char *commit, struct bb_
 
 /* runs.c */
 
-bool bb_run_is_roll(const struct bb_duty *duty, const struct bb_run *run);
+bool bb_ci_run_is_roll(const struct bb_duty *duty, const struct bb_ci_run *run);
 /* The rolls that fit the query, whose workflow is left out. Each workflow's are newest first. */
-int bb_rolls_list(struct bb_duty *duty, struct bb_run_query query, struct bb_runs *rolls,
+int bb_rolls_list(struct bb_duty *duty, struct bb_ci_run_query query, struct bb_ci_runs *rolls,
                   struct bb_error *err);
 /* Each leaves the plan's run as it is if there is no such run. `commit` may be NULL. */
 int bb_plan_latest_failure(struct bb_duty *duty, const char *commit, struct bb_error *err);
 int bb_plan_linked_failure(struct bb_duty *duty, const struct bb_issue *issue,
                            struct bb_error *err);
 /* The last run of the same workflow that passed before the plan's. Its id is 0 if none did. */
-int bb_plan_last_green(struct bb_duty *duty, struct bb_run *green, struct bb_error *err);
+int bb_plan_last_green(struct bb_duty *duty, struct bb_ci_run *green, struct bb_error *err);
 /* Sets the plan's `next_green`, if there is such a run. */
 int bb_plan_next_green(struct bb_duty *duty, struct bb_error *err);
 
@@ -87,10 +87,10 @@ int bb_plan_complete(struct bb_duty *duty, struct bb_error *err);
 /* logs.c */
 
 /* The run's failed jobs that github.jobs allows. `*excluded` says that it allows none of them. */
-int bb_logs_failed_jobs(struct bb_duty *duty, struct bb_run_jobs *jobs, bool *excluded,
+int bb_logs_failed_jobs(struct bb_duty *duty, struct bb_ci_run_jobs *jobs, bool *excluded,
                         struct bb_error *err);
 /* Joins the jobs' logs in a file of that name. `*path` is NULL if they have all expired. */
-int bb_logs_of_jobs(struct bb_duty *duty, const struct bb_run_jobs *jobs, const char *name,
+int bb_logs_of_jobs(struct bb_duty *duty, const struct bb_ci_run_jobs *jobs, const char *name,
                     const char **path, struct bb_error *err);
 int bb_logs_from_url(struct bb_duty *duty, const char *url, const char **path,
                      struct bb_error *err);

@@ -73,8 +73,8 @@ static int add_rolls(struct bb_duty *duty, int64_t since, struct bb_triggers *tr
 {
     /* Runs are listed by when they began, and a job may last five days. */
     static const int64_t longest_run_s = (int64_t)5 * 24 * 3600;
-    struct bb_run_query query = {.status = "completed", .created_from = since - longest_run_s};
-    struct bb_runs rolls = {0};
+    struct bb_ci_run_query query = {.status = "completed", .created_from = since - longest_run_s};
+    struct bb_ci_runs rolls = {0};
     bool configured = false;
     if (bb_downstream_open(duty, &configured, err) < 0 ||
         (configured && bb_rolls_list(duty, query, &rolls, err) < 0))

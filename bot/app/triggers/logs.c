@@ -23,17 +23,17 @@ static bool is_wanted(const struct bb_texts *patterns, const char *name)
     return patterns->len == 0;
 }
 
-int bb_logs_failed_jobs(struct bb_duty *duty, struct bb_run_jobs *jobs, bool *excluded,
+int bb_logs_failed_jobs(struct bb_duty *duty, struct bb_ci_run_jobs *jobs, bool *excluded,
                         struct bb_error *err)
 {
-    struct bb_run_jobs all;
+    struct bb_ci_run_jobs all;
     bool any_failed = false;
-    *jobs = (struct bb_run_jobs){0};
+    *jobs = (struct bb_ci_run_jobs){0};
     if (bb_github_run_jobs(duty->arena, duty->github, duty->repo, &duty->plan.run, &all, err) < 0)
         return -1;
-    BB_EACH (const struct bb_run_job, job, &all)
+    BB_EACH (const struct bb_ci_run_job, job, &all)
         any_failed |= bb_conclusion_failed(job->conclusion);
-    BB_EACH (const struct bb_run_job, job, &all) {
+    BB_EACH (const struct bb_ci_run_job, job, &all) {
         /* A job that runs out of time is cancelled, but so are the siblings of one that fails. */
         bool failed = any_failed ? bb_conclusion_failed(job->conclusion)
                                  : bb_text_equal(job->conclusion, "cancelled");
@@ -56,7 +56,7 @@ static bool append(void *context, const char *data, size_t len)
     return !joined->failed;
 }
 
-static int append_log(struct bb_duty *duty, const struct bb_run_job *job, struct joined *joined,
+static int append_log(struct bb_duty *duty, const struct bb_ci_run_job *job, struct joined *joined,
                       bool *found, struct bb_error *err)
 {
     const char *part = bb_text_format(duty->arena, "%s/%lld.log", duty->folder, (long long)job->id);
@@ -71,7 +71,7 @@ static int append_log(struct bb_duty *duty, const struct bb_run_job *job, struct
     return bb_tree_remove(part, err);
 }
 
-int bb_logs_of_jobs(struct bb_duty *duty, const struct bb_run_jobs *jobs, const char *name,
+int bb_logs_of_jobs(struct bb_duty *duty, const struct bb_ci_run_jobs *jobs, const char *name,
                     const char **path, struct bb_error *err)
 {
     const char *file = bb_path_join(duty->arena, duty->folder, name);

@@ -20,7 +20,7 @@ bool bb_note_is_unfinished(const struct bb_note *note)
            note->kind == BB_NOTE_CANCELLED;
 }
 
-const char *bb_key_of_line(struct bb_arena *arena, const struct bb_run *run)
+const char *bb_key_of_line(struct bb_arena *arena, const struct bb_ci_run *run)
 {
     return run->id ? bb_key_of_parts(arena, "line", &BB_TEXTS(run->path, run->head_branch)) : NULL;
 }
@@ -42,7 +42,7 @@ bool bb_note_is_current(const struct bb_duty *duty, const struct bb_note *note)
     return true;
 }
 
-const char *bb_run_link(const struct bb_duty *duty, const struct bb_run *run)
+const char *bb_ci_run_link(const struct bb_duty *duty, const struct bb_ci_run *run)
 {
     return bb_text_format(duty->arena, "[run %lld](%s/%s/actions/runs/%lld)", (long long)run->id,
                           duty->options->access.server_url, duty->repo, (long long)run->id);
@@ -90,7 +90,7 @@ static const char *key_of_ask(const struct bb_duty *duty)
 static struct bb_note job_note(struct bb_duty *duty, enum bb_note_kind kind, const char *text)
 {
     struct bb_arena *arena = duty->arena;
-    const struct bb_run *run = &duty->plan.run;
+    const struct bb_ci_run *run = &duty->plan.run;
     struct bb_note note = {.kind = kind, .text = text};
     add_key(duty, &note, duty->event_key);
     if (run->id) {
@@ -134,7 +134,7 @@ int bb_notices_running(struct bb_duty *duty, bool *running, struct bb_error *err
     *running = false;
     BB_EACH (const struct bb_note, note, &duty->thread.notes) {
         int64_t runner = bb_note_number(duty, note, "runner");
-        struct bb_run run;
+        struct bb_ci_run run;
         /* A rerun keeps its run's id. */
         if (!runner || !continues(duty, note) ||
             bb_text_equal(bb_note_value(duty->arena, note, "runner"), duty->options->actions_run))
@@ -149,7 +149,7 @@ int bb_notices_running(struct bb_duty *duty, bool *running, struct bb_error *err
 static const char *passed_since(const struct bb_duty *duty)
 {
     return bb_text_format(duty->arena, "**The roll has passed since**, in %s.",
-                          bb_run_link(duty, &duty->plan.next_green));
+                          bb_ci_run_link(duty, &duty->plan.next_green));
 }
 
 /* What the bot has already said about a roll that keeps failing in one way. */
@@ -187,7 +187,7 @@ static const char *report_text(const struct bb_duty *duty, struct bb_arena *aren
     bb_buf_puts(&text, bb_report_markdown(arena, report, &options));
     bb_buf_puts(&text, "\n<sub>bisectbot");
     if (duty->plan.run.id)
-        bb_buf_printf(&text, " · for %s", bb_run_link(duty, &duty->plan.run));
+        bb_buf_printf(&text, " · for %s", bb_ci_run_link(duty, &duty->plan.run));
     if (kind == BB_NOTE_PROGRESS)
         bb_buf_puts(&text, " · `/bisect cancel` stops it");
     bb_buf_puts(&text, "</sub>\n");

@@ -36,8 +36,8 @@ int bb_notices_overtaken(struct bb_duty *duty, struct bb_error *err);
 /* 0 if it has no such key. */
 int64_t bb_note_number(const struct bb_duty *duty, const struct bb_note *note, const char *name);
 bool bb_note_is_unfinished(const struct bb_note *note);
-const char *bb_key_of_line(struct bb_arena *arena, const struct bb_run *run);
+const char *bb_key_of_line(struct bb_arena *arena, const struct bb_ci_run *run);
 /* Whether no green run of its line has been announced after the note, or is newer than its run. */
 bool bb_note_is_current(const struct bb_duty *duty, const struct bb_note *note);
 /* A Markdown link to the run. */
-const char *bb_run_link(const struct bb_duty *duty, const struct bb_run *run);
+const char *bb_ci_run_link(const struct bb_duty *duty, const struct bb_ci_run *run);

@@ -50,14 +50,14 @@ static int refuse_fork(const char *what, struct bb_error *err)
 static int use_named_run(struct bb_duty *duty, struct bb_error *err)
 {
     const struct bb_slash *asked = &duty->plan.asked;
-    struct bb_run run = {0};
+    struct bb_ci_run run = {0};
     if ((!asked->run_repo || bb_github_same_name(asked->run_repo, duty->repo)) &&
         bb_github_run(duty->arena, duty->github, duty->repo, asked->run, asked->attempt, &run,
                       err) < 0)
         return -1;
     if (!run.id)
         return bb_fail_usage(err, "%s has no run %lld", duty->repo, (long long)asked->run);
-    if (!bb_run_is_own(&run))
+    if (!bb_ci_run_is_own(&run))
         return refuse_fork("that run is a fork's, or an outside event started it", err);
     if (bb_text_equal(run.conclusion, "success"))
         return bb_fail_usage(err, "run %lld did not fail", (long long)run.id);

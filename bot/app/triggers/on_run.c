@@ -9,7 +9,7 @@ static const char tracking_text[] =
 
 static int find_pull(struct bb_duty *duty, struct bb_error *err)
 {
-    const struct bb_run *run = &duty->plan.run;
+    const struct bb_ci_run *run = &duty->plan.run;
     struct bb_pull *pull = &duty->plan.pull;
     /* GitHub also names a pull request from the default branch to some other. */
     if (!run->head_branch || bb_text_equal(run->head_branch, bb_mirror_branch(duty->mirror)))
@@ -53,7 +53,7 @@ static int announce_green(struct bb_duty *duty, struct bb_error *err)
     struct bb_note note = {
         .kind = BB_NOTE_GREEN,
         .text = bb_text_format(arena, "### ✅ The roll is green again\n\nIt passed in %s.\n",
-                               bb_run_link(duty, &duty->plan.run))};
+                               bb_ci_run_link(duty, &duty->plan.run))};
     bb_texts_add(arena, &note.keys, duty->event_key);
     bb_texts_add(arena, &note.keys, bb_key_of_line(arena, &duty->plan.run));
     bb_texts_add(arena, &note.keys,
@@ -125,7 +125,7 @@ static int on_failure(struct bb_duty *duty, struct bb_error *err)
 {
     struct bb_roll_plan *plan = &duty->plan;
     struct bb_issue tracking = {0};
-    struct bb_run_jobs jobs;
+    struct bb_ci_run_jobs jobs;
     bool settled = false, excluded = false;
     if (find_pull(duty, err) < 0 || open_place(duty, &tracking, &settled, err) < 0)
         return -1;
@@ -159,7 +159,7 @@ int bb_duty_on_run(struct bb_duty *duty, struct bb_error *err)
     duty->plan.run = duty->trigger->run;
     if (bb_downstream_open(duty, NULL, err) < 0)
         return -1;
-    if (!bb_run_is_roll(duty, &duty->plan.run))
+    if (!bb_ci_run_is_roll(duty, &duty->plan.run))
         return ignore(duty, "the run's workflow is not one of github.workflows");
     return bb_conclusion_failed(duty->plan.run.conclusion) ? on_failure(duty, err)
                                                            : on_green(duty, err);

@@ -73,7 +73,7 @@ static bool feed(void *reader, const char *data, size_t len)
     return true;
 }
 
-static int good_from_baseline(struct bb_duty *duty, const struct bb_run *green,
+static int good_from_baseline(struct bb_duty *duty, const struct bb_ci_run *green,
                               struct bb_error *err)
 {
     struct bb_bisect_options *options = &duty->plan.options;
@@ -98,27 +98,27 @@ static int good_from_baseline(struct bb_duty *duty, const struct bb_run *green,
 }
 
 /* The same jobs as those that failed, when they last passed. */
-static int fetch_baseline(struct bb_duty *duty, const struct bb_run *green,
-                          const struct bb_run_jobs *failed, struct bb_error *err)
+static int fetch_baseline(struct bb_duty *duty, const struct bb_ci_run *green,
+                          const struct bb_ci_run_jobs *failed, struct bb_error *err)
 {
-    struct bb_run_jobs all, same = {0};
+    struct bb_ci_run_jobs all, same = {0};
     struct bb_texts names = {0};
     if (bb_github_run_jobs(duty->arena, duty->github, duty->repo, green, &all, err) < 0)
         return -1;
-    BB_EACH (const struct bb_run_job, job, failed)
+    BB_EACH (const struct bb_ci_run_job, job, failed)
         bb_texts_add(duty->arena, &names, job->name);
-    BB_EACH (const struct bb_run_job, job, &all)
+    BB_EACH (const struct bb_ci_run_job, job, &all)
         if (same.len < failed->len && bb_texts_contain(&names, job->name) &&
             bb_text_equal(job->conclusion, "success"))
             BB_PUSH(duty->arena, &same, *job);
     return bb_logs_of_jobs(duty, &same, "green.log", &duty->plan.options.baseline, err);
 }
 
-static int use_last_green(struct bb_duty *duty, const struct bb_run_jobs *failed, bool pinned,
+static int use_last_green(struct bb_duty *duty, const struct bb_ci_run_jobs *failed, bool pinned,
                           struct bb_error *err)
 {
     struct bb_roll_plan *plan = &duty->plan;
-    struct bb_run green;
+    struct bb_ci_run green;
     const char *commit = NULL;
     bool is_ancestor = false;
     if (bb_plan_last_green(duty, &green, err) < 0)
@@ -138,7 +138,7 @@ static int use_last_green(struct bb_duty *duty, const struct bb_run_jobs *failed
 static int use_run(struct bb_duty *duty, bool pinned, struct bb_error *err)
 {
     struct bb_roll_plan *plan = &duty->plan;
-    struct bb_run_jobs failed;
+    struct bb_ci_run_jobs failed;
     bool excluded = false;
     if (bb_logs_failed_jobs(duty, &failed, &excluded, err) < 0 ||
         bb_logs_of_jobs(duty, &failed, "failed.log", &plan->options.log, err) < 0)

@@ -8,12 +8,12 @@ enum {
 };
 
 /* A path may end in @REF. */
-static const char *workflow_file(struct bb_arena *arena, const struct bb_run *run)
+static const char *workflow_file(struct bb_arena *arena, const struct bb_ci_run *run)
 {
     return run->path ? bb_path_name(bb_text_slice(arena, run->path, strcspn(run->path, "@"))) : "";
 }
 
-bool bb_run_is_roll(const struct bb_duty *duty, const struct bb_run *run)
+bool bb_ci_run_is_roll(const struct bb_duty *duty, const struct bb_ci_run *run)
 {
     const char *file = workflow_file(duty->arena, run);
     BB_EACH (const char *, workflow, &duty->config.github.workflows)
@@ -22,18 +22,18 @@ bool bb_run_is_roll(const struct bb_duty *duty, const struct bb_run *run)
     return false;
 }
 
-int bb_rolls_list(struct bb_duty *duty, struct bb_run_query query, struct bb_runs *rolls,
+int bb_rolls_list(struct bb_duty *duty, struct bb_ci_run_query query, struct bb_ci_runs *rolls,
                   struct bb_error *err)
 {
     const struct bb_texts *workflows = &duty->config.github.workflows;
-    *rolls = (struct bb_runs){0};
+    *rolls = (struct bb_ci_runs){0};
     for (size_t i = 0; i < workflows->len; i++) {
-        struct bb_runs runs;
+        struct bb_ci_runs runs;
         query.workflow = bb_path_name(workflows->items[i]);
         if (bb_github_runs(duty->arena, duty->github, duty->repo, &query, &runs, err) < 0)
             return -1;
-        BB_EACH (const struct bb_run, run, &runs)
-            if (bb_run_is_own(run))
+        BB_EACH (const struct bb_ci_run, run, &runs)
+            if (bb_ci_run_is_own(run))
                 BB_PUSH(duty->arena, rolls, *run);
     }
     return 0;
@@ -41,12 +41,12 @@ int bb_rolls_list(struct bb_duty *duty, struct bb_run_query query, struct bb_run
 
 int bb_plan_latest_failure(struct bb_duty *duty, const char *commit, struct bb_error *err)
 {
-    struct bb_run_query query = {.status = "completed", .head_commit = commit};
-    struct bb_run *latest = &duty->plan.run;
-    struct bb_runs rolls;
+    struct bb_ci_run_query query = {.status = "completed", .head_commit = commit};
+    struct bb_ci_run *latest = &duty->plan.run;
+    struct bb_ci_runs rolls;
     if (bb_rolls_list(duty, query, &rolls, err) < 0)
         return -1;
-    BB_EACH (const struct bb_run, run, &rolls) {
+    BB_EACH (const struct bb_ci_run, run, &rolls) {
         /* Most pull requests that fail have nothing to do with the pin. */
         bool fits = commit ? bb_text_equal(run->head_commit, commit)
                            : !bb_text_equal(run->event, "pull_request");
@@ -73,7 +73,7 @@ int bb_plan_linked_failure(struct bb_duty *duty, const struct bb_issue *issue, s
         if (comment->id <= duty->trigger->comment.id || !duty->trigger->comment.id)
             add_links(duty, comment->body, &links);
     for (size_t i = links.len; i-- > 0 && tried.len < LINKS_TRIED_MAX;) {
-        struct bb_run run;
+        struct bb_ci_run run;
         int64_t id = 0;
         if (bb_texts_contain(&tried, links.items[i]) || !bb_text_to_count(links.items[i], &id))
             continue;
@@ -81,8 +81,8 @@ int bb_plan_linked_failure(struct bb_duty *duty, const struct bb_issue *issue, s
         if (bb_github_run(duty->arena, duty->github, duty->repo, id, 0, &run, err) < 0)
             return -1;
         /* Anyone can post a link. */
-        bool counts = !duty->config.github.workflows.len || bb_run_is_roll(duty, &run);
-        if (counts && bb_run_is_own(&run) && bb_conclusion_failed(run.conclusion)) {
+        bool counts = !duty->config.github.workflows.len || bb_ci_run_is_roll(duty, &run);
+        if (counts && bb_ci_run_is_own(&run) && bb_conclusion_failed(run.conclusion)) {
             duty->plan.run = run;
             break;
         }
@@ -90,19 +90,19 @@ int bb_plan_linked_failure(struct bb_duty *duty, const struct bb_issue *issue, s
     return 0;
 }
 
-static int green_on(struct bb_duty *duty, const char *branch, struct bb_run *green,
+static int green_on(struct bb_duty *duty, const char *branch, struct bb_ci_run *green,
                     struct bb_error *err)
 {
-    const struct bb_run *failed = &duty->plan.run;
-    struct bb_run_query query = {.workflow = workflow_file(duty->arena, failed),
-                                 .status = "success",
-                                 .branch = branch,
-                                 .created_until = failed->created};
-    struct bb_runs runs;
+    const struct bb_ci_run *failed = &duty->plan.run;
+    struct bb_ci_run_query query = {.workflow = workflow_file(duty->arena, failed),
+                                    .status = "success",
+                                    .branch = branch,
+                                    .created_until = failed->created};
+    struct bb_ci_runs runs;
     if (bb_github_runs(duty->arena, duty->github, duty->repo, &query, &runs, err) < 0)
         return -1;
-    BB_EACH (const struct bb_run, run, &runs) {
-        if (bb_run_is_own(run) && bb_text_equal(run->conclusion, "success") &&
+    BB_EACH (const struct bb_ci_run, run, &runs) {
+        if (bb_ci_run_is_own(run) && bb_text_equal(run->conclusion, "success") &&
             run->created <= failed->created && run->id < failed->id) {
             *green = *run;
             break;
@@ -111,11 +111,11 @@ static int green_on(struct bb_duty *duty, const char *branch, struct bb_run *gre
     return 0;
 }
 
-int bb_plan_last_green(struct bb_duty *duty, struct bb_run *green, struct bb_error *err)
+int bb_plan_last_green(struct bb_duty *duty, struct bb_ci_run *green, struct bb_error *err)
 {
     const char *branch = duty->plan.run.head_branch, *base = duty->plan.pull.base_branch;
     base = base ? base : bb_mirror_branch(duty->mirror);
-    *green = (struct bb_run){0};
+    *green = (struct bb_ci_run){0};
     /* A branch that moves the pin is compared with the branch that it left. */
     if (!duty->plan.moves_pin && !bb_text_equal(branch, base) && branch &&
         green_on(duty, branch, green, err) < 0)
@@ -125,17 +125,17 @@ int bb_plan_last_green(struct bb_duty *duty, struct bb_run *green, struct bb_err
 
 int bb_plan_next_green(struct bb_duty *duty, struct bb_error *err)
 {
-    const struct bb_run *failed = &duty->plan.run;
-    struct bb_run_query query = {.workflow = workflow_file(duty->arena, failed),
-                                 .status = "success",
-                                 .branch = failed->head_branch,
-                                 .created_from = failed->created};
-    struct bb_runs runs;
+    const struct bb_ci_run *failed = &duty->plan.run;
+    struct bb_ci_run_query query = {.workflow = workflow_file(duty->arena, failed),
+                                    .status = "success",
+                                    .branch = failed->head_branch,
+                                    .created_from = failed->created};
+    struct bb_ci_runs runs;
     if (bb_github_runs(duty->arena, duty->github, duty->repo, &query, &runs, err) < 0)
         return -1;
-    BB_EACH (const struct bb_run, run, &runs) {
+    BB_EACH (const struct bb_ci_run, run, &runs) {
         bool later = run->id == failed->id ? run->attempt > failed->attempt : run->id > failed->id;
-        if (later && bb_run_is_own(run) && bb_text_equal(run->conclusion, "success") &&
+        if (later && bb_ci_run_is_own(run) && bb_text_equal(run->conclusion, "success") &&
             bb_text_equal(run->head_branch, failed->head_branch))
             duty->plan.next_green = *run;
     }

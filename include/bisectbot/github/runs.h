@@ -3,7 +3,7 @@
 
 #include "bisectbot/github/client.h"
 
-struct bb_run {
+struct bb_ci_run {
     int64_t id; /* 0 where there is none */
     int64_t attempt;
     const char *path; /* of its workflow */
@@ -14,23 +14,23 @@ struct bb_run {
     bool from_fork;           /* also where the head repository is unknown */
 };
 
-struct bb_runs {
-    struct bb_run *items;
+struct bb_ci_runs {
+    struct bb_ci_run *items;
     size_t len, cap;
 };
 
-struct bb_run_job {
+struct bb_ci_run_job {
     int64_t id;
     const char *name, *conclusion;
 };
 
-struct bb_run_jobs {
-    struct bb_run_job *items;
+struct bb_ci_run_jobs {
+    struct bb_ci_run_job *items;
     size_t len, cap;
 };
 
 /* Only `workflow`, a file name, is required. */
-struct bb_run_query {
+struct bb_ci_run_query {
     const char *workflow;
     const char *status, *branch, *head_commit;
     int64_t created_from, created_until;
@@ -41,12 +41,14 @@ bool bb_conclusion_failed(const char *conclusion);
 
 /* Attempt 0 is the latest. The id is 0 if there is no such run. */
 int bb_github_run(struct bb_arena *arena, struct bb_github *github, const char *repo, int64_t id,
-                  int64_t attempt, struct bb_run *run, struct bb_error *err);
+                  int64_t attempt, struct bb_ci_run *run, struct bb_error *err);
 /* Newest first, at most 300. A workflow that the forge does not know has none. */
 int bb_github_runs(struct bb_arena *arena, struct bb_github *github, const char *repo,
-                   const struct bb_run_query *query, struct bb_runs *runs, struct bb_error *err);
+                   const struct bb_ci_run_query *query, struct bb_ci_runs *runs,
+                   struct bb_error *err);
 int bb_github_run_jobs(struct bb_arena *arena, struct bb_github *github, const char *repo,
-                       const struct bb_run *run, struct bb_run_jobs *jobs, struct bb_error *err);
+                       const struct bb_ci_run *run, struct bb_ci_run_jobs *jobs,
+                       struct bb_error *err);
 /* Saves a job's log as `path`. `*found` is false if it has expired. */
 int bb_github_job_log(struct bb_github *github, const char *repo, int64_t job, const char *path,
                       bool *found, struct bb_error *err);

@@ -21,7 +21,7 @@ struct bb_trigger {
     const char *repo;    /* NULL if the payload names none */
     /* The same for every delivery of one event. NULL for a dispatch, whose payload has no id. */
     const char *id;
-    struct bb_run run;
+    struct bb_ci_run run;
     /* A dispatch's inputs are put as a comment with no id, and perhaps no issue. */
     struct bb_comment comment;
     const char *branch; /* that a dispatch was made from */
@@ -33,11 +33,11 @@ int bb_trigger_parse(struct bb_arena *arena, const char *name, const char *paylo
                      struct bb_trigger *trigger, struct bb_error *err);
 
 /* Whether a run is of the repository's own code, and no stranger had a say in it. */
-bool bb_run_is_own(const struct bb_run *run);
+bool bb_ci_run_is_own(const struct bb_ci_run *run);
 
 /* The trigger for an event that was missed, and found through the API. */
 struct bb_trigger bb_trigger_of_run(struct bb_arena *arena, const char *repo,
-                                    const struct bb_run *run);
+                                    const struct bb_ci_run *run);
 struct bb_trigger bb_trigger_of_comment(struct bb_arena *arena, const char *repo,
                                         const struct bb_comment *comment);
 
