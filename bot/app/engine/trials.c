@@ -107,7 +107,7 @@ static int start_sibling_build(struct bb_job *job, const struct bb_sibling *sibl
         .version = sibling->release ? sibling->release->version : NULL,
         .upstream = sibling->source,
         .artifacts = *upstream,
-        .build = {sibling->config->package, sibling->config->build},
+        .build = {.sibling = sibling->config->package, .script = sibling->config->build},
     };
     struct bb_digest *digest = bb_digest_new();
     bb_digest_fields(digest, &BB_TEXTS(job->build_recipe, sibling->config->build));
