@@ -9,6 +9,8 @@
 #define STRAY_LEAD 3         /* so many more failures than passes are no strays */
 #define STEADY_RUNS_QUICK 16 /* failures in a row that show that it is no flake */
 #define STEADY_RUNS_SLOW 4
+#define SHOWINGS 2 /* failures of a commit before it is named */
+#define SHOWINGS_QUICK 4
 
 static bool repeat(const struct inquiry *inquiry, const struct candidate *candidate,
                    struct bb_probe *probe)
@@ -103,9 +105,9 @@ bool bb_check_reproduces(const struct inquiry *inquiry, size_t commit, struct bb
             present += known->present;
         }
     }
-    unsigned enough = 2;
-    for (size_t i = 0; i < inquiry->candidates.len; i++)
-        enough = inquiry->candidates.items[i]->strays ? 5 : enough;
+    unsigned enough = inquiry->quick && !inquiry->flaky ? SHOWINGS_QUICK : SHOWINGS;
+    if (inquiry->strays)
+        enough = STRAY_RUNS;
     return failing && present < enough && !inquiry->search->steady &&
            repeat(inquiry, failing, probe);
 }

@@ -91,8 +91,13 @@ static void set_aside_strays(struct inquiry *inquiry)
     if (!first || first->absent || first->present < STRAY_RUNS)
         return;
     for (size_t i = 0; i < inquiry->candidates.len; i++) {
+        const struct candidate *at = inquiry->candidates.items[i];
+        inquiry->strays |= at->present && at->absent >= BB_MAX(STRAY_RUNS - 2, 2 * at->present);
+    }
+    /* With that flake known, one pass shows that the steady failure is not live. */
+    for (size_t i = 0; inquiry->strays && i < inquiry->candidates.len; i++) {
         struct candidate *candidate = inquiry->candidates.items[i];
-        if (candidate->absent >= BB_MAX(STRAY_RUNS - 2, 2 * candidate->present)) {
+        if (candidate->absent) {
             candidate->strays = candidate->present;
             candidate->present = 0;
         }

@@ -14,7 +14,7 @@
 #include "lineage.h"
 
 /* Once the first failing candidate has failed this often without a pass, the failure is steady.
- * Those of a candidate that has passed nearly as often, and mostly passes, are then strays. */
+ * If another has passed nearly as often, and mostly passes, its failures are then strays. */
 #define STRAY_RUNS 10
 
 /* Everything seen on one code, made in one way. */
@@ -83,6 +83,7 @@ struct inquiry {
     const struct candidate *latest;
     size_t builds;
     bool flaky;
+    bool strays; /* the failure is steady, and has a flake that looks the same */
     const struct candidate *first_failing;
     double unknown_rate; /* on candidates that do give answers */
 

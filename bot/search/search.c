@@ -104,9 +104,12 @@ static struct step give_up(const struct inquiry *inquiry)
 {
     const struct candidate *failing = NULL;
     const struct candidate *pass = find_disagreement(inquiry, true, &failing);
-    if (pass && !failing->stale)
-        return conclude(BB_VERDICT_WHEEL_FAULT, failing->wheel, 1 - inquiry->luck[pass->absent]);
-    return conclude(BB_VERDICT_RANGE, BB_NO_COMMIT, 0);
+    struct bb_probe probe;
+    if (!pass || failing->stale)
+        return conclude(BB_VERDICT_RANGE, BB_NO_COMMIT, 0);
+    if (bb_check_reproduces(inquiry, pass->code, &probe))
+        return try_probe(probe, 1);
+    return conclude(BB_VERDICT_WHEEL_FAULT, failing->wheel, 1 - inquiry->luck[pass->absent]);
 }
 
 static struct step pursue(struct inquiry *inquiry)
@@ -136,10 +139,8 @@ static struct step confirm(struct inquiry *inquiry, const struct cause *leader)
     struct bb_probe probe;
     double confidence = leader->weight[VIEW_FLAT];
     const struct bb_search *search = inquiry->search;
-    if (leader->kind != CAUSE_WHEELS &&
-        bb_check_reproduces(
-            inquiry, search->find_fix ? search->commits[leader->commit].parents[0] : leader->commit,
-            &probe))
+    size_t failing = search->find_fix ? search->commits[leader->commit].parents[0] : leader->commit;
+    if (bb_check_reproduces(inquiry, failing, &probe))
         return try_probe(probe, 1);
     if (1 - confidence > inquiry->doubt) {
         struct choice choice = bb_worth_repeat(inquiry, VIEW_FLAT, inquiry->doubt / 16);

@@ -74,6 +74,32 @@ static bool print_hard_calibration(size_t rounds)
     return print_calibration("Flaky rows, asking for 0.99", &sum);
 }
 
+static void print_background(size_t rounds)
+{
+    static const double RATES[] = {0.02, 0.1, 0.3};
+    printf("\nA week with a steady break, and a flake that looks the same, %zu rounds a row\n"
+           "flake  right  range  no commit  wrong\n",
+           rounds);
+    for (size_t row = 0; row < BB_COUNT(RATES); row++) {
+        size_t right = 0, range = 0, wrong = 0;
+        for (size_t round = 1; round <= rounds; round++) {
+            struct bb_arena arena = {0};
+            struct sim_world world = sim_week(&arena, round);
+            size_t culprit = 1 + sim_below(&world, world.count - 1);
+            world.background = RATES[row];
+            sim_break(&world, culprit, SIM_NATIVE);
+            struct bb_decision decision = sim_run(&world).decision;
+            right += decision.verdict == BB_VERDICT_CULPRIT && decision.commit == culprit;
+            wrong += decision.verdict == BB_VERDICT_CULPRIT && decision.commit != culprit;
+            range += decision.verdict == BB_VERDICT_RANGE;
+            bb_arena_release(&arena);
+        }
+        printf("%4.0f%% %5.1f%% %5.1f%% %9.1f%% %5.1f%%\n", 100 * RATES[row],
+               100 * mean(right, rounds), 100 * mean(range, rounds),
+               100 * mean(rounds - right - range - wrong, rounds), 100 * mean(wrong, rounds));
+    }
+}
+
 static void print_slots(void)
 {
     printf("\n64 commits, each in turn the culprit; a build takes 1 h and a run 5 s\n"
@@ -109,6 +135,7 @@ int main(int argc, char **argv)
                        NULL, rounds / 5);
     met &= print_table("The same week; a build takes 90 min and a run 10 min", SCENARIO_WEEK,
                        &REAL_COSTS, rounds / 10);
+    print_background(rounds);
     print_slots();
     return !met;
 }

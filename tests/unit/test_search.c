@@ -158,6 +158,20 @@ static void test_a_rare_flake_beside_a_steady_break_blames_no_other(void **state
     assert_in_range(named, 48, 60);
 }
 
+static void test_a_common_flake_beside_a_steady_break_blames_no_commit_or_wheel(void **state)
+{
+    for (uint64_t seed = 1; seed <= 100; seed++) {
+        struct sim_world world = sim_week(arena_of(state), seed);
+        size_t culprit = 1 + sim_below(&world, world.count - 1);
+        world.background = 0.2;
+        sim_break(&world, culprit, SIM_NATIVE);
+        struct bb_decision decision = sim_run(&world).decision;
+        assert_int_not_equal(decision.verdict, BB_VERDICT_WHEEL_FAULT);
+        if (decision.verdict == BB_VERDICT_CULPRIT)
+            assert_int_equal(decision.commit, culprit);
+    }
+}
+
 static void test_the_good_end_is_built_only_when_it_matters(void **state)
 {
     struct sim_world world = sim_line(arena_of(state), 1, 64);
@@ -395,6 +409,7 @@ int main(void)
         fixture_test(test_other_ways_are_tried_after_an_unknown),
         fixture_test(test_a_failure_at_the_good_end_is_no_commits),
         fixture_test(test_a_rare_flake_beside_a_steady_break_blames_no_other),
+        fixture_test(test_a_common_flake_beside_a_steady_break_blames_no_commit_or_wheel),
         fixture_test(test_the_good_end_is_built_only_when_it_matters),
         fixture_test(test_builds_that_all_fail_blame_no_commit),
         fixture_test(test_a_reland_on_the_day_of_the_revert),
