@@ -114,24 +114,31 @@ static int fetch_baseline(struct bb_duty *duty, const struct bb_ci_run *green,
     return bb_logs_of_jobs(duty, &same, "green.log", &duty->plan.options.baseline, err);
 }
 
+/* Its code is run, so it counts only in the history of the commit that is being tested anyway. */
+static int set_last_green(struct bb_duty *duty, const char *ref, struct bb_error *err)
+{
+    struct bb_repo *repo = bb_mirror_repo(duty->mirror);
+    const char *commit = NULL;
+    bool is_ancestor = false;
+    if (bb_repo_resolve(duty->arena, repo, ref, &commit, err) < 0 ||
+        (commit && bb_repo_is_ancestor(repo, commit, duty->plan.head, &is_ancestor, err) < 0))
+        return -1;
+    duty->plan.options.last_green = is_ancestor ? commit : NULL;
+    return 0;
+}
+
 static int use_last_green(struct bb_duty *duty, const struct bb_ci_run_jobs *failed, bool pinned,
                           struct bb_error *err)
 {
     struct bb_roll_plan *plan = &duty->plan;
     struct bb_ci_run green;
-    const char *commit = NULL;
-    bool is_ancestor = false;
     if (bb_plan_last_green(duty, &green, err) < 0)
         return -1;
     if (!green.id)
         return 0;
     if (fetch_baseline(duty, &green, failed, err) < 0 ||
-        bb_repo_resolve(duty->arena, bb_mirror_repo(duty->mirror), green.head_commit, &commit,
-                        err) < 0 ||
-        (commit && bb_repo_is_ancestor(bb_mirror_repo(duty->mirror), commit, plan->head,
-                                       &is_ancestor, err) < 0))
+        set_last_green(duty, green.head_commit, err) < 0)
         return -1;
-    plan->options.last_green = is_ancestor ? commit : NULL;
     return !pinned && plan->options.baseline ? good_from_baseline(duty, &green, err) : 0;
 }
 
@@ -152,18 +159,12 @@ static int use_run(struct bb_duty *duty, bool pinned, struct bb_error *err)
     return use_last_green(duty, &failed, pinned, err);
 }
 
-/* Its code is run, so it must be in the history of the commit that is being tested anyway. */
 static int use_asked_last_green(struct bb_duty *duty, struct bb_error *err)
 {
     struct bb_roll_plan *plan = &duty->plan;
-    struct bb_repo *repo = bb_mirror_repo(duty->mirror);
-    const char *commit = NULL;
-    bool is_ancestor = false;
-    if (bb_repo_resolve(duty->arena, repo, plan->asked.last_green, &commit, err) < 0 ||
-        (commit && bb_repo_is_ancestor(repo, commit, plan->head, &is_ancestor, err) < 0))
+    if (set_last_green(duty, plan->asked.last_green, err) < 0)
         return -1;
-    plan->options.last_green = commit;
-    if (is_ancestor)
+    if (plan->options.last_green)
         return 0;
     bb_fail_usage(err, "%s is not in the history of %.7s", plan->asked.last_green, plan->head);
     return bb_error_hint(err, "give last-green= an earlier commit of %s", duty->repo);
