@@ -232,6 +232,23 @@ done:
     return status == 0 ? 0 : bb_error_wrap(err, "cannot read the log '%s'", path);
 }
 
+int bb_read_log_against(struct bb_arena *arena, const char *path, const char *baseline_path,
+                        const struct bb_log_patterns *patterns, struct bb_reading *reading,
+                        struct bb_reading *baseline_reading, struct bb_error *err)
+{
+    struct bb_reading baseline = {0};
+    if (bb_text_equal(path, "-") && bb_text_equal(baseline_path, "-"))
+        return bb_fail_usage(err, "the log and its baseline cannot both come from stdin");
+    if ((baseline_path && bb_read_log(arena, baseline_path, patterns, &baseline, err) < 0) ||
+        bb_read_log(arena, path, patterns, reading, err) < 0)
+        return -1;
+    if (baseline_path)
+        bb_reading_apply_baseline(arena, reading, &baseline);
+    if (baseline_reading)
+        *baseline_reading = baseline;
+    return 0;
+}
+
 static bool feed_chunk(void *context, const char *data, size_t len)
 {
     bb_reader_feed(context, data, len);
@@ -246,4 +263,20 @@ int bb_read_trial(struct bb_arena *arena, struct bb_reader *reader, const char *
     if (status == 0)
         bb_reading_add_result(arena, reading, result);
     return status;
+}
+
+int bb_read_trial_against(struct bb_arena *arena, struct bb_reader *reader, const char *path,
+                          const char *baseline_path, const struct bb_result *result,
+                          struct bb_reading *reading, struct bb_error *err)
+{
+    struct bb_reading baseline = {0};
+    const struct bb_result passed = {.ending = BB_ENDED_PASSED};
+    if ((baseline_path &&
+         bb_read_trial(arena, reader, baseline_path, &passed, &baseline, err) < 0) ||
+        bb_read_trial(arena, reader, path, result, reading, err) < 0)
+        return -1;
+    BB_EACH (struct bb_failure, failure, &reading->failures)
+        failure->in_baseline = bb_failures_find(&baseline.failures, failure) ||
+                               bb_failures_find(&baseline.swallowed, failure);
+    return 0;
 }

@@ -10,20 +10,15 @@ static int explain(struct bb_cli *cli, struct bb_explanation *explanation, struc
     const char *baseline = bb_cli_value(cli, "baseline");
     const struct bb_config *config = NULL;
     struct bb_reading before;
-    if (bb_text_equal(log, "-") && bb_text_equal(baseline, "-"))
-        return bb_fail_usage(err, "the log and its baseline cannot both come from stdin");
     if (bb_cli_config(cli, BB_CONFIG_OPTIONAL, &config, err) < 0)
         return -1;
     const struct bb_log_patterns *patterns = config ? &config->log.patterns : NULL;
-    if ((baseline && bb_read_log(cli->arena, baseline, patterns, &before, err) < 0) ||
-        bb_read_log(cli->arena, log, patterns, &explanation->reading, err) < 0)
+    if (bb_read_log_against(cli->arena, log, baseline, patterns, &explanation->reading, &before,
+                            err) < 0)
         return -1;
     if (!explanation->reading.lines)
         bb_warn(&cli->sink, "the log is empty: save the failed job's whole output, stderr too");
-    if (baseline) {
-        bb_reading_apply_baseline(cli->arena, &explanation->reading, &before);
-        explanation->drifted = bb_reading_drift(cli->arena, &before, &explanation->reading);
-    }
+    explanation->drifted = bb_reading_drift(cli->arena, &before, &explanation->reading);
     return 0;
 }
 

@@ -122,12 +122,12 @@ static void identify(struct bb_scan *scan, const struct stack *stack, struct bb_
     }
     bb_diagnose_signal(draft, stack->signal);
     BB_EACH (const struct bb_frame, frame, &draft->frames)
-        draft->place = draft->place ? draft->place : frame->function;
-    if (draft->place && !bb_text_starts(draft->message, "Fatal"))
-        draft->message = bb_text_format(bb_scan_arena(scan), "Crashed in %s", draft->place);
-    else if (draft->place)
+        draft->qualifier = draft->qualifier ? draft->qualifier : frame->function;
+    if (draft->qualifier && !bb_text_starts(draft->message, "Fatal"))
+        draft->message = bb_text_format(bb_scan_arena(scan), "Crashed in %s", draft->qualifier);
+    else if (draft->qualifier)
         draft->message =
-            bb_text_format(bb_scan_arena(scan), "%s in %s", draft->message, draft->place);
+            bb_text_format(bb_scan_arena(scan), "%s in %s", draft->message, draft->qualifier);
 }
 
 /* Returns the crash's last line. */

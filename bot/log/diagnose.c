@@ -1,6 +1,6 @@
 #include "diagnose.h"
 
-#include "signature.h"
+#include "fault.h"
 #include "symbols.h"
 
 #include <signal.h>
@@ -11,12 +11,6 @@ enum {
     EXIT_SIGNAL_BASE = 128,
 };
 
-static const char disk_note[] = "The machine ran out of disk space. No commit is to blame.";
-static const char memory_note[] =
-    "The process was killed or refused memory, which usually means that the machine ran out of "
-    "it.";
-static const char network_note[] = "A server could not be reached. Running the job again may do.";
-static const char machine_note[] = "The machine failed or was taken away while the job ran.";
 static const char sibling_note[] =
     "The package that defines this operator could not load its compiled extension, usually "
     "because its wheel was built for another version of the upstream. Install the two as a "
@@ -44,30 +38,6 @@ static const struct diagnosis {
     const char *note;
     const char *gist; /* where every such message is one failure */
 } diagnoses[] = {
-    {"No space left on device|Disk quota exceeded|not enough space on the disk|ENOSPC"
-     "|running out of disk space",
-     BB_KIND_INFRA, disk_note, "disk full"},
-    {"Killed signal terminated|compiler error: Killed|unable to execute command: Killed"
-     "|SIGKILL|Cannot allocate memory|can't allocate memory|virtual memory exhausted|OOMKilled"
-     "|oom[-_]kill|Out of memory: Kill|killed by signal: Killed|signal 9\\b|^MemoryError"
-     "|paging file is too small|out of heap space",
-     BB_KIND_INFRA, memory_note, "killed"},
-    {"Temporary failure (?:in name resolution|resolving)|Could not resolve host"
-     "|Name or service not known|Network is unreachable|No route to host|Connection timed out"
-     "|Read timed out|TLS handshake timeout|RPC failed|early EOF|remote end hung up"
-     "|IncompleteRead|Max retries exceeded with url|Failed to connect to \\S+ port|dns error"
-     "|toomanyrequests|(?:HTTP [Ee]rror|returned error:|HTTP status \\w+ error"
-     "|ERROR) \\(?(?:5\\d\\d|429)\\b|\\b5\\d\\d Server Error|429 Client Error"
-     "|error sending request for url|HTTP 000 CONNECTION FAILED"
-     "|^E: Failed to fetch .*(?: 5\\d\\d |Hash Sum|onnect)|Could not connect to|(?:urlopen"
-     "|Connection (?:broken|aborted)|curl:).*Connection reset|^curl: \\((?:18|35|56)\\)",
-     BB_KIND_INFRA, network_note, "network"},
-    {"runner has received a shutdown|lost communication with the server|stopped hearing from agent"
-     "|ChannelClosedException|Agent was removed|agent lost|uncorrectable ECC|fallen off the bus"
-     "|Input/output error|Stale file handle|Driver/library version mismatch|DUE TO (?:NODE|PREEMPT)"
-     "|Cannot connect to the Docker daemon|runner system failure"
-     "|No CUDA GPUs are available|busy or unavailable",
-     BB_KIND_INFRA, machine_note, "machine"},
     {"version [`'](?:GLIBC|GLIBCXX|CXXABI)_[\\d.]+' not found", BB_KIND_ABI, libc_note, NULL},
     {"size changed, may indicate binary incompatibility|compiled (?:against|using) (?:ABI|API"
      "|NumPy)|_ARRAY_API not found",
@@ -122,11 +92,8 @@ void bb_diagnose_signal(struct bb_draft *draft, int signal)
     for (size_t i = 0; i < BB_COUNT(signals); i++)
         if (signals[i].number == signal)
             draft->gist = signals[i].name;
-    if (signal == SIGKILL) {
-        draft->kind = BB_KIND_INFRA;
-        draft->gist = "killed";
-        draft->note = memory_note;
-    }
+    if (signal == SIGKILL)
+        bb_fault_describe(BB_FAULT_MEMORY, draft);
 }
 
 /* Which _GLIBCXX_USE_CXX11_ABI the side that needs the symbol was built with, or -1. A function
@@ -206,18 +173,25 @@ static bool diagnose_death(struct bb_scan *scan, struct bb_draft *draft)
     return signal != 0;
 }
 
+/* The lines after a message may be another program's, and a fault stops a bisection, so only the
+ * message counts. */
+static bool diagnose_fault(struct bb_scan *scan, struct bb_draft *draft)
+{
+    enum bb_machine_fault fault = bb_fault_in(&scan->patterns, draft->message);
+    if (fault)
+        bb_fault_describe(fault, draft);
+    return fault != BB_FAULT_NONE;
+}
+
 static bool diagnose_by_table(struct bb_scan *scan, struct bb_draft *draft, const char *text)
 {
     for (const struct diagnosis *row = diagnoses; row < diagnoses + BB_COUNT(diagnoses); row++) {
-        /* The lines after a message may be another program's, and a fault stops a bisection. */
-        const char *subject = row->kind == BB_KIND_INFRA ? draft->message : text;
-        if (!bb_patterns_find(&scan->patterns, row->pattern, subject, NULL))
+        if (!bb_patterns_find(&scan->patterns, row->pattern, text, NULL))
             continue;
         draft->kind = row->kind == BB_KIND_UNKNOWN ? draft->kind : row->kind;
         draft->note = row->note;
         draft->gist = row->gist ? row->gist : draft->gist;
         draft->per_test = row->kind == BB_KIND_TIMEOUT || (draft->per_test && !row->kind);
-        draft->place = row->kind == BB_KIND_INFRA ? NULL : draft->place;
         return true;
     }
     return false;
@@ -238,10 +212,11 @@ bool bb_diagnose(struct bb_scan *scan, struct bb_draft *draft)
         diagnose_link(scan, draft);
     } else if (diagnose_symbol(scan, draft, text)) {
         draft->per_test = false;
-        draft->place = NULL;
+        draft->qualifier = NULL;
         return true;
     }
-    return diagnose_death(scan, draft) || diagnose_by_table(scan, draft, text);
+    return diagnose_death(scan, draft) || diagnose_fault(scan, draft) ||
+           diagnose_by_table(scan, draft, text);
 }
 
 void bb_diagnose_exit(struct bb_draft *draft, size_t exit_code)

@@ -18,10 +18,10 @@ struct bb_frames {
 struct bb_draft {
     enum bb_failure_kind kind;
     enum bb_role role;
-    const char *message; /* one line */
-    const char *detail;  /* the lines that go on with it, or NULL */
-    const char *gist;    /* what identifies it, where that is not the message */
-    const char *place;   /* what else belongs in the signature, or NULL */
+    const char *message;   /* one line */
+    const char *detail;    /* the lines that go on with it, or NULL */
+    const char *gist;      /* what identifies it, where that is not the message */
+    const char *qualifier; /* what else belongs in the signature, or NULL */
     const char *note;
     const char *test;        /* the id of the test that it failed, or NULL */
     bool per_test;           /* the same message in another test is another failure */

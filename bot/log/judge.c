@@ -79,6 +79,12 @@ bool bb_failure_same(const struct bb_failure *a, const struct bb_failure *b)
            share_test(a, b);
 }
 
+bool bb_failure_same_break(const struct bb_failure *a, const struct bb_failure *b)
+{
+    bool same_test = share_test(a, b) || (!is_of_test(a) && !is_of_test(b));
+    return bb_failure_same(a, b) || (a->place && bb_text_equal(a->place, b->place) && same_test);
+}
+
 const struct bb_failure *bb_failures_find(const struct bb_failures *failures,
                                           const struct bb_failure *failure)
 {
@@ -104,6 +110,7 @@ static void add_ending(struct bb_arena *arena, struct bb_reading *reading,
     failure.summary = draft->message;
     failure.gist = draft->gist;
     failure.note = draft->note;
+    failure.unidentified = draft->kind == BB_KIND_CRASH;
     failure.signature = bb_signature_text(arena, bb_signature_key(arena, draft->gist, NULL, NULL));
     if (reading->failures.len == 1 && reading->failures.items[0].kind == BB_KIND_UNKNOWN)
         reading->failures.len = 0;
@@ -250,6 +257,21 @@ enum bb_outcome bb_reading_outcome(const struct bb_reading *reading, const struc
     if (seen_in && *seen_in != result->step)
         return *seen_in < result->step ? BB_OUTCOME_ABSENT : BB_OUTCOME_UNKNOWN;
     return got_past(reading, traced) ? BB_OUTCOME_ABSENT : BB_OUTCOME_UNKNOWN;
+}
+
+/* An error that the trial went past must match exactly: a helper that probes for optional modules
+ * raises harmless errors at the same place as harmful ones. */
+enum bb_outcome bb_reading_break_outcome(const struct bb_reading *reading,
+                                         const struct bb_result *result,
+                                         const struct bb_failure *traced,
+                                         const enum bb_step *seen_in)
+{
+    BB_EACH (const struct bb_failure, failure, &reading->failures) {
+        bool did_harm = result->ending != BB_ENDED_PASSED || is_of_test(failure);
+        if (did_harm && !bb_failure_same(failure, traced) && bb_failure_same_break(failure, traced))
+            return bb_reading_outcome(reading, result, failure, seen_in);
+    }
+    return bb_reading_outcome(reading, result, traced, seen_in);
 }
 
 const struct bb_failure *bb_reading_fault(const struct bb_reading *reading)

@@ -141,6 +141,7 @@ static struct bb_failure copy_failure(struct bb_arena *arena, const struct bb_fa
     copy.excerpt = bb_text_copy(arena, failure->excerpt);
     copy.signature = bb_text_copy(arena, failure->signature);
     copy.gist = bb_text_copy(arena, failure->gist);
+    copy.place = bb_text_copy(arena, failure->place);
     copy.note = bb_text_copy(arena, failure->note);
     copy.tests = bb_texts_copy(arena, &failure->tests);
     copy.clues = bb_texts_copy(arena, &failure->clues);

@@ -3,6 +3,7 @@
 #include "diagnose.h"
 #include "excerpt.h"
 #include "signature.h"
+#include "traceback.h"
 
 #include <string.h>
 
@@ -35,6 +36,40 @@ static void keep_frames(struct bb_arena *arena, const struct bb_frames *frames,
     }
 }
 
+/* Every failed comparison passes through the same line of numpy.testing or torch.testing, so the
+ * place is that of its caller. Without source text, only the line's number tells places apart. */
+static const char *place_of(struct bb_scan *scan, const struct bb_draft *draft)
+{
+    static const char literal[] =
+        "\\b[rbfRBF]{1,2}(?=[\"'])|\"(?:\\\\.|[^\"\\\\])*\"|'(?:\\\\.|[^'\\\\])*'"
+        "|-?\\b\\d[\\w.]*|\\s+#\\s.*|\\s";
+    struct bb_arena *arena = bb_scan_arena(scan);
+    const struct bb_frame *raiser = NULL;
+    if (draft->kind == BB_KIND_INFRA || draft->kind == BB_KIND_TIMEOUT)
+        return NULL;
+    BB_EACH (const struct bb_frame, frame, &draft->frames) {
+        if (bb_frame_is_harness(scan, frame))
+            continue;
+        bool compares =
+            bb_patterns_find(&scan->patterns, "[/\\\\]_?testing[/\\\\]", frame->path, NULL) &&
+            !(frame->function && bb_text_starts(frame->function, "test"));
+        if (!raiser || !compares)
+            raiser = frame;
+        if (!compares)
+            break;
+    }
+    if (!raiser || (!raiser->code && !raiser->line))
+        return NULL;
+    const char *file = raiser->path + strlen(raiser->path);
+    while (file > raiser->path && !strchr("/\\", file[-1]))
+        file--;
+    const char *text =
+        raiser->code
+            ? bb_regex_replace(arena, bb_patterns_get(&scan->patterns, literal), raiser->code, "")
+            : bb_text_format(arena, "%zu", raiser->line);
+    return bb_text_format(arena, "%s:%s:%s", file, raiser->function ? raiser->function : "", text);
+}
+
 /* Settles the draft's kind and gist, and returns its signature. */
 static uint64_t identify(struct bb_scan *scan, struct bb_draft *draft)
 {
@@ -44,7 +79,7 @@ static uint64_t identify(struct bb_scan *scan, struct bb_draft *draft)
     if (!draft->gist)
         draft->gist = bb_gist_of(arena, draft->message);
     bool by_test = draft->test && (draft->per_test || !*draft->gist);
-    return bb_signature_key(arena, draft->gist, draft->place,
+    return bb_signature_key(arena, draft->gist, draft->qualifier,
                             by_test ? bb_test_name(arena, draft->test) : NULL);
 }
 
@@ -58,6 +93,8 @@ static void fill(struct bb_scan *scan, const struct bb_draft *draft, uint64_t ke
         .excerpt = bb_excerpt_of(scan, draft, arena),
         .signature = bb_signature_text(arena, key),
         .gist = keep(arena, draft->gist, BB_LINE_MAX),
+        .unidentified = !*draft->gist,
+        .place = keep(arena, place_of(scan, draft), BB_LINE_MAX),
         .note = keep(arena, draft->note, BB_LINE_MAX),
         .clues = bb_clues_of(scan, draft, arena),
         .first_line = BB_MAX(here + (size_t)BB_MIN(draft->first, draft->last), 1),

@@ -111,6 +111,7 @@ static void enter_unexplained(struct bb_scan *scan, const struct bb_named_test *
             .excerpt = test->line_text,
             .signature = bb_signature_text(scratch, key),
             .gist = "",
+            .unidentified = true,
             .first_line = test->line,
             .last_line = test->line,
             .runs_before = test->runs_before,

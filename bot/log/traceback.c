@@ -230,7 +230,7 @@ void bb_exception_scope(struct bb_scan *scan, struct bb_draft *draft)
                                (bb_patterns_find(&scan->patterns, comparison, message, NULL) ||
                                 !bb_patterns_find(&scan->patterns, identifier, message, NULL)));
     if (bare && !draft->test && draft->frames.len)
-        draft->place = draft->frames.items[0].function;
+        draft->qualifier = draft->frames.items[0].function;
 }
 
 void bb_chain_describe(struct bb_scan *scan, const struct bb_chain *chain, struct bb_draft *draft)

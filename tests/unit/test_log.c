@@ -2,6 +2,7 @@
 #include "support.h"
 
 #include "bisectbot/base/buf.h"
+#include "bisectbot/log/fault.h"
 #include "bisectbot/log/judge.h"
 #include "log/signature.h"
 
@@ -219,6 +220,45 @@ static void a_fault_is_the_machines_and_not_the_codes(void **state)
     assert_null(bb_reading_fault(&retried));
 }
 
+#define RAISED(test, frames, error)                                                                \
+    "FAIL: " test " (__main__.T)\nTraceback (most recent call last):\n" frames error "\n\n" RAN
+#define FRAME(path, line, function, code)                                                          \
+    "  File \"" path "\", line " #line ", in " function "\n    " code "\n"
+#define COMPARES FRAME("/v/numpy/testing/utils.py", 8, "compare", "raise AssertionError(msg)")
+
+static void a_break_is_a_test_and_a_place(void **state)
+{
+    static const char first[] = RAISED(
+        "test_a", FRAME("/ci/t.py", 3, "test_a", "check(v, 6, 'x')") COMPARES, "AssertionError: 7");
+    static const struct {
+        const char *output;
+        enum bb_outcome outcome;
+    } trials[] = {
+        {RAISED("test_a", FRAME("t.py", 9, "test_a", "check(v, -1.5, f\"y\")"), "TypeError: no"),
+         BB_OUTCOME_PRESENT},
+        {RAISED("test_a", FRAME("t.py", 3, "test_a", "check(w, 6, 'x')") COMPARES,
+                "AssertionError: 8"),
+         BB_OUTCOME_UNKNOWN},
+        {RAISED("test_b", FRAME("t.py", 3, "test_b", "check(v, 6, 'x')"), "AssertionError: 8"),
+         BB_OUTCOME_ABSENT},
+    };
+    struct bb_reading log = read_chunks(*state, first, 4096);
+    for (size_t i = 0; i < BB_COUNT(trials); i++) {
+        struct bb_reading trial = read_trial(*state, trials[i].output, &failed);
+        assert_false(bb_failure_same(log.failures.items, trial.failures.items));
+        assert_int_equal(bb_reading_break_outcome(&trial, &failed, log.failures.items, NULL),
+                         trials[i].outcome);
+    }
+}
+
+static void a_downloaders_output_shows_its_fault(void **state)
+{
+    (void)state;
+    assert_int_equal(bb_log_machine_fault("a\nfatal: No space left on device\n"), BB_FAULT_DISK);
+    assert_int_equal(bb_log_machine_fault("a\nConnection refused\n"), BB_FAULT_NETWORK);
+    assert_int_equal(bb_log_machine_fault("Could not fetch URL a: 404 Not Found"), BB_FAULT_NONE);
+}
+
 static const char *shadow_in(struct fixture *fixture, const char *folder)
 {
     const char *log =
@@ -245,6 +285,8 @@ int main(void)
         fixture_test(a_trial_is_judged_by_how_far_it_got),
         fixture_test(a_failed_step_always_has_a_failure),
         fixture_test(a_fault_is_the_machines_and_not_the_codes),
+        fixture_test(a_break_is_a_test_and_a_place),
+        fixture_test(a_downloaders_output_shows_its_fault),
         fixture_test(a_copy_elsewhere_shadows_the_installed_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

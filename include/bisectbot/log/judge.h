@@ -7,6 +7,9 @@
 /* Whether two readings' failures are the same one. Use this and not the signatures: it also
  * knows a test's crash whose frames moved, and a test's error that one log cuts short. */
 bool bb_failure_same(const struct bb_failure *a, const struct bb_failure *b);
+/* Whether they are one break: the same failure, or failures of one test (or both of none) that are
+ * raised at the same place, whatever their values, wording or exception type. */
+bool bb_failure_same_break(const struct bb_failure *a, const struct bb_failure *b);
 /* The first that is the same as `failure`, or NULL. */
 const struct bb_failure *bb_failures_find(const struct bb_failures *failures,
                                           const struct bb_failure *failure);
@@ -20,6 +23,11 @@ void bb_reading_add_result(struct bb_arena *arena, struct bb_reading *reading,
  * in which another trial ended with this failure, or NULL. */
 enum bb_outcome bb_reading_outcome(const struct bb_reading *reading, const struct bb_result *result,
                                    const struct bb_failure *traced, const enum bb_step *seen_in);
+/* The same, but any failure of the traced one's break counts as present. */
+enum bb_outcome bb_reading_break_outcome(const struct bb_reading *reading,
+                                         const struct bb_result *result,
+                                         const struct bb_failure *traced,
+                                         const enum bb_step *seen_in);
 
 /* The first fault of the machine or the network (a full disk, an out-of-memory kill, a lost
  * connection), or NULL. */

@@ -32,6 +32,10 @@ struct bb_failure {
     size_t runs_before; /* how many test runs had ended before it, in its log */
     size_t sole_among;  /* how many tests its run executed, if no other of them failed; else 0 */
     bool in_baseline;   /* the last passing log holds it too */
+    bool unidentified;  /* only a tally, a wrapper's complaint or an exit code is known */
+    /* The file, function and source text that raised it, without literals; only to be compared.
+     * NULL where the log gives no place. */
+    const char *place;
     /* Where it happened, innermost first. */
     BB_VEC(struct bb_frame) frames;
 };
