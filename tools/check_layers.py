@@ -8,8 +8,9 @@ from pathlib import Path
 
 # A folder uses only those before it.
 LAYERS = [
-    *("base", "model", "os", "log", "search", "report", "config", "net", "git", "wheel"),
-    *("store", "worker", "runner", "github", "app", "server", "cli"),
+    *("base", "model", "os", "log", "suspects", "search", "diagnose", "report", "config", "net"),
+    *("git", "wheel", "pin", "store", "github", "protocol", "worker", "runner", "trial", "app"),
+    *("triggers", "server", "cli"),
 ]
 LIBRARIES = re.compile(
     r"git2|curl/|jansson|libssh2|sqlite3|yaml|zip|zlib|libxml|pcre2|openssl|microh"

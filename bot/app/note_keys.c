@@ -1,4 +1,4 @@
-#include "note_keys.h"
+#include "bisectbot/app/note_keys.h"
 
 #include "bisectbot/base/digest.h"
 #include "bisectbot/github/thread.h"

@@ -1,6 +1,6 @@
 #include "bisectbot/app/publish.h"
 
-#include "note_keys.h"
+#include "bisectbot/app/note_keys.h"
 
 #include "bisectbot/base/regex.h"
 #include "bisectbot/github/thread.h"

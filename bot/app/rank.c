@@ -3,7 +3,7 @@
 #include "bisectbot/base/glob.h"
 #include "bisectbot/git/functions.h"
 #include "bisectbot/git/patches.h"
-#include "bisectbot/search/suspects.h"
+#include "bisectbot/suspects/suspects.h"
 
 #include <string.h>
 

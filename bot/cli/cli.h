@@ -2,7 +2,7 @@
  * commands.c. Parsing, help, the man page and completion all come from those tables. */
 #pragma once
 
-#include "bisectbot/app/context.h"
+#include "bisectbot/config/context.h"
 #include "bisectbot/model/report.h"
 
 enum bb_exit_code {

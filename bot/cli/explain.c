@@ -1,8 +1,8 @@
 #include "cli.h"
 
-#include "bisectbot/app/read_log.h"
 #include "bisectbot/log/judge.h"
 #include "bisectbot/report/explain.h"
+#include "bisectbot/trial/read_log.h"
 
 static int explain(struct bb_cli *cli, struct bb_explanation *explanation, struct bb_error *err)
 {

@@ -2,12 +2,12 @@
 #include "cli.h"
 
 #include "bisectbot/app/publish.h"
-#include "bisectbot/app/triggers.h"
 #include "bisectbot/base/buf.h"
 #include "bisectbot/base/regex.h"
 #include "bisectbot/base/units.h"
 #include "bisectbot/git/repo.h"
 #include "bisectbot/report/escape.h"
+#include "bisectbot/triggers/triggers.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

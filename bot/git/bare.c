@@ -1,4 +1,4 @@
-#include "bare.h"
+#include "bisectbot/git/bare.h"
 
 #include "bisectbot/base/digest.h"
 #include "bisectbot/git/program.h"

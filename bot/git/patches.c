@@ -1,6 +1,6 @@
 #include "bisectbot/git/patches.h"
 
-#include "bare.h"
+#include "bisectbot/git/bare.h"
 #include "patch_reader.h"
 #include "program.h"
 

@@ -2,8 +2,8 @@
  * a fetch and works for a partial clone too. */
 #pragma once
 
-#include "bare.h"
 #include "bisectbot/base/map.h"
+#include "bisectbot/git/bare.h"
 #include "bisectbot/git/mirror.h"
 
 struct bb_remote_ref {

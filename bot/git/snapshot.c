@@ -1,6 +1,6 @@
 #include "bisectbot/git/snapshot.h"
 
-#include "bare.h"
+#include "bisectbot/git/bare.h"
 #include "packs.h"
 #include "range.h"
 #include "scan.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bisectbot/os/process.h"
-#include "bisectbot/worker/message.h"
+#include "bisectbot/protocol/message.h"
 
 struct bb_link_handlers {
     /* -1 makes the link lost, with that error. */

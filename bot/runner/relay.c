@@ -2,7 +2,7 @@
 
 #include "bisectbot/git/program.h"
 #include "bisectbot/os/file.h"
-#include "bisectbot/worker/transfer.h"
+#include "bisectbot/protocol/transfer.h"
 
 #include <limits.h>
 #include <signal.h>

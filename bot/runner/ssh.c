@@ -4,7 +4,7 @@
 #include "ssh_login.h"
 
 #include "bisectbot/os/file.h"
-#include "bisectbot/worker/message.h"
+#include "bisectbot/protocol/message.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,6 +1,7 @@
 #include "memo.h"
 
-#include "json.h"
+#include "bisectbot/base/json.h"
+#include <jansson.h>
 
 #include "bisectbot/base/digest.h"
 #include "bisectbot/net/url.h"
@@ -43,17 +44,17 @@ static bool load(struct bb_arena *arena, const char *path, struct bb_memo *memo)
     json_t *root = json_loadb(text.data, text.len, 0, NULL);
     struct bb_memo loaded = {
         .path = path,
-        .name = bb_member_text(arena, root, "name"),
-        .url = bb_member_text(arena, root, "url"),
-        .listed_by = bb_member_text(arena, root, "listed_by"),
-        .stamp = bb_member_text(arena, root, "stamp"),
-        .blob = bb_member_text(arena, root, "blob"),
+        .name = bb_field_text(arena, root, "name"),
+        .url = bb_field_text(arena, root, "url"),
+        .listed_by = bb_field_text(arena, root, "listed_by"),
+        .stamp = bb_field_text(arena, root, "stamp"),
+        .blob = bb_field_text(arena, root, "blob"),
         .size_bytes = json_integer_value(json_object_get(root, "size")),
-        .info.package = bb_member_text(arena, root, "package"),
-        .info.version = bb_member_text(arena, root, "version"),
-        .info.commit = bb_member_text(arena, root, "commit"),
-        .info.imports = bb_member_texts(arena, root, "imports"),
-        .info.requires = bb_member_texts(arena, root, "requires"),
+        .info.package = bb_field_text(arena, root, "package"),
+        .info.version = bb_field_text(arena, root, "version"),
+        .info.commit = bb_field_text(arena, root, "commit"),
+        .info.imports = bb_field_texts(arena, root, "imports"),
+        .info.requires = bb_field_texts(arena, root, "requires"),
     };
     bool whole = json_integer_value(json_object_get(root, "format")) == MEMO_FORMAT &&
                  loaded.name && loaded.url && loaded.info.package && loaded.info.version &&

@@ -1,6 +1,7 @@
 #include "page.h"
 
-#include "json.h"
+#include "bisectbot/base/json.h"
+#include <jansson.h>
 
 #include "bisectbot/net/url.h"
 
@@ -127,12 +128,12 @@ static void add_file(struct page *page, const json_t *file)
     if (!metadata)
         metadata = json_object_get(file, "dist-info-metadata");
     struct bb_link link = {
-        .name = bb_member_text(arena, file, "filename"),
-        .href = bb_member_text(arena, file, "url"),
+        .name = bb_field_text(arena, file, "filename"),
+        .href = bb_field_text(arena, file, "url"),
         .sha256 =
-            checked_digest(arena, bb_member_text(arena, json_object_get(file, "hashes"), "sha256")),
-        .metadata_sha256 = checked_digest(arena, bb_member_text(arena, metadata, "sha256")),
-        .requires_python = bb_member_text(arena, file, "requires-python"),
+            checked_digest(arena, bb_field_text(arena, json_object_get(file, "hashes"), "sha256")),
+        .metadata_sha256 = checked_digest(arena, bb_field_text(arena, metadata, "sha256")),
+        .requires_python = bb_field_text(arena, file, "requires-python"),
         .yanked = json_is_true(yanked) || json_is_string(yanked),
         .has_metadata = json_is_true(metadata) || json_is_object(metadata),
     };

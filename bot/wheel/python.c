@@ -1,6 +1,7 @@
 #include "bisectbot/wheel/python.h"
 
-#include "json.h"
+#include "bisectbot/base/json.h"
+#include <jansson.h>
 
 #include "bisectbot/base/digest.h"
 #include "bisectbot/base/embedded.h"
@@ -23,15 +24,15 @@ static const char *last_line(struct bb_arena *arena, const char *text)
 static bool read_description(struct bb_arena *arena, const char *text, struct bb_python *python)
 {
     json_t *root = json_loads(text, 0, NULL);
-    struct bb_texts build = bb_member_texts(arena, root, "build");
+    struct bb_texts build = bb_field_texts(arena, root, "build");
     struct bb_digest *digest = bb_digest_new();
     bb_digest_fields(digest, &build);
     *python = (struct bb_python){
-        .executable = bb_member_text(arena, root, "executable"),
-        .version = bb_member_text(arena, root, "version"),
+        .executable = bb_field_text(arena, root, "executable"),
+        .version = bb_field_text(arena, root, "version"),
         .identity = bb_digest_finish(digest, arena),
-        .tags = bb_member_texts(arena, root, "tags"),
-        .markers = bb_member_texts(arena, root, "markers"),
+        .tags = bb_field_texts(arena, root, "tags"),
+        .markers = bb_field_texts(arena, root, "markers"),
     };
     json_decref(root);
     return python->executable && python->version && python->tags.len;
@@ -83,9 +84,9 @@ struct bb_pip bb_python_ask_pip(struct bb_arena *arena, struct bb_loop *loop,
         return (struct bb_pip){0};
     json_t *root = json_loads(last_line(arena, capture.out), 0, NULL);
     struct bb_pip pip = {
-        .indexes = bb_member_texts(arena, root, "indexes"),
-        .find_links = bb_member_texts(arena, root, "find_links"),
-        .certificates = bb_member_text(arena, root, "certificates"),
+        .indexes = bb_field_texts(arena, root, "indexes"),
+        .find_links = bb_field_texts(arena, root, "find_links"),
+        .certificates = bb_field_text(arena, root, "certificates"),
     };
     json_decref(root);
     return pip;

@@ -10,7 +10,7 @@
 
 #include "bisectbot/base/digest.h"
 #include "bisectbot/os/file.h"
-#include "bisectbot/worker/channel.h"
+#include "bisectbot/protocol/channel.h"
 
 struct bb_interpreter {
     const char *executable, *version, *prefix, *base_prefix;

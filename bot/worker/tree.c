@@ -2,7 +2,7 @@
 
 #include "bisectbot/base/embedded.h"
 #include "bisectbot/git/program.h"
-#include "bisectbot/worker/transfer.h"
+#include "bisectbot/protocol/transfer.h"
 
 #include <string.h>
 

@@ -6,7 +6,7 @@
 
 #include "bisectbot/git/program.h"
 #include "bisectbot/os/file.h"
-#include "bisectbot/worker/transfer.h"
+#include "bisectbot/protocol/transfer.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 /* The reader of git's patches, and the scorer behind it. Where the chunks end must not matter. */
 #include "../../bot/git/patch_reader.h"
-#include "bisectbot/search/suspects.h"
+#include "bisectbot/suspects/suspects.h"
 
 #include <assert.h>
 #include <string.h>

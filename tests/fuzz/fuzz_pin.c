@@ -1,5 +1,5 @@
 /* Reads any bytes as a pin file. Rewriting them to no target must change nothing. */
-#include "bisectbot/git/pin.h"
+#include "bisectbot/pin/file.h"
 
 #include <stdlib.h>
 #include <string.h>

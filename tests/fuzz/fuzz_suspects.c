@@ -1,6 +1,6 @@
 /* The scorer's reading of clues, frames and source. The input's lines are a clue, a frame's path,
  * function and code, and a test's id; the rest is a function, which a commit then removes. */
-#include "bisectbot/search/suspects.h"
+#include "bisectbot/suspects/suspects.h"
 
 #include <assert.h>
 

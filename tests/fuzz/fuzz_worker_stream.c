@@ -1,4 +1,4 @@
-#include "bisectbot/worker/message.h"
+#include "bisectbot/protocol/message.h"
 
 #include <assert.h>
 #include <string.h>

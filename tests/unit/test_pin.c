@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "bisectbot/git/pin.h"
+#include "bisectbot/pin/file.h"
 
 #include <string.h>
 

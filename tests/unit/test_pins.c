@@ -1,7 +1,7 @@
 #include "support.h"
 
-#include "bisectbot/app/pins.h"
 #include "bisectbot/git/repo.h"
+#include "bisectbot/pin/pins.h"
 
 #define ONE "1111111111111111111111111111111111111aaa"
 #define TWO "2222222222222222222222222222222222222bbb"

@@ -3,7 +3,7 @@
 
 #include "runner/known_hosts.h"
 
-#include "bisectbot/worker/message.h"
+#include "bisectbot/protocol/message.h"
 
 #include <string.h>
 

@@ -2,10 +2,10 @@
 #include "bisection.h"
 
 #include "bisectbot/app/gc.h"
-#include "bisectbot/app/read_log.h"
 #include "bisectbot/base/digest.h"
 #include "bisectbot/log/judge.h"
 #include "bisectbot/report/report.h"
+#include "bisectbot/trial/read_log.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -3,7 +3,7 @@
  * them all again. */
 #pragma once
 
-#include "../engine/trials.h"
+#include "bisectbot/trial/trials.h"
 #include "range.h"
 
 #include "bisectbot/app/bisect.h"

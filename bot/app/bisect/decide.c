@@ -1,7 +1,7 @@
 /* Puts an inquiry to the search: its trials as observations, the costs, and the priors. */
 #include "bisection.h"
 
-#include "../engine/runs.h"
+#include "bisectbot/trial/runs.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* What the trials say about one failure. */
 #include "bisection.h"
 
-#include "../engine/lineup.h"
+#include "bisectbot/trial/lineup.h"
 
 #include "bisectbot/log/judge.h"
 

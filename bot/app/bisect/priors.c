@@ -1,7 +1,7 @@
 /* What is known of a range before any trial: cached builds, skipped commits and suspects. */
 #include "bisection.h"
 
-#include "../engine/runs.h"
+#include "bisectbot/trial/runs.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The commits that a search runs over, and how to try each of them. */
 #pragma once
 
-#include "../engine/job.h"
+#include "bisectbot/trial/job.h"
 
 #include "bisectbot/git/graph.h"
 #include "bisectbot/model/candidate.h"

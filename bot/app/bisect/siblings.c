@@ -2,7 +2,7 @@
  * longer loads, the one after. */
 #include "bisection.h"
 
-#include "../engine/lineup.h"
+#include "bisectbot/trial/lineup.h"
 
 #include "bisectbot/log/judge.h"
 

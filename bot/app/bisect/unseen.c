@@ -1,7 +1,7 @@
 /* The control experiments for a failure that the log shows and the bad end does not. */
 #include "bisection.h"
 
-#include "../engine/lineup.h"
+#include "bisectbot/trial/lineup.h"
 
 #include "bisectbot/log/judge.h"
 #include "bisectbot/wheel/version.h"

@@ -2,7 +2,7 @@
  * the commit, and not in the version, the siblings or the day on which they ran. */
 #include "bisection.h"
 
-#include "../engine/lineup.h"
+#include "bisectbot/trial/lineup.h"
 
 /* A finished trial of the commit's code with this outcome, or NULL. One that rests on no published
  * wheel comes first. */

@@ -1,7 +1,7 @@
 /* Who last changed the downstream's lines that a failure went through. */
 #pragma once
 
-#include "bisectbot/app/context.h"
+#include "bisectbot/config/context.h"
 
 struct bb_blame {
     const char *commit; /* NULL if no frame is in a line that a known commit changed */

@@ -1,7 +1,7 @@
 #include "citations.h"
 
-#include "../checkout.h"
 #include "bisectbot/base/regex.h"
+#include "bisectbot/git/checkout.h"
 #include "bisectbot/git/message.h"
 #include "bisectbot/os/file.h"
 

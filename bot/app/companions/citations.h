@@ -1,8 +1,8 @@
 /* What the downstream's commit messages say about upstream changes. */
 #pragma once
 
-#include "bisectbot/app/context.h"
 #include "bisectbot/base/map.h"
+#include "bisectbot/config/context.h"
 #include "bisectbot/model/report.h"
 
 /* Weakest first. */

@@ -1,12 +1,12 @@
 /* Weighs the ties between upstream changes and the downstream's. */
 #include "bisectbot/app/companions.h"
 
-#include "../checkout.h"
+#include "bisectbot/git/checkout.h"
 #include "bisectbot/git/history.h"
 #include "bisectbot/git/program.h"
-#include "bisectbot/git/pull_pins.h"
 #include "bisectbot/github/issues.h"
 #include "bisectbot/github/pulls.h"
+#include "bisectbot/pin/pull_pins.h"
 #include "blame.h"
 #include "citations.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bisectbot/app/doctor.h"
-#include "bisectbot/app/pins.h"
+#include "bisectbot/pin/pins.h"
 
 struct bb_exam {
     struct bb_arena *arena;

@@ -1,7 +1,7 @@
 /* What the token may do in the downstream's repository. Nothing is written there. */
 #include "exam.h"
 
-#include "../checkout.h"
+#include "bisectbot/git/checkout.h"
 
 #include "bisectbot/github/repos.h"
 

@@ -1,7 +1,7 @@
 /* The interpreter, and whether the index has what a search would ask of it. */
 #include "exam.h"
 
-#include "../indexes.h"
+#include "bisectbot/trial/indexes.h"
 
 #include "bisectbot/net/url.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bisectbot/app/init.h"
-#include "bisectbot/git/pin.h"
+#include "bisectbot/pin/file.h"
 
 /* Lists are words with a space between them. */
 struct bb_known_upstream {

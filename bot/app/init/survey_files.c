@@ -1,7 +1,7 @@
 #include "survey_files.h"
 
-#include "../checkout.h"
 #include "bisectbot/base/regex.h"
+#include "bisectbot/git/checkout.h"
 
 #include <string.h>
 

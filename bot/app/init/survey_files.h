@@ -1,7 +1,7 @@
 /* The files of a checkout that may say something about its upstream. */
 #pragma once
 
-#include "bisectbot/app/context.h"
+#include "bisectbot/config/context.h"
 #include "bisectbot/os/file.h"
 
 struct bb_survey_file {

@@ -1,7 +1,7 @@
 /* The roll's pull request: one branch of the bot's own, replaced each time. */
 #include "write.h"
 
-#include "../checkout.h"
+#include "bisectbot/git/checkout.h"
 #include "bisectbot/github/pulls.h"
 #include "bisectbot/github/repos.h"
 #include "bisectbot/os/blobs.h"

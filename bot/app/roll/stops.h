@@ -1,8 +1,8 @@
 /* Where a pin stands, and where it could go. */
 #pragma once
 
-#include "../engine/job.h"
 #include "bisectbot/model/candidate.h"
+#include "bisectbot/trial/job.h"
 
 struct bb_stop {
     struct bb_candidate candidate; /* its commit is NULL if this is no place to go */

@@ -1,6 +1,6 @@
 #include "write.h"
 
-#include "../checkout.h"
+#include "bisectbot/git/checkout.h"
 
 #include <string.h>
 

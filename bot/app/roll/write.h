@@ -1,9 +1,9 @@
 /* Puts a roll that passed into the checkout, and on a pull request. */
 #pragma once
 
-#include "../engine/job.h"
 #include "bisectbot/app/roll.h"
 #include "bisectbot/github/client.h"
+#include "bisectbot/trial/job.h"
 
 struct bb_roll_change {
     struct bb_pin_edits edits;

@@ -1,7 +1,7 @@
 /* The main use case: find out why a roll fails. */
 #pragma once
 
-#include "bisectbot/app/context.h"
+#include "bisectbot/config/context.h"
 #include "bisectbot/model/report.h"
 
 /* Zeroed options ask for every default. */

@@ -2,7 +2,7 @@
  * there are none. A remote or an API that cannot be reached is a warning, not an error. */
 #pragma once
 
-#include "bisectbot/app/context.h"
+#include "bisectbot/config/context.h"
 #include "bisectbot/model/report.h"
 
 struct bb_companion_finder;

@@ -1,7 +1,7 @@
 /* Generates a small failed roll and bisects it, offline. */
 #pragma once
 
-#include "bisectbot/app/context.h"
+#include "bisectbot/config/context.h"
 #include "bisectbot/model/report.h"
 
 /* Works in `dir`, which is empty and absolute. Only the context's loop, sink and program are used.

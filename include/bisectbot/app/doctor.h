@@ -1,7 +1,7 @@
 /* Checks everything that a configuration names, without building or testing anything. */
 #pragma once
 
-#include "bisectbot/app/context.h"
+#include "bisectbot/config/context.h"
 #include "bisectbot/report/checkup.h"
 
 struct bb_doctor_options {

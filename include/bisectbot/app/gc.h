@@ -1,7 +1,7 @@
 /* Trims the state folder. It is safe while jobs run, and never touches mirrors or jobs' records. */
 #pragma once
 
-#include "bisectbot/app/context.h"
+#include "bisectbot/config/context.h"
 
 struct bb_gc_options {
     int64_t max_bytes; /* of wheels, builds and steps' output */

@@ -1,7 +1,7 @@
 /* Writes a first configuration and workflow from what a checkout shows. It uses no network. */
 #pragma once
 
-#include "bisectbot/app/context.h"
+#include "bisectbot/config/context.h"
 
 struct bb_init_options {
     const char *upstream, *package; /* either may be NULL, to be found */

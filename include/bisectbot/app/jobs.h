@@ -1,7 +1,7 @@
 /* Looks up past jobs. One that was killed while it ran is given as stopped. */
 #pragma once
 
-#include "bisectbot/app/context.h"
+#include "bisectbot/config/context.h"
 #include "bisectbot/report/jobs.h"
 
 /* The latest `limit`, latest first. */

@@ -1,7 +1,7 @@
 /* Posts a report as one comment on an issue or a pull request. */
 #pragma once
 
-#include "bisectbot/app/context.h"
+#include "bisectbot/config/context.h"
 #include "bisectbot/github/client.h"
 #include "bisectbot/model/report.h"
 

@@ -1,7 +1,7 @@
 /* Moves the pin to the newest upstream that passes, and says what blocks the rest. */
 #pragma once
 
-#include "bisectbot/app/context.h"
+#include "bisectbot/config/context.h"
 #include "bisectbot/model/roll.h"
 
 struct bb_roll_options {

@@ -1,7 +1,7 @@
 /* Tells the story of one upstream change. */
 #pragma once
 
-#include "bisectbot/app/context.h"
+#include "bisectbot/config/context.h"
 #include "bisectbot/model/trace.h"
 
 /* `what` is a pull request (123, #123, OWNER/NAME#123 or its address), or any name of a commit. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "bisectbot/os/loop.h"
-#include "bisectbot/worker/message.h"
+#include "bisectbot/protocol/message.h"
 
 /* All of it is borrowed for the pool's life, and its paths are absolute. */
 struct bb_pool_options {

@@ -2,7 +2,7 @@
  * deliver` for each delivery, and `bisectbot catch-up` for what no delivery told it. */
 #pragma once
 
-#include "bisectbot/app/triggers.h"
+#include "bisectbot/triggers/triggers.h"
 
 struct bb_server_options {
     const char *listen; /* HOST:PORT, [IPv6]:PORT or PORT */

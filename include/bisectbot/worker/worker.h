@@ -1,7 +1,7 @@
 /* The worker: it holds one slot's work trees and environments, and runs steps in them. */
 #pragma once
 
-#include "bisectbot/worker/channel.h"
+#include "bisectbot/protocol/channel.h"
 
 /* Answers requests until the channel ends, which is an error of the kind BB_ERROR_CANCELLED. Any
  * other error means that this runner cannot work. It adopts and ends whatever its steps leave

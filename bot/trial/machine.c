@@ -1,0 +1,62 @@
+#include "machine.h"
+
+#include "bisectbot/base/digest.h"
+
+#include <stdlib.h>
+
+int bb_machine_inspect_python(struct bb_job *job, struct bb_error *err)
+{
+    return bb_python_inspect(job->arena, job->context->loop, job->config->test.python,
+                             job->context->dir, &job->python, err);
+}
+
+/* What builds and tests have in common. */
+static struct bb_digest *start_recipe(const struct bb_job *job, enum bb_request_kind kind)
+{
+    struct bb_digest *digest = bb_digest_new();
+    bb_digest_field(digest, job->python.identity);
+    bb_digest_field(digest, job->config->wheels.package);
+    bb_digest_field(digest, bb_pool_identity(job->arena, job->pool, kind));
+    bb_digest_fields(digest, &job->config->steps.env);
+    BB_EACH (const char *, name, &job->config->steps.pass_env) {
+        bb_digest_field(digest, *name);
+        bb_digest_field(digest, getenv(*name));
+    }
+    return digest;
+}
+
+static void make_recipes(struct bb_job *job)
+{
+    const struct bb_config *config = job->config;
+    struct bb_digest *build = start_recipe(job, BB_REQUEST_BUILD);
+    bb_digest_field(build, config->build.run);
+    bb_digest_fields(build, &config->build.keep);
+    job->build_recipe = bb_digest_finish(build, job->arena);
+
+    struct bb_digest *test = start_recipe(job, BB_REQUEST_TEST);
+    bb_digest_fields(test, &BB_TEXTS(config->test.prepare, config->test.setup, config->test.run,
+                                     config->roll.update, config->test.path, config->pin.pattern,
+                                     config->test.source ? job->build_recipe : NULL));
+    bb_digest_fields(test, &config->test.requirements);
+    bb_digest_fields(test, &config->test.keep);
+    bb_digest_fields(test, &config->pin.files);
+    bb_digest_field(test, bb_text_format(job->arena, "%lld %lld",
+                                         (long long)config->test.setup_timeout_ms,
+                                         (long long)config->test.timeout_ms));
+    job->test_recipe = bb_digest_finish(test, job->arena);
+}
+
+int bb_machine_open_pool(struct bb_job *job, size_t jobs, struct bb_error *err)
+{
+    const struct bb_context *context = job->context;
+    (void)err;
+    job->pool = bb_pool_new(&(struct bb_pool_options){.loop = context->loop,
+                                                      .sink = *job->sink,
+                                                      .config = job->config,
+                                                      .state_dir = context->state_dir,
+                                                      .program = context->program,
+                                                      .dir = context->dir,
+                                                      .jobs = jobs});
+    make_recipes(job);
+    return 0;
+}

@@ -1,0 +1,9 @@
+/* Where a job's steps run: the interpreter, the runners, and their part of every key. */
+#pragma once
+
+#include "bisectbot/trial/job.h"
+
+/* Fills in `job->python`. */
+int bb_machine_inspect_python(struct bb_job *job, struct bb_error *err);
+/* Fills in `job->pool` and the two recipes. `jobs` is the most trials at once, or 0. */
+int bb_machine_open_pool(struct bb_job *job, size_t jobs, struct bb_error *err);
