@@ -46,6 +46,10 @@ static int read_upstream(struct bb_arena *arena, const struct bb_context *contex
                          struct bb_trace *trace, struct bb_error *err)
 {
     const struct bb_config *config = context->config;
+    if (!config->upstream.repo) {
+        bb_fail_usage(err, "there is no upstream repository to trace a change in");
+        return bb_error_hint(err, "set upstream.repo");
+    }
     struct bb_mirror_options options = {.loop = context->loop,
                                         .sink = context->sink,
                                         .state_dir = context->state_dir,

@@ -1,6 +1,7 @@
 #include "bisectbot/base/text.h"
 
 #include "bisectbot/base/buf.h"
+#include "bisectbot/base/regex.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -106,6 +107,12 @@ char *bb_text_utf8(struct bb_arena *arena, const char *bytes, size_t len)
     if (copied < len)
         bb_buf_append(&valid, bytes + copied, len - copied);
     return bb_buf_finish(&valid, arena);
+}
+
+char *bb_text_repo_name(struct bb_arena *arena, const char *address)
+{
+    char *name = bb_regex_capture(arena, "([^/:]*?)(?:/*\\.git)?/*\\z", address);
+    return name ? name : bb_text_slice(arena, "", 0);
 }
 
 bool bb_text_equal(const char *a, const char *b)

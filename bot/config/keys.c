@@ -1,6 +1,8 @@
 #include "keys.h"
 
 #define IN_CONFIG(field) offsetof(struct bb_config, field)
+#define IN_BUILD(field) offsetof(struct bb_build_config, field)
+#define IN_DEPENDENCY(field) offsetof(struct bb_dependency_config, field)
 #define IN_RUNNER(field) offsetof(struct bb_runner_config, field)
 #define KEY(key_name, key_type, key_offset, ...)                                                   \
     {                                                                                              \
@@ -12,6 +14,13 @@ static void *add_sibling(struct bb_arena *arena, void *record)
     struct bb_config *config = record;
     BB_PUSH(arena, &config->wheels.siblings, (struct bb_sibling_config){0});
     return &config->wheels.siblings.items[config->wheels.siblings.len - 1];
+}
+
+static void *add_dependency(struct bb_arena *arena, void *record)
+{
+    struct bb_config *config = record;
+    BB_PUSH(arena, &config->dependencies, (struct bb_dependency_config){0});
+    return &config->dependencies.items[config->dependencies.len - 1];
 }
 
 static void *add_patch(struct bb_arena *arena, void *record)
@@ -37,7 +46,7 @@ static void *add_pattern(struct bb_arena *arena, void *record)
 
 static const struct bb_key upstream[] = {
     KEY("repo", text, IN_CONFIG(upstream.repo), "the upstream's URL, ssh address or path",
-        .required = true, .form = bb_form_location),
+        .form = bb_form_location),
     KEY("branch", text, IN_CONFIG(upstream.branch),
         "the branch to search; default: the remote's HEAD", .form = bb_form_word),
     KEY("github", text, IN_CONFIG(upstream.github),
@@ -88,16 +97,33 @@ static const struct bb_key wheels[] = {
 };
 
 static const struct bb_key build[] = {
-    KEY("run", script, IN_CONFIG(build.run),
-        "the script that builds the upstream into $BISECT_OUT"),
-    KEY("timeout", duration, IN_CONFIG(build.timeout_ms), "how long one build may take",
-        .fallback = "3h"),
-    KEY("estimate", duration, IN_CONFIG(build.estimate_ms),
+    KEY("run", script, IN_BUILD(run), "the script that builds the project into $BISECT_OUT"),
+    KEY("timeout", duration, IN_BUILD(timeout_ms), "how long one build may take", .fallback = "3h"),
+    KEY("estimate", duration, IN_BUILD(estimate_ms),
         "what a build costs; default: as measured, and 1h until then"),
-    KEY("keep", texts, IN_CONFIG(build.keep), "untracked paths that survive between builds",
+    KEY("keep", texts, IN_BUILD(keep), "untracked paths that survive between builds",
         .form = bb_form_inside),
-    KEY("overlay", texts, IN_CONFIG(build.overlay),
-        "patterns of files that go into the wheel unchanged", .form = bb_form_glob),
+    KEY("overlay", texts, IN_BUILD(overlay), "patterns of files that go into the wheel unchanged",
+        .form = bb_form_glob),
+    {0},
+};
+
+static const struct bb_key dependency[] = {
+    KEY("package", text, IN_DEPENDENCY(package), "its name on the index", .required = true,
+        .form = bb_form_package),
+    KEY("repo", text, IN_DEPENDENCY(source.repo), "its URL, ssh address or path",
+        .form = bb_form_location),
+    KEY("branch", text, IN_DEPENDENCY(source.branch),
+        "the branch to search; default: the remote's HEAD", .form = bb_form_word),
+    KEY("tag", text, IN_DEPENDENCY(source.tag),
+        "a release's tag, for wheels that name no commit; default: v{version}, then {version}",
+        .form = bb_form_tag),
+    KEY("ignore", texts, IN_DEPENDENCY(source.ignore),
+        "patterns of paths that cannot change the result", .form = bb_form_glob),
+    KEY("index", texts, IN_DEPENDENCY(indexes),
+        "URLs or folders of its wheels; default: the upstream's and pip's",
+        .form = bb_form_location),
+    KEY("build", section, IN_DEPENDENCY(build), "how to build it from source", .keys = build),
     {0},
 };
 
@@ -229,7 +255,12 @@ static const struct bb_key sections[] = {
     KEY("upstream", section, 0, "the project that is pinned", .keys = upstream),
     KEY("pin", section, 0, "where the downstream pins it", .keys = pin),
     KEY("wheels", section, 0, "its published wheels", .keys = wheels),
-    KEY("build", section, 0, "how to build it from source", .keys = build),
+    KEY("build", section, IN_CONFIG(build), "how to build it from source", .keys = build),
+    KEY("dependencies", records, 0, "other packages whose commits can be searched too",
+        .keys = dependency, .add_record = add_dependency, .finish = bb_finish_dependency),
+    KEY("metadata_hosts", texts, IN_CONFIG(metadata_hosts),
+        "the hosts whose repositories may be read when only a wheel's metadata names them",
+        .form = bb_form_host),
     KEY("test", section, 0, "how to test the downstream against a candidate", .keys = test),
     KEY("steps", section, 0, "the environment of builds and tests", .keys = steps),
     KEY("runners", records, 0, "where builds and tests run; default: on this machine",

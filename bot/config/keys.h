@@ -87,5 +87,6 @@ int bb_form_capture(const struct bb_value *value, const char **text); /* a patte
 /* rules.c: what depends on more than one key */
 
 int bb_finish_sibling(const struct bb_value *value, void *record);
+int bb_finish_dependency(const struct bb_value *value, void *record);
 int bb_finish_runner(const struct bb_value *value, void *record);
 int bb_finish_config(const struct bb_value *value, void *record);

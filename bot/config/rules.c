@@ -82,15 +82,33 @@ static const char *github_name(struct bb_arena *arena, const char *repo)
         arena,
         "(?i)^(?:[a-z+]+://)?(?:[^/@]+@)?(?:www\\.|ssh\\.)?github\\.com(?::\\d+/|[:/])"
         "(\\w[\\w.-]*/[\\w.-]+?)(?:\\.git)?/*$",
-        repo);
+        repo ? repo : "");
+}
+
+/* Whether there are settings that make sense only with a repository. */
+static bool uses_repo(const struct bb_repo_config *source, const struct bb_build_config *build)
+{
+    return source->branch || source->tag || source->ignore.len || build->run || build->overlay.len;
+}
+
+int bb_finish_dependency(const struct bb_value *value, void *record)
+{
+    struct bb_dependency_config *dependency = record;
+    dependency->source.github = github_name(value->reader->arena, dependency->source.repo);
+    if (dependency->source.repo || !uses_repo(&dependency->source, &dependency->build))
+        return 0;
+    return bb_value_fail(value, "needs a repo for %s, to go with its branch, tag, ignore or build",
+                         dependency->package);
 }
 
 static int default_package(const struct bb_value *file, struct bb_config *config)
 {
     struct bb_arena *arena = file->reader->arena;
     const char *repo = config->upstream.github ? config->upstream.github : config->upstream.repo;
-    const char *name = bb_regex_capture(arena, "[/:]([A-Za-z0-9][\\w.-]*?)(?:/?\\.git)?/*$", repo);
-    if (!name)
+    if (!repo && !config->wheels.siblings.len)
+        return 0;
+    const char *name = repo ? bb_text_repo_name(arena, repo) : "";
+    if (!bb_regex_capture(arena, "^[A-Za-z0-9][\\w.-]*$", name))
         return fail_key(file, "wheels", "package",
                         "is missing, and upstream.repo does not suggest it");
     name = bb_text_lower(arena, name);
@@ -101,6 +119,10 @@ static int default_package(const struct bb_value *file, struct bb_config *config
 int bb_finish_config(const struct bb_value *value, void *record)
 {
     struct bb_config *config = record;
+    if (!config->upstream.repo && (uses_repo(&config->upstream, &config->build) ||
+                                   config->test.source || config->test.patches.len))
+        return fail_key(value, "upstream", "repo",
+                        "is missing, and other keys refer to the upstream's source");
     if (!config->upstream.github)
         config->upstream.github = github_name(value->reader->arena, config->upstream.repo);
     if (bb_node_get(value->node, "wheels") && !config->wheels.package &&

@@ -58,12 +58,16 @@ static void add_file(struct bb_arena *arena, struct bb_pin *pin, const char *pat
 static int read_pin(const struct bb_pin_state *state, struct bb_pin *pin, struct bb_error *err)
 {
     *pin = (struct bb_pin){0};
+    bool has_upstream = state->query.package || state->query.project;
     BB_EACH (const char *, path, &state->context->config->pin.files) {
         struct bb_pin_entry entry;
         struct bb_pin_values values;
         if (read_values(state, *path, &entry, &values, err) < 0)
             return -1;
-        if (!state->commit && !bb_pin_found(&values))
+        if (!has_upstream)
+            values = (struct bb_pin_values){.indexes = values.indexes};
+        bool missing = !entry.bytes.data && !entry.gitlink;
+        if (!state->commit && (missing || (has_upstream && !bb_pin_found(&values))))
             return explain_no_pin(state, *path, &entry, err);
         if (entry.gitlink)
             pin->submodule = bb_pin_path(state->arena, *path);

@@ -10,7 +10,7 @@ static struct bb_pin_query query_of(struct bb_arena *arena, const struct bb_conf
     const char *address = config->upstream.github ? config->upstream.github : config->upstream.repo;
     struct bb_pin_query query = {
         .package = config->wheels.package,
-        .project = bb_regex_capture(arena, "([^/:]+?)(?:/?\\.git)?/*$", address ? address : ""),
+        .project = address ? bb_text_repo_name(arena, address) : NULL,
         .pattern = config->pin.pattern,
     };
     BB_EACH (const struct bb_sibling_config, sibling, &config->wheels.siblings)

@@ -62,6 +62,7 @@ def test_the_page_of_keys_has_exactly_the_keys_and_their_defaults():
     text = (ROOT / "docs/configuration.md").read_text()
     rows = dict(re.findall(r"^\| `(\w+\.[\w.]+)` \|.*\|(.*)\|$", text, re.M))
     known = {name: key for name, key in keys(schema()) if "." in name}
+    known = {name: key for name, key in known.items() if "dependencies.build." not in name}
     assert rows.keys() == known.keys()
     for name, key in known.items():
         if "default" in key:
@@ -107,5 +108,10 @@ def test_the_schema_accepts_the_examples_and_no_mistakes():
     for example in ours:
         upstream = minimal["upstream"] | example.get("upstream", {})
         validator.validate(example | {"upstream": upstream})
-    for wrong in [{"upstream": {}}, {"tests": {}}, {"test": {"timeout": 30}}, {"runners": [1]}]:
+    for wrong in [
+        {"dependencies": [{}]},
+        {"tests": {}},
+        {"test": {"timeout": 30}},
+        {"runners": [1]},
+    ]:
         assert not validator.is_valid(minimal | wrong), wrong

@@ -130,10 +130,38 @@ static void the_github_name_comes_only_from_github(void **state)
     }
 }
 
+static void dependencies_need_no_upstream(void **state)
+{
+    struct bb_config config =
+        parse(*state, "wheels: {index: w}\nmetadata_hosts: GitHub.com\ndependencies:\n"
+                      "- {package: ao, repo: 'https://github.com/pytorch/ao', index: nightly,\n"
+                      "   build: {run: make, overlay: '*.py'}}\n");
+    const struct bb_dependency_config *ao = config.dependencies.items;
+    assert_null(config.wheels.package);
+    assert_null(config.build.run);
+    assert_string_equal(config.metadata_hosts.items[0], "github.com");
+    assert_string_equal(ao->source.github, "pytorch/ao");
+    assert_string_equal(ao->indexes.items[0], "/down/nightly");
+    assert_string_equal(ao->build.run, "make");
+    assert_int_equal(ao->build.timeout_ms, config.build.timeout_ms);
+}
+
+static void only_the_last_dot_git_is_cut_from_a_name(void **state)
+{
+    struct fixture *fixture = *state;
+    static const char *const addresses[] = {"https://h/o/docs.github.io", "h:docs.github.io.git/",
+                                            "/srv/docs.github.io/.git", "docs.github.io"};
+    for (size_t i = 0; i < BB_COUNT(addresses); i++)
+        assert_string_equal(bb_text_repo_name(&fixture->arena, addresses[i]), "docs.github.io");
+}
+
 static void each_mistake_is_named_with_its_line(void **state)
 {
     static const char *const cases[][2] = {
-        {"", "upstream.repo is missing"},
+        {"build: {run: make}", "upstream.repo is missing"},
+        {"upstream: {branch: main}", "upstream.repo is missing"},
+        {"wheels: {siblings: [a]}", "wheels.package is missing"},
+        {"dependencies: [{package: a, build: {run: make}}]", "needs a repo for a"},
         {"- a", "the file must be a map"},
         {REPO "test:\n  timout: 1h",
          "line 3: there is no key 'test.timout'; did you mean 'timeout'?"},
@@ -206,6 +234,8 @@ int main(void)
         fixture_test(every_section_is_read),
         fixture_test(json_and_windows_files_read_the_same),
         fixture_test(the_github_name_comes_only_from_github),
+        fixture_test(dependencies_need_no_upstream),
+        fixture_test(only_the_last_dot_git_is_cut_from_a_name),
         fixture_test(each_mistake_is_named_with_its_line),
         fixture_test(bombs_are_refused),
         fixture_test(the_shipped_configurations_load),

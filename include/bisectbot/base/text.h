@@ -32,6 +32,9 @@ BB_NEVER_NULL char *bb_text_replace(struct bb_arena *arena, const char *text, co
                                     const char *new_text);
 /* Valid UTF-8: each NUL or invalid byte becomes U+FFFD. */
 BB_NEVER_NULL char *bb_text_utf8(struct bb_arena *arena, const char *bytes, size_t len);
+/* The last name in a repository's address or path: "docs.github.io" for ".../docs.github.io.git".
+ */
+BB_NEVER_NULL char *bb_text_repo_name(struct bb_arena *arena, const char *address);
 
 /* NULL equals only NULL. */
 bool bb_text_equal(const char *a, const char *b);

@@ -6,6 +6,27 @@
 #include "bisectbot/base/error.h"
 #include "bisectbot/model/failure.h"
 
+/* Where the commits of the upstream, or of a dependency, come from. */
+struct bb_repo_config {
+    const char *repo; /* NULL where there are only wheels, or there is no upstream at all */
+    const char *branch, *github, *tag;
+    struct bb_texts ignore;
+};
+
+struct bb_build_config {
+    const char *run;
+    int64_t timeout_ms;
+    int64_t estimate_ms; /* 0 unless given */
+    struct bb_texts keep, overlay;
+};
+
+struct bb_dependency_config {
+    const char *package; /* as written; compare it after bb_package_normalize */
+    struct bb_repo_config source;
+    struct bb_build_config build;
+    struct bb_texts indexes;
+};
+
 struct bb_sibling_config {
     const char *package;
     const char *repo, *build; /* both or neither: how to rebuild it against a source build */
@@ -58,26 +79,20 @@ struct bb_runner_configs {
 
 struct bb_config {
     const char *path; /* of the file itself */
-    struct {
-        const char *repo, *branch, *github, *tag;
-        struct bb_texts ignore;
-    } upstream;
+    struct bb_repo_config upstream;
     struct {
         struct bb_texts files;
         const char *pattern, *pull_request_file;
     } pin;
     struct {
         struct bb_texts indexes;
-        const char *package; /* NULL without a `wheels` section */
+        const char *package; /* NULL without a `wheels` section, or without an upstream */
         BB_VEC(struct bb_sibling_config) siblings;
         struct bb_texts platforms;
     } wheels;
-    struct {
-        const char *run;
-        int64_t timeout_ms;
-        int64_t estimate_ms; /* 0 unless given */
-        struct bb_texts keep, overlay;
-    } build;
+    struct bb_build_config build;
+    BB_VEC(struct bb_dependency_config) dependencies;
+    struct bb_texts metadata_hosts;
     struct {
         const char *python;
         struct bb_texts requirements;

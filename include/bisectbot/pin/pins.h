@@ -16,8 +16,9 @@ struct bb_pin {
     const char *submodule; /* its path, if one of pin.file is a submodule */
 };
 
-/* Without pin.file, or at a commit that has none of the files, the pin is empty. In the work tree,
- * a file that is missing or holds no pin is a usage error, which says what pin.pattern to write. */
+/* Without pin.file or an upstream, or at a commit that has none of the files, the pin is empty. In
+ * the work tree, a file that is missing or holds no pin is a usage error, which says what
+ * pin.pattern to write. */
 int bb_pins_read(struct bb_arena *arena, const struct bb_context *context, const char *commit,
                  struct bb_pin *pin, struct bb_error *err);
 
