@@ -46,7 +46,8 @@ int bb_cli_config(struct bb_cli *cli, enum bb_config_need need, const struct bb_
     if (bb_config_load(cli->arena, path, dir, loaded, err) < 0)
         return -1;
     *config = loaded;
-    return 0;
+    const char *variant = bb_cli_value(cli, "variant");
+    return variant ? bb_config_choose_variant(cli->arena, variant, config, err) : 0;
 }
 
 static const char *default_state_dir(struct bb_arena *arena)

@@ -42,6 +42,7 @@ static const struct bb_flag flags[] = {
     {.name = "repo",
      .value = "OWNER/NAME",
      .help = "Where the token must work (default: from the remote `origin`)"},
+    {.name = "variant", .value = "NAME", .help = "Check the configuration with this variant"},
     {0},
 };
 

@@ -111,6 +111,7 @@ static const struct bb_flag flags[] = {
      .value = "NAME",
      .help = "Trace only the failures of tests whose id holds this",
      .repeats = true},
+    {.name = "variant", .value = "NAME", .help = "Lay this variant over the configuration"},
     {.name = "jobs", .value = "N", .help = "Run up to N trials at once"},
     {.name = "prove", .help = "Revert the culprit on the bad end even if that takes a build"},
     {.name = "fresh", .help = "Run the tests again instead of using stored trials; builds stay"},

@@ -74,12 +74,11 @@ int bb_config_parse(struct bb_arena *arena, const char *path, const char *text, 
     struct bb_config_reader reader = {arena, bb_text_copy(arena, path), bb_text_copy(arena, dir),
                                       err};
     struct bb_value file = {.reader = &reader, .key = &bb_config_root, .name = ""};
-    *config = (struct bb_config){.path = reader.path, .budget.builds = -1};
     if (len > BB_CONFIG_BYTES_MAX)
         return bb_fail_usage(err, "%s is larger than %d KiB", path, BB_CONFIG_BYTES_MAX >> 10);
     text = without_surrogates(arena, bb_decode_text(arena, text, len));
     if (check_characters(path, text, err) < 0 ||
-        bb_tree_parse(arena, path, text, &file.node, err) < 0)
+        bb_tree_parse(arena, path, text, &file.node, err) < 0 || bb_read_config(&file, config) < 0)
         return -1;
-    return bb_config_root.type->read(&file, config);
+    return bb_read_variants(&file, config);
 }

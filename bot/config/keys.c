@@ -44,6 +44,13 @@ static void *add_pattern(struct bb_arena *arena, void *record)
     return &config->log.patterns.items[config->log.patterns.len - 1];
 }
 
+static void *add_variant(struct bb_arena *arena, void *record)
+{
+    struct bb_config *config = record;
+    BB_PUSH(arena, &config->variants, (struct bb_variant){0});
+    return &config->variants.items[config->variants.len - 1];
+}
+
 static const struct bb_key upstream[] = {
     KEY("repo", text, IN_CONFIG(upstream.repo), "the upstream's URL, ssh address or path",
         .form = bb_form_location),
@@ -251,6 +258,14 @@ static const struct bb_key cache[] = {
     {0},
 };
 
+static const struct bb_key variant[] = {
+    KEY("name", text, offsetof(struct bb_variant, name), "its name, for --variant and in reports",
+        .required = true, .form = bb_form_word),
+    KEY("jobs", texts, offsetof(struct bb_variant, jobs),
+        "patterns of the CI jobs whose failures it is for"),
+    {0},
+};
+
 static const struct bb_key sections[] = {
     KEY("upstream", section, 0, "the project that is pinned", .keys = upstream),
     KEY("pin", section, 0, "where the downstream pins it", .keys = pin),
@@ -270,6 +285,8 @@ static const struct bb_key sections[] = {
     KEY("roll", section, 0, "how the pin is moved", .keys = roll),
     KEY("log", section, 0, "how logs are read", .keys = logs),
     KEY("cache", section, 0, "the cache in the state folder", .keys = cache),
+    KEY("variants", records, 0, "the first whose jobs match the failed job is laid over the rest",
+        .keys = variant, .add_record = add_variant, .holds_sections = true),
     {0},
 };
 

@@ -36,6 +36,7 @@ struct bb_key {
      * key. */
     const struct bb_key *keys;
     void *(*add_record)(struct bb_arena *arena, void *list);
+    bool holds_sections; /* each record may also hold sections of the file, to lay over it */
     /* Runs once a section or a record has been read. */
     int (*finish)(const struct bb_value *value, void *record);
 };
@@ -65,8 +66,17 @@ int bb_value_items(const struct bb_value *value, struct bb_values *items);
 
 extern const struct bb_key_type bb_key_section, bb_key_records;
 
+/* Reads the whole file, but leaves its variants' configurations unset. */
+int bb_read_config(const struct bb_value *file, struct bb_config *config);
+/* Whether a variant may hold this section of the file. */
+bool bb_section_can_vary(const char *name);
+
 /* The value of one of a section's keys, or the section's own line under that key's name. */
 struct bb_value bb_value_child(const struct bb_value *section, const char *name);
+
+/* variants.c */
+
+int bb_read_variants(const struct bb_value *file, struct bb_config *config);
 
 /* forms.c */
 

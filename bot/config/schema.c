@@ -6,6 +6,19 @@
 
 static json_t *describe(const struct bb_key *key);
 
+/* The sections that a variant may hold, as references to the file's own. */
+static json_t *sections_schema(void)
+{
+    struct bb_arena arena = {0};
+    json_t *patterns = json_object();
+    for (const struct bb_key *key = bb_config_root.keys; key->name; key++)
+        if (bb_section_can_vary(key->name))
+            json_object_set_new(patterns, bb_text_format(&arena, "^%s$", key->name),
+                                json_pack("{ss+}", "$ref", "#/properties/", key->name));
+    bb_arena_release(&arena);
+    return patterns;
+}
+
 static json_t *section_schema(const struct bb_key *section)
 {
     json_t *properties = json_object(), *required = json_array();
@@ -14,8 +27,11 @@ static json_t *section_schema(const struct bb_key *section)
         if (key->required || (key->type == &bb_key_section && key->keys[0].required))
             json_array_append_new(required, json_string(key->name));
     }
-    return json_pack("{s[ss] so so sb}", "type", "object", "null", "properties", properties,
-                     "required", required, "additionalProperties", false);
+    json_t *schema = json_pack("{s[ss] so so sb}", "type", "object", "null", "properties",
+                               properties, "required", required, "additionalProperties", false);
+    if (section->holds_sections)
+        json_object_set_new(schema, "patternProperties", sections_schema());
+    return schema;
 }
 
 /* One record or a list of them, where a word may stand for a record. */

@@ -27,6 +27,13 @@ static const struct bb_key *find_key(const struct bb_key *keys, const char *name
     return NULL;
 }
 
+bool bb_section_can_vary(const char *name)
+{
+    /* `github` finds the failed job, and so is read before a variant is chosen. */
+    return find_key(bb_config_root.keys, name) &&
+           !bb_texts_contain(&BB_TEXTS("github", "variants"), name);
+}
+
 /* Where a key belongs that was written in the wrong section, or with the wrong indentation. */
 static struct bb_texts homes_of(struct bb_arena *arena, const char *name)
 {
@@ -46,6 +53,9 @@ static int fail_unknown(const struct bb_value *section, const struct bb_node_ent
     struct bb_texts known = {0}, homes = homes_of(reader->arena, entry->key);
     for (const struct bb_key *key = section->key->keys; key->name; key++)
         BB_PUSH(reader->arena, &known, key->name);
+    for (const struct bb_key *key = bb_config_root.keys; key->name; key++)
+        if (section->key->holds_sections && bb_section_can_vary(key->name))
+            BB_PUSH(reader->arena, &known, key->name);
     const char *meant = bb_suggest(entry->key, &known);
     bb_error_set(reader->err, BB_ERROR_USAGE, "%s, line %zu: there is no key '%s'", reader->path,
                  entry->line, full_name(reader->arena, section->name, entry->key));
@@ -75,7 +85,8 @@ static int check_keys(const struct bb_value *section)
     BB_EACH (const struct bb_node_entry, entry, &section->node->entries) {
         /* As in Compose files, a place for anchors. */
         bool extension = section->key == &bb_config_root && bb_text_starts(entry->key, "x-");
-        if (!extension && !bb_text_equal(entry->key, "$schema") &&
+        bool overlay = section->key->holds_sections && bb_section_can_vary(entry->key);
+        if (!extension && !overlay && !bb_text_equal(entry->key, "$schema") &&
             !find_key(section->key->keys, entry->key))
             return fail_unknown(section, entry);
     }
@@ -108,6 +119,12 @@ static int read_section(const struct bb_value *section, void *record)
         if (read_key(section, key, record) < 0)
             return -1;
     return section->key->finish ? section->key->finish(section, record) : 0;
+}
+
+int bb_read_config(const struct bb_value *file, struct bb_config *config)
+{
+    *config = (struct bb_config){.path = file->reader->path, .budget.builds = -1};
+    return read_section(file, config);
 }
 
 /* `torchvision` is short for {package: torchvision}, and `local` for {local: }. */

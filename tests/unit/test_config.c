@@ -196,6 +196,11 @@ static void each_mistake_is_named_with_its_line(void **state)
         {REPO "runners: [local, local]", "two named 'local'"},
         {REPO "runners: [{local: {}, steps: build}]", "none whose steps include test"},
         {REPO "runners: [{local: {}, slots: 0}]", "from 1 to"},
+        {REPO "variants: [a, a]", "two named 'a'"},
+        {REPO "variants: [{name: a, wheel: {}}]", "did you mean 'wheels'"},
+        {REPO "variants: [{name: a, github: {issue: 1}}]", "or at the top level"},
+        {REPO "variants:\n- name: a\n  test: {timeout: 3}", "line 4: test.timeout"},
+        {REPO "variants: [{name: a, test: {path: x}}]", "with the variant 'a'"},
         {REPO "---\ntest: {}", "a second document"},
         {REPO "x-a: &a [*a]", "no earlier anchor"},
         {"upstream: {repo: 'ext::sh'}", "a URL, an ssh address or a path"},
@@ -203,6 +208,41 @@ static void each_mistake_is_named_with_its_line(void **state)
     };
     for (size_t i = 0; i < BB_COUNT(cases); i++)
         assert_contains(refusal(*state, cases[i][0]), cases[i][1]);
+}
+
+static void the_first_variant_that_matches_is_laid_over_the_file(void **state)
+{
+    struct fixture *fixture = *state;
+    struct bb_config file = parse(fixture, REPO "wheels: {package: p, index: [/cpu, /more]}\n"
+                                                "build: {run: make}\n"
+                                                "steps: {env: {A: 1, B: 2}}\n"
+                                                "variants:\n"
+                                                "- name: cuda\n"
+                                                "  jobs: ['*cu126*', 'test [gpu]']\n"
+                                                "  wheels: {index: /cuda}\n"
+                                                "  build: null\n"
+                                                "  steps: {env: {B: 3}}\n"
+                                                "  runners: [{ssh: gpu}]\n"
+                                                "- {name: any, jobs: 'test*'}\n");
+    const struct bb_config *cuda = bb_config_for_job(&file, "test (cu126, 3.12)");
+    assert_string_equal(cuda->variant, "cuda");
+    assert_string_equal(joined(fixture, &cuda->wheels.indexes), "/cuda");
+    assert_string_equal(cuda->wheels.package, "p");
+    assert_null(cuda->build.run);
+    assert_string_equal(joined(fixture, &cuda->steps.env), "A=1|B=3");
+    assert_int_equal(cuda->runners.len, 1);
+    assert_string_equal(cuda->runners.items[0].name, "gpu");
+    assert_ptr_equal(bb_config_for_job(&file, "test [gpu]"), cuda);
+    assert_ptr_equal(bb_config_for_job(&file, "lint"), &file);
+    assert_null(file.variant);
+    assert_string_equal(joined(fixture, &file.wheels.indexes), "/cpu|/more");
+
+    const struct bb_config *chosen = &file;
+    assert_int_equal(bb_config_choose_variant(&fixture->arena, "cda", &chosen, &fixture->err), -1);
+    assert_contains(fixture->err.hint, "'cuda'");
+    assert_ok(fixture, bb_config_choose_variant(&fixture->arena, "any", &chosen, &fixture->err));
+    assert_ptr_equal(chosen, bb_config_for_job(&file, "test (cpu)"));
+    assert_string_equal(chosen->build.run, "make");
 }
 
 static void bombs_are_refused(void **state)
@@ -237,6 +277,7 @@ int main(void)
         fixture_test(dependencies_need_no_upstream),
         fixture_test(only_the_last_dot_git_is_cut_from_a_name),
         fixture_test(each_mistake_is_named_with_its_line),
+        fixture_test(the_first_variant_that_matches_is_laid_over_the_file),
         fixture_test(bombs_are_refused),
         fixture_test(the_shipped_configurations_load),
     };

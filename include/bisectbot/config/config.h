@@ -77,8 +77,16 @@ struct bb_runner_configs {
     size_t len, cap;
 };
 
+struct bb_variant {
+    const char *name;
+    struct bb_texts jobs;
+    const struct bb_config *config; /* the file with this variant laid over it */
+};
+
 struct bb_config {
-    const char *path; /* of the file itself */
+    const char *path;    /* of the file itself */
+    const char *variant; /* the name of the one that was laid over the file, or NULL */
+    BB_VEC(struct bb_variant) variants;
     struct bb_repo_config upstream;
     struct {
         struct bb_texts files;
@@ -138,6 +146,14 @@ int bb_config_load(struct bb_arena *arena, const char *path, const char *dir,
 /* The same for text that is already in memory; `path` only names it in messages. */
 int bb_config_parse(struct bb_arena *arena, const char *path, const char *text, size_t len,
                     const char *dir, struct bb_config *config, struct bb_error *err);
+
+/* Whether a CI job's name equals or matches one of the patterns. */
+bool bb_config_job_matches(const struct bb_texts *patterns, const char *job);
+/* The configuration of the first variant whose `jobs` match, or else `config` itself. */
+const struct bb_config *bb_config_for_job(const struct bb_config *config, const char *job);
+/* Points `*config` at its variant of this name. An unknown name is a usage error. */
+int bb_config_choose_variant(struct bb_arena *arena, const char *name,
+                             const struct bb_config **config, struct bb_error *err);
 
 /* The JSON Schema of the file, for editors. */
 const char *bb_config_schema(struct bb_arena *arena);
