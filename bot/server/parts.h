@@ -34,10 +34,10 @@ struct bb_listener;
 struct bb_listener *bb_listener_start(const struct bb_server *server, struct bb_error *err);
 void bb_listener_free(struct bb_listener *listener);
 
-/* crew.c */
-struct bb_crew;
-BB_NEVER_NULL struct bb_crew *bb_crew_new(const struct bb_server *server);
+/* worker_processes.c */
+struct bb_workers;
+BB_NEVER_NULL struct bb_workers *bb_workers_new(const struct bb_server *server);
 /* Starts the workers that there is work and room for. */
-void bb_crew_assign(struct bb_crew *crew);
+void bb_workers_assign(struct bb_workers *workers);
 /* Asks them to stop, and gives them some seconds for it. Their deliveries stay in the queue. */
-void bb_crew_free(struct bb_crew *crew);
+void bb_workers_free(struct bb_workers *workers);

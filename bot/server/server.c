@@ -27,12 +27,12 @@ static int take_lock(const char *state_dir, int *lock, struct bb_error *err)
 static int open_queue(struct bb_server *server, struct bb_error *err)
 {
     const struct bb_texts *repos = &server->options->repos;
-    int64_t horizon = 0;
+    int64_t caught_up = 0;
     server->queue = bb_queue_open(server->context->state_dir, err);
     if (!server->queue || bb_queue_recover(server->queue, time(NULL), err) < 0)
         return -1;
     for (size_t i = 0; i < repos->len; i++)
-        if (bb_queue_horizon(server->queue, repos->items[i], time(NULL), &horizon, err) < 0)
+        if (bb_queue_caught_up_to(server->queue, repos->items[i], time(NULL), &caught_up, err) < 0)
             return -1;
     return 0;
 }
@@ -48,9 +48,9 @@ static int work(const struct bb_server *server, struct bb_error *err)
     struct bb_listener *listener = bb_listener_start(server, err);
     if (!listener)
         return -1;
-    struct bb_crew *crew = bb_crew_new(server);
+    struct bb_workers *workers = bb_workers_new(server);
     while (!bb_loop_interrupted(loop)) {
-        bb_crew_assign(crew);
+        bb_workers_assign(workers);
         /* Deliveries also fall due with nothing happening. */
         uint64_t tick = bb_loop_after(loop, TICK_MS, wake, NULL);
         bb_loop_turn(loop);
@@ -58,7 +58,7 @@ static int work(const struct bb_server *server, struct bb_error *err)
     }
     bb_info(&server->context->sink, "stopping; unfinished jobs go on at the next start");
     bb_listener_free(listener);
-    bb_crew_free(crew);
+    bb_workers_free(workers);
     return 0;
 }
 

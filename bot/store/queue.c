@@ -204,18 +204,18 @@ int bb_queue_count(struct bb_queue *queue, struct bb_queue_counts *counts, struc
     return status;
 }
 
-int bb_queue_horizon(struct bb_queue *queue, const char *repo, int64_t now, int64_t *horizon,
-                     struct bb_error *err)
+int bb_queue_caught_up_to(struct bb_queue *queue, const char *repo, int64_t now, int64_t *caught_up,
+                          struct bb_error *err)
 {
     return query_numbers(queue,
                          "INSERT INTO horizons VALUES (?, ?) "
                          "ON CONFLICT DO UPDATE SET time = time RETURNING time",
-                         BB_VALUES(repo, NUMBER(now)), horizon, 1, err);
+                         BB_VALUES(repo, NUMBER(now)), caught_up, 1, err);
 }
 
-int bb_queue_advance(struct bb_queue *queue, const char *repo, int64_t horizon,
+int bb_queue_advance(struct bb_queue *queue, const char *repo, int64_t caught_up,
                      struct bb_error *err)
 {
     return bb_db_run(queue->db, "UPDATE horizons SET time = ?1 WHERE repo = ?2 AND time < ?1",
-                     BB_VALUES(NUMBER(horizon), repo), err);
+                     BB_VALUES(NUMBER(caught_up), repo), err);
 }

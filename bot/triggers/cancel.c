@@ -1,5 +1,5 @@
 /* A job learns of `/bisect cancel` from its issue, so the command works across machines. */
-#include "duty.h"
+#include "context.h"
 
 #include "bisectbot/github/repos.h"
 #include "bisectbot/os/process.h"
@@ -56,27 +56,27 @@ int bb_await_cancel(const struct bb_context *context, const struct bb_github_acc
 
 static void watcher_exited(void *context, const struct bb_exit *status)
 {
-    struct bb_duty *duty = context;
+    struct bb_trigger_context *ctx = context;
     if (status->code != 0) {
-        bb_warn(&duty->context.sink, "`/bisect cancel` will no longer stop this job");
+        bb_warn(&ctx->base.sink, "`/bisect cancel` will no longer stop this job");
         return;
     }
-    duty->cancelled = true;
-    bb_loop_interrupt(duty->context.loop);
+    ctx->cancelled = true;
+    bb_loop_interrupt(ctx->base.loop);
 }
 
-struct bb_process *bb_cancel_watch_start(struct bb_duty *duty, struct bb_error *err)
+struct bb_process *bb_cancel_watch_start(struct bb_trigger_context *ctx, struct bb_error *err)
 {
-    const struct bb_trigger *trigger = duty->trigger;
+    const struct bb_trigger *trigger = ctx->trigger;
     int64_t since =
         trigger->kind == BB_TRIGGER_RUN ? trigger->run.updated : trigger->comment.created;
     const char *place =
-        bb_text_format(duty->arena, "%s#%lld", duty->repo, (long long)duty->thread.issue);
+        bb_text_format(ctx->arena, "%s#%lld", ctx->repo, (long long)ctx->thread.issue);
     struct bb_command command = {
         .argv = BB_TEXTS(
-            duty->context.program, "await-cancel", place,
-            bb_text_format(duty->arena, "%lld", (long long)(since > 0 ? since : time(NULL))),
-            bb_text_format(duty->arena, "%lld", (long long)trigger->comment.id))};
-    struct bb_process_handlers handlers = {.exited = watcher_exited, .context = duty};
-    return bb_process_start(duty->context.loop, &command, &handlers, err);
+            ctx->base.program, "await-cancel", place,
+            bb_text_format(ctx->arena, "%lld", (long long)(since > 0 ? since : time(NULL))),
+            bb_text_format(ctx->arena, "%lld", (long long)trigger->comment.id))};
+    struct bb_process_handlers handlers = {.exited = watcher_exited, .context = ctx};
+    return bb_process_start(ctx->base.loop, &command, &handlers, err);
 }

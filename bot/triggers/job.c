@@ -4,9 +4,9 @@
 #include "bisectbot/os/process.h"
 #include "bisectbot/report/report.h"
 
-static void on_progress(void *duty, const struct bb_report *report)
+static void on_progress(void *ctx, const struct bb_report *report)
 {
-    bb_notices_progress(duty, report);
+    bb_notices_progress(ctx, report);
 }
 
 /* The engine's advice is worded for the command line. */
@@ -25,50 +25,50 @@ static void reword_advice(struct bb_arena *arena, struct bb_report *report)
 }
 
 /* Hours may have passed. The answer is worth posting even if this cannot be found out. */
-static void look_for_green(struct bb_duty *duty)
+static void look_for_green(struct bb_trigger_context *ctx)
 {
     struct bb_error err;
-    if (duty->trigger->kind == BB_TRIGGER_RUN && bb_plan_next_green(duty, &err) < 0)
-        bb_warn(&duty->context.sink, "%s", bb_error_line(duty->arena, &err));
+    if (ctx->trigger->kind == BB_TRIGGER_RUN && bb_plan_next_green(ctx, &err) < 0)
+        bb_warn(&ctx->base.sink, "%s", bb_error_line(ctx->arena, &err));
 }
 
-static int bisect(struct bb_duty *duty, struct bb_report *report, struct bb_error *err)
+static int bisect(struct bb_trigger_context *ctx, struct bb_report *report, struct bb_error *err)
 {
-    struct bb_bisect_options *options = &duty->plan.options;
-    if (bb_plan_complete(duty, err) < 0 || bb_downstream_check_out(duty, duty->plan.head, err) < 0)
+    struct bb_bisect_options *options = &ctx->plan.options;
+    if (bb_plan_complete(ctx, err) < 0 || bb_downstream_check_out(ctx, ctx->plan.head, err) < 0)
         return -1;
     options->on_progress = on_progress;
-    options->progress_context = duty;
-    if (duty->options->time_ms)
-        options->time_ms = BB_MAX(duty->options->time_ms - (bb_clock_ms() - duty->started_ms), 1);
-    if (bb_bisect(duty->arena, &duty->context, options, report, err) < 0)
+    options->progress_context = ctx;
+    if (ctx->options->time_ms)
+        options->time_ms = BB_MAX(ctx->options->time_ms - (bb_clock_ms() - ctx->started_ms), 1);
+    if (bb_bisect(ctx->arena, &ctx->base, options, report, err) < 0)
         return -1;
-    bb_texts_merge(duty->arena, &report->notes, duty->plan.remarks);
-    reword_advice(duty->arena, report);
+    bb_texts_merge(ctx->arena, &report->notes, ctx->plan.remarks);
+    reword_advice(ctx->arena, report);
     if (report->reproduce)
-        report->reproduce = bb_text_format(duty->arena, "git checkout %s && %s", duty->plan.head,
-                                           report->reproduce);
+        report->reproduce =
+            bb_text_format(ctx->arena, "git checkout %s && %s", ctx->plan.head, report->reproduce);
     return 0;
 }
 
-int bb_duty_run_job(struct bb_duty *duty, struct bb_error *err)
+int bb_run_planned_job(struct bb_trigger_context *ctx, struct bb_error *err)
 {
-    struct bb_report *report = BB_NEW(duty->arena, struct bb_report);
-    struct bb_process *watcher = duty->thread.issue ? bb_cancel_watch_start(duty, err) : NULL;
-    int status = duty->thread.issue && !watcher ? -1 : bisect(duty, report, err);
+    struct bb_report *report = BB_NEW(ctx->arena, struct bb_report);
+    struct bb_process *watcher = ctx->thread.issue ? bb_cancel_watch_start(ctx, err) : NULL;
+    int status = ctx->thread.issue && !watcher ? -1 : bisect(ctx, report, err);
     bb_process_free(watcher);
-    if (status < 0 && duty->cancelled) {
-        duty->result->summary = "the job was cancelled before it began";
-        return bb_notices_cancelled(duty, err);
+    if (status < 0 && ctx->cancelled) {
+        ctx->result->summary = "the job was cancelled before it began";
+        return bb_notices_cancelled(ctx, err);
     }
     if (status < 0)
-        return bb_notices_error(duty, err);
+        return bb_notices_error(ctx, err);
     enum bb_note_kind kind = BB_NOTE_ANSWER;
     if (report->status == BB_STATUS_STOPPED)
-        kind = duty->cancelled ? BB_NOTE_CANCELLED : BB_NOTE_PAUSED;
+        kind = ctx->cancelled ? BB_NOTE_CANCELLED : BB_NOTE_PAUSED;
     else
-        look_for_green(duty);
-    duty->result->report = report;
-    duty->result->summary = bb_report_headline(duty->arena, report);
-    return bb_notices_report(duty, report, kind, err);
+        look_for_green(ctx);
+    ctx->result->report = report;
+    ctx->result->summary = bb_report_headline(ctx->arena, report);
+    return bb_notices_report(ctx, report, kind, err);
 }

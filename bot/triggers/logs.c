@@ -1,5 +1,5 @@
 /* Gets the logs that a job starts from. */
-#include "duty.h"
+#include "context.h"
 
 #include "bisectbot/net/http.h"
 #include "bisectbot/net/url.h"
@@ -23,13 +23,13 @@ static bool is_wanted(const struct bb_texts *patterns, const char *name)
     return patterns->len == 0;
 }
 
-int bb_logs_failed_jobs(struct bb_duty *duty, struct bb_ci_run_jobs *jobs, bool *excluded,
+int bb_logs_failed_jobs(struct bb_trigger_context *ctx, struct bb_ci_run_jobs *jobs, bool *excluded,
                         struct bb_error *err)
 {
     struct bb_ci_run_jobs all;
     bool any_failed = false;
     *jobs = (struct bb_ci_run_jobs){0};
-    if (bb_github_run_jobs(duty->arena, duty->github, duty->repo, &duty->plan.run, &all, err) < 0)
+    if (bb_github_run_jobs(ctx->arena, ctx->github, ctx->repo, &ctx->plan.run, &all, err) < 0)
         return -1;
     BB_EACH (const struct bb_ci_run_job, job, &all)
         any_failed |= bb_conclusion_failed(job->conclusion);
@@ -37,8 +37,8 @@ int bb_logs_failed_jobs(struct bb_duty *duty, struct bb_ci_run_jobs *jobs, bool 
         /* A job that runs out of time is cancelled, but so are the siblings of one that fails. */
         bool failed = any_failed ? bb_conclusion_failed(job->conclusion)
                                  : bb_text_equal(job->conclusion, "cancelled");
-        if (failed && jobs->len < JOBS_MAX && is_wanted(&duty->config.github.jobs, job->name))
-            BB_PUSH(duty->arena, jobs, *job);
+        if (failed && jobs->len < JOBS_MAX && is_wanted(&ctx->config.github.jobs, job->name))
+            BB_PUSH(ctx->arena, jobs, *job);
     }
     *excluded = any_failed && !jobs->len;
     return 0;
@@ -56,11 +56,11 @@ static bool append(void *context, const char *data, size_t len)
     return !joined->failed;
 }
 
-static int append_log(struct bb_duty *duty, const struct bb_ci_run_job *job, struct joined *joined,
-                      bool *found, struct bb_error *err)
+static int append_log(struct bb_trigger_context *ctx, const struct bb_ci_run_job *job,
+                      struct joined *joined, bool *found, struct bb_error *err)
 {
-    const char *part = bb_text_format(duty->arena, "%s/%lld.log", duty->folder, (long long)job->id);
-    if (bb_github_job_log(duty->github, duty->repo, job->id, part, found, err) < 0)
+    const char *part = bb_text_format(ctx->arena, "%s/%lld.log", ctx->folder, (long long)job->id);
+    if (bb_github_job_log(ctx->github, ctx->repo, job->id, part, found, err) < 0)
         return -1;
     if (!*found)
         return 0;
@@ -71,10 +71,10 @@ static int append_log(struct bb_duty *duty, const struct bb_ci_run_job *job, str
     return bb_tree_remove(part, err);
 }
 
-int bb_logs_of_jobs(struct bb_duty *duty, const struct bb_ci_run_jobs *jobs, const char *name,
-                    const char **path, struct bb_error *err)
+int bb_logs_of_jobs(struct bb_trigger_context *ctx, const struct bb_ci_run_jobs *jobs,
+                    const char *name, const char **path, struct bb_error *err)
 {
-    const char *file = bb_path_join(duty->arena, duty->folder, name);
+    const char *file = bb_path_join(ctx->arena, ctx->folder, name);
     struct joined joined = {.fd = open(file, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)};
     if (joined.fd < 0)
         return bb_fail_errno(err, "cannot write '%s'", file);
@@ -82,7 +82,7 @@ int bb_logs_of_jobs(struct bb_duty *duty, const struct bb_ci_run_jobs *jobs, con
     *path = NULL;
     for (size_t i = 0; status == 0 && i < jobs->len; i++) {
         bool found = false;
-        status = append_log(duty, &jobs->items[i], &joined, &found, err);
+        status = append_log(ctx, &jobs->items[i], &joined, &found, err);
         *path = found ? file : *path;
     }
     close(joined.fd);
@@ -92,34 +92,35 @@ int bb_logs_of_jobs(struct bb_duty *duty, const struct bb_ci_run_jobs *jobs, con
 /* A host that is listed without a port stands for the usual one alone. */
 static bool is_log_host(void *context, const char *url)
 {
-    const struct bb_duty *duty = context;
-    const struct bb_texts *hosts = &duty->config.github.log_hosts;
-    const char *origin = bb_url_origin(duty->arena, url);
+    const struct bb_trigger_context *ctx = context;
+    const struct bb_texts *hosts = &ctx->config.github.log_hosts;
+    const char *origin = bb_url_origin(ctx->arena, url);
     for (size_t i = 0; origin && i < hosts->len; i++) {
-        const char *listed = bb_text_format(duty->arena, "%.*s://%s/", (int)strcspn(origin, ":"),
+        const char *listed = bb_text_format(ctx->arena, "%.*s://%s/", (int)strcspn(origin, ":"),
                                             origin, hosts->items[i]);
-        if (bb_text_equal(bb_url_origin(duty->arena, listed), origin))
+        if (bb_text_equal(bb_url_origin(ctx->arena, listed), origin))
             return true;
     }
     return false;
 }
 
-int bb_logs_from_url(struct bb_duty *duty, const char *url, const char **path, struct bb_error *err)
+int bb_logs_from_url(struct bb_trigger_context *ctx, const char *url, const char **path,
+                     struct bb_error *err)
 {
-    const char *shown = bb_url_shown(duty->arena, url);
-    if (!is_log_host(duty, url)) {
+    const char *shown = bb_url_shown(ctx->arena, url);
+    if (!is_log_host(ctx, url)) {
         bb_fail_usage(err, "logs may not be read from %s", shown);
         return bb_error_hint(err, "add its host to github.log_hosts on the default branch");
     }
-    *path = bb_path_join(duty->arena, duty->folder, "failed.log");
+    *path = bb_path_join(ctx->arena, ctx->folder, "failed.log");
     struct bb_http_request request = {.url = url,
                                       .max_bytes = LOG_MAX,
                                       .allow_redirect = is_log_host,
-                                      .redirect_context = duty,
+                                      .redirect_context = ctx,
                                       .file = *path};
     struct bb_http_response response = {0};
-    struct bb_http *http = bb_http_new(duty->context.loop, &duty->context.sink);
-    int status = bb_http_send(duty->arena, http, &request, &response, err);
+    struct bb_http *http = bb_http_new(ctx->base.loop, &ctx->base.sink);
+    int status = bb_http_send(ctx->arena, http, &request, &response, err);
     bb_http_free(http);
     if (status < 0 || response.status / 100 == 2)
         return status;

@@ -25,317 +25,319 @@ const char *bb_key_of_line(struct bb_arena *arena, const struct bb_ci_run *run)
     return run->id ? bb_key_of_parts(arena, "line", &BB_TEXTS(run->path, run->head_branch)) : NULL;
 }
 
-int64_t bb_note_number(const struct bb_duty *duty, const struct bb_note *note, const char *name)
+int64_t bb_note_number(const struct bb_trigger_context *ctx, const struct bb_note *note,
+                       const char *name)
 {
-    return bb_text_count_or_zero(bb_note_value(duty->arena, note, name));
+    return bb_text_count_or_zero(bb_note_value(ctx->arena, note, name));
 }
 
-bool bb_note_is_current(const struct bb_duty *duty, const struct bb_note *note)
+bool bb_note_is_current(const struct bb_trigger_context *ctx, const struct bb_note *note)
 {
-    const char *line = bb_note_value(duty->arena, note, "line");
-    int64_t run = bb_note_number(duty, note, "run");
-    BB_EACH (const struct bb_note, green, &duty->thread.notes)
+    const char *line = bb_note_value(ctx->arena, note, "line");
+    int64_t run = bb_note_number(ctx, note, "run");
+    BB_EACH (const struct bb_note, green, &ctx->thread.notes)
         if (green->kind == BB_NOTE_GREEN &&
-            bb_text_equal(bb_note_value(duty->arena, green, "line"), line) &&
-            (green->id > note->id || bb_note_number(duty, green, "run") > run))
+            bb_text_equal(bb_note_value(ctx->arena, green, "line"), line) &&
+            (green->id > note->id || bb_note_number(ctx, green, "run") > run))
             return false;
     return true;
 }
 
-const char *bb_ci_run_link(const struct bb_duty *duty, const struct bb_ci_run *run)
+const char *bb_ci_run_link(const struct bb_trigger_context *ctx, const struct bb_ci_run *run)
 {
-    return bb_text_format(duty->arena, "[run %lld](%s/%s/actions/runs/%lld)", (long long)run->id,
-                          duty->options->access.server_url, duty->repo, (long long)run->id);
+    return bb_text_format(ctx->arena, "[run %lld](%s/%s/actions/runs/%lld)", (long long)run->id,
+                          ctx->options->access.server_url, ctx->repo, (long long)run->id);
 }
 
-int bb_notices_open(struct bb_duty *duty, int64_t issue, bool *settled, struct bb_error *err)
+int bb_notices_open(struct bb_trigger_context *ctx, int64_t issue, bool *settled,
+                    struct bb_error *err)
 {
-    duty->thread = (struct bb_thread){.github = duty->github, .repo = duty->repo, .issue = issue};
+    ctx->thread = (struct bb_thread){.github = ctx->github, .repo = ctx->repo, .issue = issue};
     *settled = false;
-    if (issue && bb_thread_load(duty->arena, &duty->thread, err) < 0)
+    if (issue && bb_thread_load(ctx->arena, &ctx->thread, err) < 0)
         return -1;
-    BB_EACH (const struct bb_note, note, &duty->thread.notes) {
-        if (!bb_note_has(note, duty->event_key) || note->kind == BB_NOTE_PROGRESS)
+    BB_EACH (const struct bb_note, note, &ctx->thread.notes) {
+        if (!bb_note_has(note, ctx->event_key) || note->kind == BB_NOTE_PROGRESS)
             continue;
-        duty->was_paused |= note->kind == BB_NOTE_PAUSED;
+        ctx->was_paused |= note->kind == BB_NOTE_PAUSED;
         *settled |= note->kind != BB_NOTE_PAUSED;
-        duty->result->url = note->url;
+        ctx->result->url = note->url;
     }
     if (!*settled)
         return 0;
-    duty->result->summary = "this event has been handled already";
+    ctx->result->summary = "this event has been handled already";
     /* The process that answered may have died before it could tidy up. */
-    BB_EACH (const struct bb_note, note, &duty->thread.notes)
+    BB_EACH (const struct bb_note, note, &ctx->thread.notes)
         if ((note->kind == BB_NOTE_PROGRESS || note->kind == BB_NOTE_PAUSED) &&
-            bb_note_has(note, duty->event_key) &&
-            bb_thread_delete(&duty->thread, note->id, err) < 0)
+            bb_note_has(note, ctx->event_key) && bb_thread_delete(&ctx->thread, note->id, err) < 0)
             return -1;
     return 0;
 }
 
-static void add_key(struct bb_duty *duty, struct bb_note *note, const char *key)
+static void add_key(struct bb_trigger_context *ctx, struct bb_note *note, const char *key)
 {
     if (key)
-        bb_texts_add(duty->arena, &note->keys, key);
+        bb_texts_add(ctx->arena, &note->keys, key);
 }
 
-static const char *key_of_ask(const struct bb_duty *duty)
+static const char *key_of_ask(const struct bb_trigger_context *ctx)
 {
-    struct bb_slash asked = duty->plan.asked;
-    if (duty->plan.run.id)
-        asked.run = duty->plan.run.id;
-    return bb_note_key(duty->arena, "ask", bb_slash_text(duty->arena, &asked));
+    struct bb_slash asked = ctx->plan.asked;
+    if (ctx->plan.run.id)
+        asked.run = ctx->plan.run.id;
+    return bb_note_key(ctx->arena, "ask", bb_slash_text(ctx->arena, &asked));
 }
 
-static struct bb_note job_note(struct bb_duty *duty, enum bb_note_kind kind, const char *text)
+static struct bb_note job_note(struct bb_trigger_context *ctx, enum bb_note_kind kind,
+                               const char *text)
 {
-    struct bb_arena *arena = duty->arena;
-    const struct bb_ci_run *run = &duty->plan.run;
+    struct bb_arena *arena = ctx->arena;
+    const struct bb_ci_run *run = &ctx->plan.run;
     struct bb_note note = {.kind = kind, .text = text};
-    add_key(duty, &note, duty->event_key);
+    add_key(ctx, &note, ctx->event_key);
     if (run->id) {
-        add_key(duty, &note, bb_key_of_line(arena, run));
-        add_key(duty, &note, bb_text_format(arena, "run=%lld", (long long)run->id));
-        add_key(duty, &note,
-                bb_note_key(arena, "branch", run->head_branch ? run->head_branch : ""));
+        add_key(ctx, &note, bb_key_of_line(arena, run));
+        add_key(ctx, &note, bb_text_format(arena, "run=%lld", (long long)run->id));
+        add_key(ctx, &note, bb_note_key(arena, "branch", run->head_branch ? run->head_branch : ""));
     }
-    if (kind == BB_NOTE_PROGRESS && duty->options->actions_run)
-        add_key(duty, &note, bb_note_key(arena, "runner", duty->options->actions_run));
+    if (kind == BB_NOTE_PROGRESS && ctx->options->actions_run)
+        add_key(ctx, &note, bb_note_key(arena, "runner", ctx->options->actions_run));
     if (bb_note_is_unfinished(&note))
-        add_key(duty, &note, key_of_ask(duty));
+        add_key(ctx, &note, key_of_ask(ctx));
     return note;
 }
 
 /* The triggers that an earlier note answered stay answered when it is gone, and its roll is still
  * watched for turning green. */
-static void inherit_keys(struct bb_duty *duty, struct bb_note *note, const struct bb_note *earlier)
+static void inherit_keys(struct bb_trigger_context *ctx, struct bb_note *note,
+                         const struct bb_note *earlier)
 {
-    bool has_line = bb_note_value(duty->arena, note, "line") != NULL;
+    bool has_line = bb_note_value(ctx->arena, note, "line") != NULL;
     BB_EACH (const char *, key, &earlier->keys) {
         bool of_line = bb_text_starts(*key, "line=") || bb_text_starts(*key, "run=") ||
                        bb_text_starts(*key, "branch=");
         if (bb_text_starts(*key, "event=") || (of_line && !has_line))
-            add_key(duty, note, *key);
+            add_key(ctx, note, *key);
     }
 }
 
 /* Whether this job carries on from the one that left the note. */
-static bool continues(const struct bb_duty *duty, const struct bb_note *note)
+static bool continues(const struct bb_trigger_context *ctx, const struct bb_note *note)
 {
     if (!bb_note_is_unfinished(note))
         return false;
-    return bb_note_has(note, duty->event_key) || bb_note_has(note, key_of_ask(duty)) ||
-           (duty->trigger->kind == BB_TRIGGER_RUN &&
-            bb_note_has(note, bb_key_of_line(duty->arena, &duty->plan.run)));
+    return bb_note_has(note, ctx->event_key) || bb_note_has(note, key_of_ask(ctx)) ||
+           (ctx->trigger->kind == BB_TRIGGER_RUN &&
+            bb_note_has(note, bb_key_of_line(ctx->arena, &ctx->plan.run)));
 }
 
-int bb_notices_running(struct bb_duty *duty, bool *running, struct bb_error *err)
+int bb_notices_running(struct bb_trigger_context *ctx, bool *running, struct bb_error *err)
 {
     *running = false;
-    BB_EACH (const struct bb_note, note, &duty->thread.notes) {
-        int64_t runner = bb_note_number(duty, note, "runner");
+    BB_EACH (const struct bb_note, note, &ctx->thread.notes) {
+        int64_t runner = bb_note_number(ctx, note, "runner");
         struct bb_ci_run run;
         /* A rerun keeps its run's id. */
-        if (!runner || !continues(duty, note) ||
-            bb_text_equal(bb_note_value(duty->arena, note, "runner"), duty->options->actions_run))
+        if (!runner || !continues(ctx, note) ||
+            bb_text_equal(bb_note_value(ctx->arena, note, "runner"), ctx->options->actions_run))
             continue;
-        if (bb_github_run(duty->arena, duty->github, duty->repo, runner, 0, &run, err) < 0)
+        if (bb_github_run(ctx->arena, ctx->github, ctx->repo, runner, 0, &run, err) < 0)
             return -1;
         *running |= run.id && !run.conclusion;
     }
     return 0;
 }
 
-static const char *passed_since(const struct bb_duty *duty)
+static const char *passed_since(const struct bb_trigger_context *ctx)
 {
-    return bb_text_format(duty->arena, "**The roll has passed since**, in %s.",
-                          bb_ci_run_link(duty, &duty->plan.next_green));
+    return bb_text_format(ctx->arena, "**The roll has passed since**, in %s.",
+                          bb_ci_run_link(ctx, &ctx->plan.next_green));
 }
 
 /* What the bot has already said about a roll that keeps failing in one way. */
-static const struct bb_note *standing_note(const struct bb_duty *duty, enum bb_note_kind kind,
-                                           const char *key)
+static const struct bb_note *standing_note(const struct bb_trigger_context *ctx,
+                                           enum bb_note_kind kind, const char *key)
 {
     const struct bb_note *found = NULL;
-    const char *line = bb_key_of_line(duty->arena, &duty->plan.run);
-    BB_EACH (const struct bb_note, note, &duty->thread.notes)
-        if (duty->trigger->kind == BB_TRIGGER_RUN && note->kind == kind && bb_note_has(note, key) &&
-            bb_note_has(note, line) && bb_note_is_current(duty, note))
+    const char *line = bb_key_of_line(ctx->arena, &ctx->plan.run);
+    BB_EACH (const struct bb_note, note, &ctx->thread.notes)
+        if (ctx->trigger->kind == BB_TRIGGER_RUN && note->kind == kind && bb_note_has(note, key) &&
+            bb_note_has(note, line) && bb_note_is_current(ctx, note))
             found = note;
     return found;
 }
 
-static struct bb_texts secrets_of(const struct bb_duty *duty)
+static struct bb_texts secrets_of(const struct bb_trigger_context *ctx)
 {
-    struct bb_texts secrets = bb_github_secrets(duty->github);
-    bb_texts_merge(duty->arena, &secrets, duty->options->secrets);
+    struct bb_texts secrets = bb_github_secrets(ctx->github);
+    bb_texts_merge(ctx->arena, &secrets, ctx->options->secrets);
     return secrets;
 }
 
-static const char *report_text(const struct bb_duty *duty, struct bb_arena *arena,
+static const char *report_text(const struct bb_trigger_context *ctx, struct bb_arena *arena,
                                const struct bb_report *report, enum bb_note_kind kind)
 {
-    struct bb_render_options options = {.secrets = secrets_of(duty),
-                                        .server_url = duty->options->access.server_url,
-                                        .repo = duty->repo,
-                                        .resume = duty->thread.issue ? how_to_continue : NULL};
+    struct bb_render_options options = {.secrets = secrets_of(ctx),
+                                        .server_url = ctx->options->access.server_url,
+                                        .repo = ctx->repo,
+                                        .resume = ctx->thread.issue ? how_to_continue : NULL};
     struct bb_buf text = {0};
     if (kind == BB_NOTE_CANCELLED)
         bb_buf_puts(&text, "**Cancelled.**\n\n");
-    if (duty->plan.next_green.id)
-        bb_buf_printf(&text, "%s This is about the failure before that.\n\n", passed_since(duty));
+    if (ctx->plan.next_green.id)
+        bb_buf_printf(&text, "%s This is about the failure before that.\n\n", passed_since(ctx));
     bb_buf_puts(&text, bb_report_markdown(arena, report, &options));
     bb_buf_puts(&text, "\n<sub>bisectbot");
-    if (duty->plan.run.id)
-        bb_buf_printf(&text, " · for %s", bb_ci_run_link(duty, &duty->plan.run));
+    if (ctx->plan.run.id)
+        bb_buf_printf(&text, " · for %s", bb_ci_run_link(ctx, &ctx->plan.run));
     if (kind == BB_NOTE_PROGRESS)
         bb_buf_puts(&text, " · `/bisect cancel` stops it");
     bb_buf_puts(&text, "</sub>\n");
     return bb_buf_finish(&text, arena);
 }
 
-int bb_notices_reply(struct bb_duty *duty, const char *markdown, struct bb_error *err)
+int bb_notices_reply(struct bb_trigger_context *ctx, const char *markdown, struct bb_error *err)
 {
     struct bb_note note = {.kind = BB_NOTE_REPLY, .text = markdown};
-    add_key(duty, &note, duty->event_key);
-    duty->result->markdown = markdown;
-    if (duty->thread.issue && bb_thread_write(duty->arena, &duty->thread, &note, err) < 0)
+    add_key(ctx, &note, ctx->event_key);
+    ctx->result->markdown = markdown;
+    if (ctx->thread.issue && bb_thread_write(ctx->arena, &ctx->thread, &note, err) < 0)
         return -1;
-    duty->result->url = note.url;
+    ctx->result->url = note.url;
     return 0;
 }
 
 /* The progress note takes the place of the one that an unfinished job left. */
-static int begin_progress(struct bb_duty *duty, struct bb_error *err)
+static int begin_progress(struct bb_trigger_context *ctx, struct bb_error *err)
 {
-    if (bb_thread_load(duty->arena, &duty->thread, err) < 0)
+    if (bb_thread_load(ctx->arena, &ctx->thread, err) < 0)
         return -1;
-    duty->progress = job_note(duty, BB_NOTE_PROGRESS, NULL);
-    BB_EACH (const struct bb_note, note, &duty->thread.notes) {
-        if (continues(duty, note)) {
-            duty->progress.id = note->id;
-            inherit_keys(duty, &duty->progress, note);
+    ctx->progress = job_note(ctx, BB_NOTE_PROGRESS, NULL);
+    BB_EACH (const struct bb_note, note, &ctx->thread.notes) {
+        if (continues(ctx, note)) {
+            ctx->progress.id = note->id;
+            inherit_keys(ctx, &ctx->progress, note);
         }
     }
     return 0;
 }
 
-static int show_progress(struct bb_duty *duty, const struct bb_report *report, const char *text,
-                         struct bb_error *err)
+static int show_progress(struct bb_trigger_context *ctx, const struct bb_report *report,
+                         const char *text, struct bb_error *err)
 {
-    if (!duty->progress.id && begin_progress(duty, err) < 0)
+    if (!ctx->progress.id && begin_progress(ctx, err) < 0)
         return -1;
     /* A new comment would mail everyone about last night's failure. */
-    if (!duty->progress.id &&
-        standing_note(duty, BB_NOTE_ANSWER, bb_key_of_failure(duty->arena, report)))
+    if (!ctx->progress.id &&
+        standing_note(ctx, BB_NOTE_ANSWER, bb_key_of_failure(ctx->arena, report)))
         return 0;
-    duty->progress.text = bb_text_copy(duty->arena, text);
-    return bb_thread_write(duty->arena, &duty->thread, &duty->progress, err);
+    ctx->progress.text = bb_text_copy(ctx->arena, text);
+    return bb_thread_write(ctx->arena, &ctx->thread, &ctx->progress, err);
 }
 
-void bb_notices_progress(struct bb_duty *duty, const struct bb_report *report)
+void bb_notices_progress(struct bb_trigger_context *ctx, const struct bb_report *report)
 {
     struct bb_arena scratch = {0};
     struct bb_error err;
     /* Quick trials must not use up the rate limit that the answer needs. */
-    int64_t allowed = FREE_EDITS + (bb_clock_ms() - duty->started_ms) / EDIT_EVERY_MS;
-    if (!duty->thread.issue || duty->progress_edits >= allowed)
+    int64_t allowed = FREE_EDITS + (bb_clock_ms() - ctx->started_ms) / EDIT_EVERY_MS;
+    if (!ctx->thread.issue || ctx->progress_edits >= allowed)
         return;
-    duty->progress_edits++;
-    const char *text = report_text(duty, &scratch, report, BB_NOTE_PROGRESS);
-    bb_github_set_patience(duty->github, BB_PATIENCE_NONE);
-    if (!bb_text_equal(text, duty->progress.text) && show_progress(duty, report, text, &err) < 0) {
-        duty->progress.text = NULL;
+    ctx->progress_edits++;
+    const char *text = report_text(ctx, &scratch, report, BB_NOTE_PROGRESS);
+    bb_github_set_patience(ctx->github, BB_PATIENCE_NONE);
+    if (!bb_text_equal(text, ctx->progress.text) && show_progress(ctx, report, text, &err) < 0) {
+        ctx->progress.text = NULL;
         if (err.kind != BB_ERROR_CANCELLED)
-            bb_warn(&duty->context.sink, "%s", bb_error_line(&scratch, &err));
+            bb_warn(&ctx->base.sink, "%s", bb_error_line(&scratch, &err));
     }
-    bb_github_set_patience(duty->github, BB_PATIENCE_NORMAL);
+    bb_github_set_patience(ctx->github, BB_PATIENCE_NORMAL);
     bb_arena_release(&scratch);
 }
 
 /* Another roll's answer stays, even for the same range. */
-static bool is_outdated(const struct bb_duty *duty, const struct bb_note *note, const char *key)
+static bool is_outdated(const struct bb_trigger_context *ctx, const struct bb_note *note,
+                        const char *key)
 {
-    const char *line = bb_key_of_line(duty->arena, &duty->plan.run);
+    const char *line = bb_key_of_line(ctx->arena, &ctx->plan.run);
     return note->kind == BB_NOTE_ANSWER && bb_note_has(note, key) &&
-           bb_note_is_current(duty, note) &&
-           (!line || bb_note_has(note, line) || !bb_note_value(duty->arena, note, "line"));
+           bb_note_is_current(ctx, note) &&
+           (!line || bb_note_has(note, line) || !bb_note_value(ctx->arena, note, "line"));
 }
 
 /* A new comment reaches people's mail, and an edit does not. So the note is new unless it repeats
  * the standing one that has the key `same`, or there is no news. It replaces the job's unfinished
  * notes, and earlier answers that have the key `outdated`. */
-static int conclude(struct bb_duty *duty, struct bb_note *note, const char *same,
+static int conclude(struct bb_trigger_context *ctx, struct bb_note *note, const char *same,
                     const char *outdated, struct bb_error *err)
 {
-    bool signalled = bb_loop_signal(duty->context.loop) != 0;
-    bool no_news = note->kind == BB_NOTE_PAUSED && (duty->was_paused || signalled);
-    duty->result->markdown = note->text;
-    if (!duty->thread.issue)
+    bool signalled = bb_loop_signal(ctx->base.loop) != 0;
+    bool no_news = note->kind == BB_NOTE_PAUSED && (ctx->was_paused || signalled);
+    ctx->result->markdown = note->text;
+    if (!ctx->thread.issue)
         return 0;
-    bb_loop_resume(duty->context.loop);
-    bb_github_set_patience(duty->github, signalled ? BB_PATIENCE_NONE : BB_PATIENCE_LONG);
-    if (bb_thread_load(duty->arena, &duty->thread, err) < 0)
+    bb_loop_resume(ctx->base.loop);
+    bb_github_set_patience(ctx->github, signalled ? BB_PATIENCE_NONE : BB_PATIENCE_LONG);
+    if (bb_thread_load(ctx->arena, &ctx->thread, err) < 0)
         return -1;
-    const struct bb_note *standing = standing_note(duty, note->kind, same);
+    const struct bb_note *standing = standing_note(ctx, note->kind, same);
     struct bb_notes replaced = {0};
-    BB_EACH (const struct bb_note, earlier, &duty->thread.notes) {
-        if (earlier != standing && !continues(duty, earlier) &&
-            !is_outdated(duty, earlier, outdated))
+    BB_EACH (const struct bb_note, earlier, &ctx->thread.notes) {
+        if (earlier != standing && !continues(ctx, earlier) && !is_outdated(ctx, earlier, outdated))
             continue;
-        BB_PUSH(duty->arena, &replaced, *earlier);
-        inherit_keys(duty, note, earlier);
+        BB_PUSH(ctx->arena, &replaced, *earlier);
+        inherit_keys(ctx, note, earlier);
         if (earlier == standing || (no_news && !standing))
             note->id = earlier->id;
     }
-    if (bb_thread_write(duty->arena, &duty->thread, note, err) < 0)
+    if (bb_thread_write(ctx->arena, &ctx->thread, note, err) < 0)
         return -1;
-    duty->result->url = note->url;
+    ctx->result->url = note->url;
     BB_EACH (const struct bb_note, earlier, &replaced)
-        if (earlier->id != note->id && bb_thread_delete(&duty->thread, earlier->id, err) < 0)
+        if (earlier->id != note->id && bb_thread_delete(&ctx->thread, earlier->id, err) < 0)
             return -1;
     return 0;
 }
 
-int bb_notices_report(struct bb_duty *duty, const struct bb_report *report, enum bb_note_kind kind,
-                      struct bb_error *err)
+int bb_notices_report(struct bb_trigger_context *ctx, const struct bb_report *report,
+                      enum bb_note_kind kind, struct bb_error *err)
 {
-    struct bb_arena *arena = duty->arena;
-    struct bb_note note = job_note(duty, kind, report_text(duty, arena, report, kind));
+    struct bb_arena *arena = ctx->arena;
+    struct bb_note note = job_note(ctx, kind, report_text(ctx, arena, report, kind));
     struct bb_texts keys = bb_keys_of_report(arena, report);
     for (size_t i = 0; i < keys.len; i++)
-        add_key(duty, &note, keys.items[i]);
+        add_key(ctx, &note, keys.items[i]);
     if (kind != BB_NOTE_ANSWER)
-        return conclude(duty, &note, NULL, NULL, err);
-    return conclude(duty, &note, bb_key_of_findings(arena, report), bb_key_of_range(arena, report),
+        return conclude(ctx, &note, NULL, NULL, err);
+    return conclude(ctx, &note, bb_key_of_findings(arena, report), bb_key_of_range(arena, report),
                     err);
 }
 
-int bb_notices_cancelled(struct bb_duty *duty, struct bb_error *err)
+int bb_notices_cancelled(struct bb_trigger_context *ctx, struct bb_error *err)
 {
     const char *text =
-        bb_text_format(duty->arena, "**Cancelled.** To go on, %s.\n", how_to_continue);
-    struct bb_note note = job_note(duty, BB_NOTE_CANCELLED, text);
-    return conclude(duty, &note, NULL, NULL, err);
+        bb_text_format(ctx->arena, "**Cancelled.** To go on, %s.\n", how_to_continue);
+    struct bb_note note = job_note(ctx, BB_NOTE_CANCELLED, text);
+    return conclude(ctx, &note, NULL, NULL, err);
 }
 
-int bb_notices_overtaken(struct bb_duty *duty, struct bb_error *err)
+int bb_notices_overtaken(struct bb_trigger_context *ctx, struct bb_error *err)
 {
     bool begun = false;
-    BB_EACH (const struct bb_note, note, &duty->thread.notes)
-        begun |= note->kind == BB_NOTE_PROGRESS && bb_note_has(note, duty->event_key);
+    BB_EACH (const struct bb_note, note, &ctx->thread.notes)
+        begun |= note->kind == BB_NOTE_PROGRESS && bb_note_has(note, ctx->event_key);
     if (!begun)
         return 0;
-    const char *text = bb_text_format(duty->arena, "%s To finish the job all the same, %s.\n",
-                                      passed_since(duty), how_to_continue);
-    struct bb_note note = job_note(duty, BB_NOTE_CANCELLED, text);
-    return conclude(duty, &note, NULL, NULL, err);
+    const char *text = bb_text_format(ctx->arena, "%s To finish the job all the same, %s.\n",
+                                      passed_since(ctx), how_to_continue);
+    struct bb_note note = job_note(ctx, BB_NOTE_CANCELLED, text);
+    return conclude(ctx, &note, NULL, NULL, err);
 }
 
-static const char *error_text(const struct bb_duty *duty, const struct bb_error *failure)
+static const char *error_text(const struct bb_trigger_context *ctx, const struct bb_error *failure)
 {
-    struct bb_arena *arena = duty->arena;
-    struct bb_texts secrets = secrets_of(duty);
+    struct bb_arena *arena = ctx->arena;
+    struct bb_texts secrets = secrets_of(ctx);
     const char *lines = bb_text_format(arena, "%.2000s%s%s", bb_error_line(arena, failure),
                                        *failure->hint ? "\nhint: " : "", failure->hint);
     const char *block = bb_markdown_block(arena, NULL, bb_redact(arena, lines, &secrets));
@@ -350,18 +352,18 @@ static const char *error_text(const struct bb_duty *duty, const struct bb_error 
                           block, how_to_continue);
 }
 
-int bb_notices_error(struct bb_duty *duty, const struct bb_error *failure)
+int bb_notices_error(struct bb_trigger_context *ctx, const struct bb_error *failure)
 {
     struct bb_error err;
     if (failure->kind == BB_ERROR_CANCELLED)
         return -1;
     /* A mistake stays one, but a fault may pass: its note is left open for another try. */
     struct bb_note note =
-        job_note(duty, failure->kind == BB_ERROR_USAGE ? BB_NOTE_REPLY : BB_NOTE_PAUSED,
-                 error_text(duty, failure));
-    const char *key = bb_key_of_parts(duty->arena, "error", &BB_TEXTS(failure->message));
-    add_key(duty, &note, key);
-    if (conclude(duty, &note, key, NULL, &err) < 0)
-        bb_warn(&duty->context.sink, "%s", bb_error_line(duty->arena, &err));
+        job_note(ctx, failure->kind == BB_ERROR_USAGE ? BB_NOTE_REPLY : BB_NOTE_PAUSED,
+                 error_text(ctx, failure));
+    const char *key = bb_key_of_parts(ctx->arena, "error", &BB_TEXTS(failure->message));
+    add_key(ctx, &note, key);
+    if (conclude(ctx, &note, key, NULL, &err) < 0)
+        bb_warn(&ctx->base.sink, "%s", bb_error_line(ctx->arena, &err));
     return -1;
 }

@@ -1,4 +1,4 @@
-/* What a duty says on its issue, and what it learns from its earlier notes there.
+/* What the bot says on its issue, and what it learns from its earlier notes there.
  *
  * A note's keys:
  *   event    each trigger that it answers       ask      the request, for `/bisect continue`
@@ -8,36 +8,38 @@
  * and those of its report (note_keys.h). */
 #pragma once
 
-#include "duty.h"
+#include "context.h"
 
 /* Loads the issue. `*settled` says that this trigger has had its last word already. */
-int bb_notices_open(struct bb_duty *duty, int64_t issue, bool *settled, struct bb_error *err);
+int bb_notices_open(struct bb_trigger_context *ctx, int64_t issue, bool *settled,
+                    struct bb_error *err);
 
 /* Whether another Actions run is at work on the planned job. */
-int bb_notices_running(struct bb_duty *duty, bool *running, struct bb_error *err);
+int bb_notices_running(struct bb_trigger_context *ctx, bool *running, struct bb_error *err);
 
 /* Not for a job. */
-int bb_notices_reply(struct bb_duty *duty, const char *markdown, struct bb_error *err);
+int bb_notices_reply(struct bb_trigger_context *ctx, const char *markdown, struct bb_error *err);
 
 /* A failure to show progress is only a warning. */
-void bb_notices_progress(struct bb_duty *duty, const struct bb_report *report);
+void bb_notices_progress(struct bb_trigger_context *ctx, const struct bb_report *report);
 /* Each of the next three leaves the job one note. */
-int bb_notices_report(struct bb_duty *duty, const struct bb_report *report, enum bb_note_kind kind,
-                      struct bb_error *err);
+int bb_notices_report(struct bb_trigger_context *ctx, const struct bb_report *report,
+                      enum bb_note_kind kind, struct bb_error *err);
 /* For a job that has nothing to report yet. */
-int bb_notices_cancelled(struct bb_duty *duty, struct bb_error *err);
+int bb_notices_cancelled(struct bb_trigger_context *ctx, struct bb_error *err);
 /* Posts the error if it can, and returns -1. */
-int bb_notices_error(struct bb_duty *duty, const struct bb_error *failure);
+int bb_notices_error(struct bb_trigger_context *ctx, const struct bb_error *failure);
 
 /* For a job that the plan's `next_green` makes needless. It only ends the progress note of an
  * earlier try. */
-int bb_notices_overtaken(struct bb_duty *duty, struct bb_error *err);
+int bb_notices_overtaken(struct bb_trigger_context *ctx, struct bb_error *err);
 
 /* 0 if it has no such key. */
-int64_t bb_note_number(const struct bb_duty *duty, const struct bb_note *note, const char *name);
+int64_t bb_note_number(const struct bb_trigger_context *ctx, const struct bb_note *note,
+                       const char *name);
 bool bb_note_is_unfinished(const struct bb_note *note);
 const char *bb_key_of_line(struct bb_arena *arena, const struct bb_ci_run *run);
 /* Whether no green run of its line has been announced after the note, or is newer than its run. */
-bool bb_note_is_current(const struct bb_duty *duty, const struct bb_note *note);
+bool bb_note_is_current(const struct bb_trigger_context *ctx, const struct bb_note *note);
 /* A Markdown link to the run. */
-const char *bb_ci_run_link(const struct bb_duty *duty, const struct bb_ci_run *run);
+const char *bb_ci_run_link(const struct bb_trigger_context *ctx, const struct bb_ci_run *run);

@@ -4,36 +4,37 @@
 #include "bisectbot/github/repos.h"
 #include "bisectbot/report/escape.h"
 
-static int react(struct bb_duty *duty, const char *reaction, const char *summary)
+static int react(struct bb_trigger_context *ctx, const char *reaction, const char *summary)
 {
     struct bb_error err;
-    int64_t comment = duty->trigger->comment.id;
-    duty->result->summary = summary;
-    if (comment && bb_github_react(duty->github, duty->repo, comment, reaction, &err) < 0)
-        bb_warn(&duty->context.sink, "%s", bb_error_line(duty->arena, &err));
+    int64_t comment = ctx->trigger->comment.id;
+    ctx->result->summary = summary;
+    if (comment && bb_github_react(ctx->github, ctx->repo, comment, reaction, &err) < 0)
+        bb_warn(&ctx->base.sink, "%s", bb_error_line(ctx->arena, &err));
     return 0;
 }
 
-static int reply_to_mistake(struct bb_duty *duty, const char *mistake, struct bb_error *err)
+static int reply_to_mistake(struct bb_trigger_context *ctx, const char *mistake,
+                            struct bb_error *err)
 {
-    struct bb_arena *arena = duty->arena;
-    duty->result->summary = "replied to a mistaken command";
+    struct bb_arena *arena = ctx->arena;
+    ctx->result->summary = "replied to a mistaken command";
     const char *text =
         bb_text_format(arena, "%s\n\n%s", bb_markdown_text(arena, mistake), bb_slash_help());
-    if (bb_notices_reply(duty, text, err) < 0)
+    if (bb_notices_reply(ctx, text, err) < 0)
         return -1;
     /* Whoever dispatched the workflow is watching the run, not an issue. */
-    return duty->trigger->kind == BB_TRIGGER_DISPATCH ? bb_fail_usage(err, "%s", mistake) : 0;
+    return ctx->trigger->kind == BB_TRIGGER_DISPATCH ? bb_fail_usage(err, "%s", mistake) : 0;
 }
 
 /* What the latest unfinished job on the issue was asked. */
-static struct bb_slash recall(const struct bb_duty *duty)
+static struct bb_slash recall(const struct bb_trigger_context *ctx)
 {
     const char *asked = NULL;
-    BB_EACH (const struct bb_note, note, &duty->thread.notes)
+    BB_EACH (const struct bb_note, note, &ctx->thread.notes)
         if (bb_note_is_unfinished(note))
-            asked = bb_note_value(duty->arena, note, "ask");
-    struct bb_slash slash = bb_slash_parse(duty->arena, asked ? asked : "");
+            asked = bb_note_value(ctx->arena, note, "ask");
+    struct bb_slash slash = bb_slash_parse(ctx->arena, asked ? asked : "");
     if (slash.verb == BB_SLASH_BISECT)
         return slash;
     return (struct bb_slash){.verb = BB_SLASH_MISTAKE,
@@ -47,103 +48,103 @@ static int refuse_fork(const char *what, struct bb_error *err)
                               "bisect it there");
 }
 
-static int use_named_run(struct bb_duty *duty, struct bb_error *err)
+static int use_named_run(struct bb_trigger_context *ctx, struct bb_error *err)
 {
-    const struct bb_slash *asked = &duty->plan.asked;
+    const struct bb_slash *asked = &ctx->plan.asked;
     struct bb_ci_run run = {0};
-    if ((!asked->run_repo || bb_github_same_name(asked->run_repo, duty->repo)) &&
-        bb_github_run(duty->arena, duty->github, duty->repo, asked->run, asked->attempt, &run,
-                      err) < 0)
+    if ((!asked->run_repo || bb_github_same_name(asked->run_repo, ctx->repo)) &&
+        bb_github_run(ctx->arena, ctx->github, ctx->repo, asked->run, asked->attempt, &run, err) <
+            0)
         return -1;
     if (!run.id)
-        return bb_fail_usage(err, "%s has no run %lld", duty->repo, (long long)asked->run);
+        return bb_fail_usage(err, "%s has no run %lld", ctx->repo, (long long)asked->run);
     if (!bb_ci_run_is_own(&run))
         return refuse_fork("that run is a fork's, or an outside event started it", err);
     if (bb_text_equal(run.conclusion, "success"))
         return bb_fail_usage(err, "run %lld did not fail", (long long)run.id);
-    duty->plan.run = run;
-    if (run.head_commit && !bb_text_equal(run.head_branch, duty->plan.pull.head_branch))
-        duty->plan.pull = (struct bb_pull){0};
+    ctx->plan.run = run;
+    if (run.head_commit && !bb_text_equal(run.head_branch, ctx->plan.pull.head_branch))
+        ctx->plan.pull = (struct bb_pull){0};
     return 0;
 }
 
 /* The pull request's pin change, else the run that the issue links to, else the latest failure. */
-static int choose_roll(struct bb_duty *duty, const struct bb_issue *issue, struct bb_error *err)
+static int choose_roll(struct bb_trigger_context *ctx, const struct bb_issue *issue,
+                       struct bb_error *err)
 {
-    struct bb_roll_plan *plan = &duty->plan;
+    struct bb_roll_plan *plan = &ctx->plan;
     if (plan->asked.run)
-        return use_named_run(duty, err) < 0 ? -1 : bb_plan_head(duty, err);
-    if (bb_plan_head(duty, err) < 0)
+        return use_named_run(ctx, err) < 0 ? -1 : bb_plan_head(ctx, err);
+    if (bb_plan_head(ctx, err) < 0)
         return -1;
     if (plan->asked.log || (plan->asked.good && plan->asked.bad))
         return 0;
     if (plan->moves_pin)
-        return bb_plan_latest_failure(duty, plan->head, err);
-    if (bb_plan_linked_failure(duty, issue, err) < 0 ||
-        (!plan->run.id && bb_plan_latest_failure(duty, NULL, err) < 0))
+        return bb_plan_latest_failure(ctx, plan->head, err);
+    if (bb_plan_linked_failure(ctx, issue, err) < 0 ||
+        (!plan->run.id && bb_plan_latest_failure(ctx, NULL, err) < 0))
         return -1;
     if (!plan->run.id)
         return 0;
     if (!bb_text_equal(plan->run.head_branch, plan->pull.head_branch))
         plan->pull = (struct bb_pull){0};
-    return bb_plan_head(duty, err);
+    return bb_plan_head(ctx, err);
 }
 
-static int plan_command(struct bb_duty *duty, struct bb_error *err)
+static int plan_command(struct bb_trigger_context *ctx, struct bb_error *err)
 {
     struct bb_issue issue = {0};
-    int64_t number = duty->thread.issue;
-    if (number && bb_github_issue(duty->arena, duty->github, duty->repo, number, &issue, err) < 0)
+    int64_t number = ctx->thread.issue;
+    if (number && bb_github_issue(ctx->arena, ctx->github, ctx->repo, number, &issue, err) < 0)
         return -1;
     if (issue.is_pull &&
-        bb_github_pull(duty->arena, duty->github, duty->repo, number, &duty->plan.pull, err) < 0)
+        bb_github_pull(ctx->arena, ctx->github, ctx->repo, number, &ctx->plan.pull, err) < 0)
         return -1;
-    if (duty->plan.pull.from_fork)
+    if (ctx->plan.pull.from_fork)
         return refuse_fork("this pull request comes from a fork, whose code is never run", err);
-    return bb_downstream_open(duty, NULL, err) < 0 ? -1 : choose_roll(duty, &issue, err);
+    return bb_downstream_open(ctx, NULL, err) < 0 ? -1 : choose_roll(ctx, &issue, err);
 }
 
-static int start(struct bb_duty *duty, struct bb_error *err)
+static int start(struct bb_trigger_context *ctx, struct bb_error *err)
 {
-    react(duty, "eyes", "accepted the command");
-    if (duty->options->triage) {
-        duty->result->needs_job = true;
+    react(ctx, "eyes", "accepted the command");
+    if (ctx->options->triage) {
+        ctx->result->needs_job = true;
         return 0;
     }
     bool running = false;
-    if (plan_command(duty, err) < 0 || bb_notices_running(duty, &running, err) < 0)
-        return bb_notices_error(duty, err);
+    if (plan_command(ctx, err) < 0 || bb_notices_running(ctx, &running, err) < 0)
+        return bb_notices_error(ctx, err);
     if (!running)
-        return bb_duty_run_job(duty, err);
-    duty->result->summary = "the job is already running";
-    return bb_notices_reply(duty, "That job is already running. `/bisect cancel` stops it.\n", err);
+        return bb_run_planned_job(ctx, err);
+    ctx->result->summary = "the job is already running";
+    return bb_notices_reply(ctx, "That job is already running. `/bisect cancel` stops it.\n", err);
 }
 
-int bb_duty_on_command(struct bb_duty *duty, struct bb_error *err)
+int bb_handle_command(struct bb_trigger_context *ctx, struct bb_error *err)
 {
-    const struct bb_comment *comment = &duty->trigger->comment;
-    struct bb_slash *asked = &duty->plan.asked;
+    const struct bb_comment *comment = &ctx->trigger->comment;
+    struct bb_slash *asked = &ctx->plan.asked;
     /* GitHub itself lets only those with write access dispatch a workflow. */
-    bool allowed = duty->trigger->kind == BB_TRIGGER_DISPATCH, settled = false;
-    if (!allowed &&
-        bb_github_may_write(duty->github, duty->repo, comment->author, &allowed, err) < 0)
+    bool allowed = ctx->trigger->kind == BB_TRIGGER_DISPATCH, settled = false;
+    if (!allowed && bb_github_may_write(ctx->github, ctx->repo, comment->author, &allowed, err) < 0)
         return -1;
     if (!allowed)
-        return react(duty, "-1", "the command's author has no write access");
-    *asked = bb_slash_parse(duty->arena, comment->body);
+        return react(ctx, "-1", "the command's author has no write access");
+    *asked = bb_slash_parse(ctx->arena, comment->body);
     /* The job reads this command for itself, wherever it runs. */
     if (asked->verb == BB_SLASH_CANCEL)
-        return react(duty, "+1", "any job on the issue will stop");
-    if (bb_notices_open(duty, comment->issue, &settled, err) < 0)
+        return react(ctx, "+1", "any job on the issue will stop");
+    if (bb_notices_open(ctx, comment->issue, &settled, err) < 0)
         return -1;
     if (settled)
         return 0;
     if (asked->verb == BB_SLASH_CONTINUE)
-        *asked = recall(duty);
+        *asked = recall(ctx);
     if (asked->verb == BB_SLASH_BISECT)
-        return start(duty, err);
+        return start(ctx, err);
     if (asked->verb != BB_SLASH_HELP)
-        return reply_to_mistake(duty, asked->mistake ? asked->mistake : "That is no command.", err);
-    duty->result->summary = "replied with the list of commands";
-    return bb_notices_reply(duty, bb_slash_help(), err);
+        return reply_to_mistake(ctx, asked->mistake ? asked->mistake : "That is no command.", err);
+    ctx->result->summary = "replied with the list of commands";
+    return bb_notices_reply(ctx, bb_slash_help(), err);
 }

@@ -1,5 +1,5 @@
 /* Which runs are rolls, and which of them a job is about. */
-#include "duty.h"
+#include "context.h"
 
 #include <string.h>
 
@@ -13,38 +13,38 @@ static const char *workflow_file(struct bb_arena *arena, const struct bb_ci_run 
     return run->path ? bb_path_name(bb_text_slice(arena, run->path, strcspn(run->path, "@"))) : "";
 }
 
-bool bb_ci_run_is_roll(const struct bb_duty *duty, const struct bb_ci_run *run)
+bool bb_ci_run_is_roll(const struct bb_trigger_context *ctx, const struct bb_ci_run *run)
 {
-    const char *file = workflow_file(duty->arena, run);
-    BB_EACH (const char *, workflow, &duty->config.github.workflows)
+    const char *file = workflow_file(ctx->arena, run);
+    BB_EACH (const char *, workflow, &ctx->config.github.workflows)
         if (bb_text_equal(bb_path_name(*workflow), file))
             return true;
     return false;
 }
 
-int bb_rolls_list(struct bb_duty *duty, struct bb_ci_run_query query, struct bb_ci_runs *rolls,
-                  struct bb_error *err)
+int bb_rolls_list(struct bb_trigger_context *ctx, struct bb_ci_run_query query,
+                  struct bb_ci_runs *rolls, struct bb_error *err)
 {
-    const struct bb_texts *workflows = &duty->config.github.workflows;
+    const struct bb_texts *workflows = &ctx->config.github.workflows;
     *rolls = (struct bb_ci_runs){0};
     for (size_t i = 0; i < workflows->len; i++) {
         struct bb_ci_runs runs;
         query.workflow = bb_path_name(workflows->items[i]);
-        if (bb_github_runs(duty->arena, duty->github, duty->repo, &query, &runs, err) < 0)
+        if (bb_github_runs(ctx->arena, ctx->github, ctx->repo, &query, &runs, err) < 0)
             return -1;
         BB_EACH (const struct bb_ci_run, run, &runs)
             if (bb_ci_run_is_own(run))
-                BB_PUSH(duty->arena, rolls, *run);
+                BB_PUSH(ctx->arena, rolls, *run);
     }
     return 0;
 }
 
-int bb_plan_latest_failure(struct bb_duty *duty, const char *commit, struct bb_error *err)
+int bb_plan_latest_failure(struct bb_trigger_context *ctx, const char *commit, struct bb_error *err)
 {
     struct bb_ci_run_query query = {.status = "completed", .head_commit = commit};
-    struct bb_ci_run *latest = &duty->plan.run;
+    struct bb_ci_run *latest = &ctx->plan.run;
     struct bb_ci_runs rolls;
-    if (bb_rolls_list(duty, query, &rolls, err) < 0)
+    if (bb_rolls_list(ctx, query, &rolls, err) < 0)
         return -1;
     BB_EACH (const struct bb_ci_run, run, &rolls) {
         /* Most pull requests that fail have nothing to do with the pin. */
@@ -57,49 +57,50 @@ int bb_plan_latest_failure(struct bb_duty *duty, const char *commit, struct bb_e
     return 0;
 }
 
-static void add_links(struct bb_duty *duty, const char *text, struct bb_texts *links)
+static void add_links(struct bb_trigger_context *ctx, const char *text, struct bb_texts *links)
 {
-    struct bb_texts found = bb_linked_runs(duty->arena, text ? text : "", duty->repo);
+    struct bb_texts found = bb_linked_runs(ctx->arena, text ? text : "", ctx->repo);
     /* The list is read from its end, and a text's first link is the one that it is about. */
     for (size_t i = found.len; i-- > 0;)
-        BB_PUSH(duty->arena, links, found.items[i]);
+        BB_PUSH(ctx->arena, links, found.items[i]);
 }
 
-int bb_plan_linked_failure(struct bb_duty *duty, const struct bb_issue *issue, struct bb_error *err)
+int bb_plan_linked_failure(struct bb_trigger_context *ctx, const struct bb_issue *issue,
+                           struct bb_error *err)
 {
     struct bb_texts links = {0}, tried = {0};
-    add_links(duty, issue->body, &links);
-    BB_EACH (const struct bb_comment, comment, &duty->thread.comments)
-        if (comment->id <= duty->trigger->comment.id || !duty->trigger->comment.id)
-            add_links(duty, comment->body, &links);
+    add_links(ctx, issue->body, &links);
+    BB_EACH (const struct bb_comment, comment, &ctx->thread.comments)
+        if (comment->id <= ctx->trigger->comment.id || !ctx->trigger->comment.id)
+            add_links(ctx, comment->body, &links);
     for (size_t i = links.len; i-- > 0 && tried.len < LINKS_TRIED_MAX;) {
         struct bb_ci_run run;
         int64_t id = 0;
         if (bb_texts_contain(&tried, links.items[i]) || !bb_text_to_count(links.items[i], &id))
             continue;
-        bb_texts_add(duty->arena, &tried, links.items[i]);
-        if (bb_github_run(duty->arena, duty->github, duty->repo, id, 0, &run, err) < 0)
+        bb_texts_add(ctx->arena, &tried, links.items[i]);
+        if (bb_github_run(ctx->arena, ctx->github, ctx->repo, id, 0, &run, err) < 0)
             return -1;
         /* Anyone can post a link. */
-        bool counts = !duty->config.github.workflows.len || bb_ci_run_is_roll(duty, &run);
+        bool counts = !ctx->config.github.workflows.len || bb_ci_run_is_roll(ctx, &run);
         if (counts && bb_ci_run_is_own(&run) && bb_conclusion_failed(run.conclusion)) {
-            duty->plan.run = run;
+            ctx->plan.run = run;
             break;
         }
     }
     return 0;
 }
 
-static int green_on(struct bb_duty *duty, const char *branch, struct bb_ci_run *green,
+static int green_on(struct bb_trigger_context *ctx, const char *branch, struct bb_ci_run *green,
                     struct bb_error *err)
 {
-    const struct bb_ci_run *failed = &duty->plan.run;
-    struct bb_ci_run_query query = {.workflow = workflow_file(duty->arena, failed),
+    const struct bb_ci_run *failed = &ctx->plan.run;
+    struct bb_ci_run_query query = {.workflow = workflow_file(ctx->arena, failed),
                                     .status = "success",
                                     .branch = branch,
                                     .created_until = failed->created};
     struct bb_ci_runs runs;
-    if (bb_github_runs(duty->arena, duty->github, duty->repo, &query, &runs, err) < 0)
+    if (bb_github_runs(ctx->arena, ctx->github, ctx->repo, &query, &runs, err) < 0)
         return -1;
     BB_EACH (const struct bb_ci_run, run, &runs) {
         if (bb_ci_run_is_own(run) && bb_text_equal(run->conclusion, "success") &&
@@ -111,33 +112,34 @@ static int green_on(struct bb_duty *duty, const char *branch, struct bb_ci_run *
     return 0;
 }
 
-int bb_plan_last_green(struct bb_duty *duty, struct bb_ci_run *green, struct bb_error *err)
+int bb_plan_last_green(struct bb_trigger_context *ctx, struct bb_ci_run *green,
+                       struct bb_error *err)
 {
-    const char *branch = duty->plan.run.head_branch, *base = duty->plan.pull.base_branch;
-    base = base ? base : bb_mirror_branch(duty->mirror);
+    const char *branch = ctx->plan.run.head_branch, *base = ctx->plan.pull.base_branch;
+    base = base ? base : bb_mirror_branch(ctx->mirror);
     *green = (struct bb_ci_run){0};
     /* A branch that moves the pin is compared with the branch that it left. */
-    if (!duty->plan.moves_pin && !bb_text_equal(branch, base) && branch &&
-        green_on(duty, branch, green, err) < 0)
+    if (!ctx->plan.moves_pin && !bb_text_equal(branch, base) && branch &&
+        green_on(ctx, branch, green, err) < 0)
         return -1;
-    return green->id ? 0 : green_on(duty, base, green, err);
+    return green->id ? 0 : green_on(ctx, base, green, err);
 }
 
-int bb_plan_next_green(struct bb_duty *duty, struct bb_error *err)
+int bb_plan_next_green(struct bb_trigger_context *ctx, struct bb_error *err)
 {
-    const struct bb_ci_run *failed = &duty->plan.run;
-    struct bb_ci_run_query query = {.workflow = workflow_file(duty->arena, failed),
+    const struct bb_ci_run *failed = &ctx->plan.run;
+    struct bb_ci_run_query query = {.workflow = workflow_file(ctx->arena, failed),
                                     .status = "success",
                                     .branch = failed->head_branch,
                                     .created_from = failed->created};
     struct bb_ci_runs runs;
-    if (bb_github_runs(duty->arena, duty->github, duty->repo, &query, &runs, err) < 0)
+    if (bb_github_runs(ctx->arena, ctx->github, ctx->repo, &query, &runs, err) < 0)
         return -1;
     BB_EACH (const struct bb_ci_run, run, &runs) {
         bool later = run->id == failed->id ? run->attempt > failed->attempt : run->id > failed->id;
         if (later && bb_ci_run_is_own(run) && bb_text_equal(run->conclusion, "success") &&
             bb_text_equal(run->head_branch, failed->head_branch))
-            duty->plan.next_green = *run;
+            ctx->plan.next_green = *run;
     }
     return 0;
 }

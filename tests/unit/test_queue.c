@@ -70,20 +70,20 @@ static void a_restart_takes_up_what_was_running(void **state)
 {
     struct fixture *fixture = *state;
     struct bb_queue *queue = open_queue(fixture);
-    int64_t horizon = 0;
+    int64_t caught_up = 0;
     assert_true(add(fixture, queue, "a", 1) && add(fixture, queue, "b", 2));
     assert_ok(fixture,
               bb_queue_finish(queue, claim(fixture, queue, BB_STAGE_TRIAGE, 0), &fixture->err));
     assert_int_equal(claim(fixture, queue, BB_STAGE_TRIAGE, 0), 2);
-    assert_ok(fixture, bb_queue_horizon(queue, "o/r", 100, &horizon, &fixture->err));
+    assert_ok(fixture, bb_queue_caught_up_to(queue, "o/r", 100, &caught_up, &fixture->err));
     assert_ok(fixture, bb_queue_advance(queue, "o/r", 50, &fixture->err));
     bb_queue_close(queue);
     queue = open_queue(fixture);
     assert_ok(fixture, bb_queue_recover(queue, 200, &fixture->err));
     assert_int_equal(claim(fixture, queue, BB_STAGE_TRIAGE, 300), 2);
     assert_false(add(fixture, queue, "a", 1));
-    assert_ok(fixture, bb_queue_horizon(queue, "O/R", 300, &horizon, &fixture->err));
-    assert_int_equal(horizon, 100);
+    assert_ok(fixture, bb_queue_caught_up_to(queue, "O/R", 300, &caught_up, &fixture->err));
+    assert_int_equal(caught_up, 100);
     bb_queue_close(queue);
 }
 

@@ -53,7 +53,7 @@ int bb_queue_count(struct bb_queue *queue, struct bb_queue_counts *counts, struc
 
 /* The time up to which all of a repository's events are known. It starts at `now`, and never goes
  * back. */
-int bb_queue_horizon(struct bb_queue *queue, const char *repo, int64_t now, int64_t *horizon,
-                     struct bb_error *err);
-int bb_queue_advance(struct bb_queue *queue, const char *repo, int64_t horizon,
+int bb_queue_caught_up_to(struct bb_queue *queue, const char *repo, int64_t now, int64_t *caught_up,
+                          struct bb_error *err);
+int bb_queue_advance(struct bb_queue *queue, const char *repo, int64_t caught_up,
                      struct bb_error *err);

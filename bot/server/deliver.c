@@ -54,12 +54,12 @@ static int catch_up(struct bb_arena *arena, const struct bb_context *context,
                     struct bb_error *err)
 {
     struct bb_triggers triggers = {0};
-    int64_t now = time(NULL), horizon = 0;
+    int64_t now = time(NULL), caught_up = 0;
     if (bb_github_access_from_env(arena, repo, &options->access, err) < 0 ||
-        bb_queue_horizon(queue, repo, now, &horizon, err) < 0)
+        bb_queue_caught_up_to(queue, repo, now, &caught_up, err) < 0)
         return -1;
     /* What was found counts, even if the search broke off. */
-    int status = bb_triggers_since(arena, context, options, repo, horizon, &triggers, err);
+    int status = bb_triggers_since(arena, context, options, repo, caught_up, &triggers, err);
     BB_EACH (const struct bb_trigger, trigger, &triggers) {
         bool added = false;
         if (bb_enqueue(arena, queue, trigger, &added, err) < 0)

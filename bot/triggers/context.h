@@ -1,4 +1,4 @@
-/* A duty is the handling of one trigger. This is what its steps share. */
+/* What the steps of handling one trigger share. */
 #pragma once
 
 #include "bisectbot/app/bisect.h"
@@ -20,9 +20,9 @@ struct bb_roll_plan {
     struct bb_texts remarks; /* for the report's notes */
 };
 
-struct bb_duty {
+struct bb_trigger_context {
     struct bb_arena *arena;
-    struct bb_context context; /* its `config` is NULL until bb_downstream_open */
+    struct bb_context base; /* its `config` is NULL until bb_downstream_open */
     const struct bb_trigger_options *options;
     const struct bb_trigger *trigger;
     struct bb_trigger_result *result;
@@ -35,7 +35,7 @@ struct bb_duty {
     struct bb_mirror
         *mirror; /* it follows the branch that is trusted: the default one, as a rule */
     const char *git_url;
-    const char *folder; /* this duty's own, for the checkout and the logs */
+    const char *folder; /* its own, for the checkout and the logs */
     int folder_lock;
 
     struct bb_roll_plan plan;
@@ -50,53 +50,56 @@ struct bb_duty {
 };
 
 /* on_run.c and on_command.c */
-int bb_duty_on_run(struct bb_duty *duty, struct bb_error *err);
-int bb_duty_on_command(struct bb_duty *duty, struct bb_error *err);
+int bb_handle_run(struct bb_trigger_context *ctx, struct bb_error *err);
+int bb_handle_command(struct bb_trigger_context *ctx, struct bb_error *err);
 
 /* downstream.c */
 
 /* Fetches the downstream and reads its configuration. `*configured`, which may be NULL, makes the
  * lack of one no error. */
-int bb_downstream_open(struct bb_duty *duty, bool *configured, struct bb_error *err);
+int bb_downstream_open(struct bb_trigger_context *ctx, bool *configured, struct bb_error *err);
 /* Makes the context's `dir` a repository that has every fetched commit, and no files yet. */
-int bb_downstream_prepare(struct bb_duty *duty, struct bb_error *err);
-int bb_downstream_check_out(struct bb_duty *duty, const char *commit, struct bb_error *err);
+int bb_downstream_prepare(struct bb_trigger_context *ctx, struct bb_error *err);
+int bb_downstream_check_out(struct bb_trigger_context *ctx, const char *commit,
+                            struct bb_error *err);
 
 /* runs.c */
 
-bool bb_ci_run_is_roll(const struct bb_duty *duty, const struct bb_ci_run *run);
+bool bb_ci_run_is_roll(const struct bb_trigger_context *ctx, const struct bb_ci_run *run);
 /* The rolls that fit the query, whose workflow is left out. Each workflow's are newest first. */
-int bb_rolls_list(struct bb_duty *duty, struct bb_ci_run_query query, struct bb_ci_runs *rolls,
-                  struct bb_error *err);
+int bb_rolls_list(struct bb_trigger_context *ctx, struct bb_ci_run_query query,
+                  struct bb_ci_runs *rolls, struct bb_error *err);
 /* Each leaves the plan's run as it is if there is no such run. `commit` may be NULL. */
-int bb_plan_latest_failure(struct bb_duty *duty, const char *commit, struct bb_error *err);
-int bb_plan_linked_failure(struct bb_duty *duty, const struct bb_issue *issue,
+int bb_plan_latest_failure(struct bb_trigger_context *ctx, const char *commit,
+                           struct bb_error *err);
+int bb_plan_linked_failure(struct bb_trigger_context *ctx, const struct bb_issue *issue,
                            struct bb_error *err);
 /* The last run of the same workflow that passed before the plan's. Its id is 0 if none did. */
-int bb_plan_last_green(struct bb_duty *duty, struct bb_ci_run *green, struct bb_error *err);
+int bb_plan_last_green(struct bb_trigger_context *ctx, struct bb_ci_run *green,
+                       struct bb_error *err);
 /* Sets the plan's `next_green`, if there is such a run. */
-int bb_plan_next_green(struct bb_duty *duty, struct bb_error *err);
+int bb_plan_next_green(struct bb_trigger_context *ctx, struct bb_error *err);
 
 /* plan.c */
 
 /* Chooses the downstream's commit, and takes the ends from its pin change if it has one. */
-int bb_plan_head(struct bb_duty *duty, struct bb_error *err);
+int bb_plan_head(struct bb_trigger_context *ctx, struct bb_error *err);
 /* The rest: the logs, the last green run, and what the command says. */
-int bb_plan_complete(struct bb_duty *duty, struct bb_error *err);
+int bb_plan_complete(struct bb_trigger_context *ctx, struct bb_error *err);
 
 /* logs.c */
 
 /* The run's failed jobs that github.jobs allows. `*excluded` says that it allows none of them. */
-int bb_logs_failed_jobs(struct bb_duty *duty, struct bb_ci_run_jobs *jobs, bool *excluded,
+int bb_logs_failed_jobs(struct bb_trigger_context *ctx, struct bb_ci_run_jobs *jobs, bool *excluded,
                         struct bb_error *err);
 /* Joins the jobs' logs in a file of that name. `*path` is NULL if they have all expired. */
-int bb_logs_of_jobs(struct bb_duty *duty, const struct bb_ci_run_jobs *jobs, const char *name,
-                    const char **path, struct bb_error *err);
-int bb_logs_from_url(struct bb_duty *duty, const char *url, const char **path,
+int bb_logs_of_jobs(struct bb_trigger_context *ctx, const struct bb_ci_run_jobs *jobs,
+                    const char *name, const char **path, struct bb_error *err);
+int bb_logs_from_url(struct bb_trigger_context *ctx, const char *url, const char **path,
                      struct bb_error *err);
 
 /* job.c: runs the plan and posts what comes of it. */
-int bb_duty_run_job(struct bb_duty *duty, struct bb_error *err);
+int bb_run_planned_job(struct bb_trigger_context *ctx, struct bb_error *err);
 
 /* cancel.c: the child sets `cancelled` and interrupts the loop when the job is cancelled. */
-struct bb_process *bb_cancel_watch_start(struct bb_duty *duty, struct bb_error *err);
+struct bb_process *bb_cancel_watch_start(struct bb_trigger_context *ctx, struct bb_error *err);

@@ -16,7 +16,7 @@ enum {
 };
 
 struct worker {
-    struct bb_crew *crew;
+    struct bb_workers *workers;
     struct bb_process *process; /* NULL while the place is free */
     enum bb_stage stage;
     int64_t delivery; /* 0 for a catch-up */
@@ -25,31 +25,31 @@ struct worker {
     struct bb_buf line;
 };
 
-struct bb_crew {
+struct bb_workers {
     const struct bb_server *server;
-    struct worker *workers, scout;
+    struct worker *items, catch_up;
     size_t count;
     size_t next_repo; /* to catch up on */
     int64_t catch_up_ms, paused_until_ms;
 };
 
-struct bb_crew *bb_crew_new(const struct bb_server *server)
+struct bb_workers *bb_workers_new(const struct bb_server *server)
 {
-    struct bb_crew *crew = bb_alloc(1, sizeof(*crew));
-    crew->server = server;
-    crew->count = TRIAGE_WORKERS + server->options->workers;
-    crew->workers = bb_alloc(crew->count, sizeof(*crew->workers));
-    crew->scout.crew = crew;
-    for (size_t i = 0; i < crew->count; i++)
-        crew->workers[i] = (struct worker){
-            .crew = crew, .stage = i < TRIAGE_WORKERS ? BB_STAGE_TRIAGE : BB_STAGE_JOB};
-    return crew;
+    struct bb_workers *workers = bb_alloc(1, sizeof(*workers));
+    workers->server = server;
+    workers->count = TRIAGE_WORKERS + server->options->workers;
+    workers->items = bb_alloc(workers->count, sizeof(*workers->items));
+    workers->catch_up.workers = workers;
+    for (size_t i = 0; i < workers->count; i++)
+        workers->items[i] = (struct worker){
+            .workers = workers, .stage = i < TRIAGE_WORKERS ? BB_STAGE_TRIAGE : BB_STAGE_JOB};
+    return workers;
 }
 
-static void say_line(struct worker *worker)
+static void relay_line(struct worker *worker)
 {
     static const char warning[] = "warning: ";
-    const struct bb_sink *sink = &worker->crew->server->context->sink;
+    const struct bb_sink *sink = &worker->workers->server->context->sink;
     const char *line = bb_buf_text(&worker->line);
     if (bb_text_starts(line, warning))
         bb_warn(sink, "[%s] %s", worker->label, line + sizeof(warning) - 1);
@@ -66,13 +66,13 @@ static void on_output(void *context, int stream, const char *data, size_t len)
     (void)stream;
     for (size_t i = 0; i < len; i++) {
         if (data[i] == '\n')
-            say_line(worker);
+            relay_line(worker);
         else if (worker->line.len < LINE_LENGTH_MAX)
             bb_buf_putc(&worker->line, data[i]);
     }
 }
 
-static void vacate(struct worker *worker)
+static void clear(struct worker *worker)
 {
     bb_process_free(worker->process);
     worker->process = NULL;
@@ -83,17 +83,17 @@ static void vacate(struct worker *worker)
 static void on_ended(void *context, const struct bb_exit *status)
 {
     struct worker *worker = context;
-    say_line(worker);
+    relay_line(worker);
     if (status->signal)
-        bb_warn(&worker->crew->server->context->sink, "[%s] the worker died of signal %d",
+        bb_warn(&worker->workers->server->context->sink, "[%s] the worker died of signal %d",
                 worker->label, status->signal);
-    vacate(worker);
+    clear(worker);
 }
 
 static int start(struct worker *worker, const char *command_name, const char *operand,
                  struct bb_error *err)
 {
-    const struct bb_server *server = worker->crew->server;
+    const struct bb_server *server = worker->workers->server;
     const char *const words[] = {server->context->program, command_name, operand, "--state",
                                  server->context->state_dir};
     struct bb_command command = {.env = BB_TEXTS("BISECTBOT_WEBHOOK_SECRET"), .merge_stderr = true};
@@ -107,18 +107,18 @@ static int start(struct worker *worker, const char *command_name, const char *op
 
 static int release(struct worker *worker, struct bb_error *err)
 {
-    if (worker->delivery && bb_queue_release(worker->crew->server->queue, worker->delivery,
+    if (worker->delivery && bb_queue_release(worker->workers->server->queue, worker->delivery,
                                              worker->stage, time(NULL), err) < 0)
         return -1;
     worker->delivery = 0;
     return 0;
 }
 
-static int employ(struct worker *worker, struct bb_error *err)
+static int start_next_delivery(struct worker *worker, struct bb_error *err)
 {
     struct bb_delivery delivery;
     bb_arena_release(&worker->arena);
-    if (bb_queue_claim(&worker->arena, worker->crew->server->queue, worker->stage, time(NULL),
+    if (bb_queue_claim(&worker->arena, worker->workers->server->queue, worker->stage, time(NULL),
                        &delivery, err) < 0)
         return -1;
     worker->delivery = delivery.id;
@@ -130,51 +130,51 @@ static int employ(struct worker *worker, struct bb_error *err)
 }
 
 /* GitHub never sends a delivery again by itself, so even a server that stays up can miss one. */
-static int catch_up(struct bb_crew *crew, struct bb_error *err)
+static int start_catch_up(struct bb_workers *workers, struct bb_error *err)
 {
-    const struct bb_texts *repos = &crew->server->options->repos;
-    if (crew->scout.process || bb_clock_ms() < crew->catch_up_ms)
+    const struct bb_texts *repos = &workers->server->options->repos;
+    if (workers->catch_up.process || bb_clock_ms() < workers->catch_up_ms)
         return 0;
-    crew->scout.label = repos->items[crew->next_repo];
-    crew->next_repo = (crew->next_repo + 1) % repos->len;
-    if (crew->next_repo == 0)
-        crew->catch_up_ms = bb_clock_ms() + CATCH_UP_EVERY_MS;
-    return start(&crew->scout, "catch-up", crew->scout.label, err);
+    workers->catch_up.label = repos->items[workers->next_repo];
+    workers->next_repo = (workers->next_repo + 1) % repos->len;
+    if (workers->next_repo == 0)
+        workers->catch_up_ms = bb_clock_ms() + CATCH_UP_EVERY_MS;
+    return start(&workers->catch_up, "catch-up", workers->catch_up.label, err);
 }
 
-static int assign(struct bb_crew *crew, struct bb_error *err)
+static int assign(struct bb_workers *workers, struct bb_error *err)
 {
-    bool drained[] = {[BB_STAGE_TRIAGE] = false, [BB_STAGE_JOB] = false};
-    for (size_t i = 0; i < crew->count; i++)
-        if (!crew->workers[i].process && release(&crew->workers[i], err) < 0)
+    bool nothing_due[] = {[BB_STAGE_TRIAGE] = false, [BB_STAGE_JOB] = false};
+    for (size_t i = 0; i < workers->count; i++)
+        if (!workers->items[i].process && release(&workers->items[i], err) < 0)
             return -1;
-    for (size_t i = 0; i < crew->count; i++) {
-        struct worker *worker = &crew->workers[i];
-        if (worker->process || drained[worker->stage])
+    for (size_t i = 0; i < workers->count; i++) {
+        struct worker *worker = &workers->items[i];
+        if (worker->process || nothing_due[worker->stage])
             continue;
-        if (employ(worker, err) < 0)
+        if (start_next_delivery(worker, err) < 0)
             return -1;
-        drained[worker->stage] = !worker->process;
+        nothing_due[worker->stage] = !worker->process;
     }
-    return catch_up(crew, err);
+    return start_catch_up(workers, err);
 }
 
-void bb_crew_assign(struct bb_crew *crew)
+void bb_workers_assign(struct bb_workers *workers)
 {
     struct bb_arena arena = {0};
     struct bb_error err;
-    if (bb_clock_ms() < crew->paused_until_ms || assign(crew, &err) == 0)
+    if (bb_clock_ms() < workers->paused_until_ms || assign(workers, &err) == 0)
         return;
     /* A full disk, say. The server stays up, and its deliveries wait. */
-    bb_warn(&crew->server->context->sink, "%s", bb_error_line(&arena, &err));
-    crew->paused_until_ms = bb_clock_ms() + FAULT_PAUSE_MS;
+    bb_warn(&workers->server->context->sink, "%s", bb_error_line(&arena, &err));
+    workers->paused_until_ms = bb_clock_ms() + FAULT_PAUSE_MS;
     bb_arena_release(&arena);
 }
 
-static bool is_busy(const struct bb_crew *crew)
+static bool is_busy(const struct bb_workers *workers)
 {
-    for (size_t i = 0; i < crew->count; i++)
-        if (crew->workers[i].process)
+    for (size_t i = 0; i < workers->count; i++)
+        if (workers->items[i].process)
             return true;
     return false;
 }
@@ -184,20 +184,20 @@ static void raise_flag(void *flag)
     *(bool *)flag = true;
 }
 
-void bb_crew_free(struct bb_crew *crew)
+void bb_workers_free(struct bb_workers *workers)
 {
-    struct bb_loop *loop = crew->server->context->loop;
+    struct bb_loop *loop = workers->server->context->loop;
     bool late = false;
     uint64_t timer = bb_loop_after(loop, STOP_GRACE_MS, raise_flag, &late);
-    vacate(&crew->scout);
-    for (size_t i = 0; i < crew->count; i++)
-        if (crew->workers[i].process)
-            bb_process_signal(crew->workers[i].process, SIGTERM);
-    while (is_busy(crew) && !late)
+    clear(&workers->catch_up);
+    for (size_t i = 0; i < workers->count; i++)
+        if (workers->items[i].process)
+            bb_process_signal(workers->items[i].process, SIGTERM);
+    while (is_busy(workers) && !late)
         bb_loop_turn(loop);
     bb_loop_cancel(loop, timer);
-    for (size_t i = 0; i < crew->count; i++)
-        vacate(&crew->workers[i]);
-    free(crew->workers);
-    free(crew);
+    for (size_t i = 0; i < workers->count; i++)
+        clear(&workers->items[i]);
+    free(workers->items);
+    free(workers);
 }
