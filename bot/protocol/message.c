@@ -73,16 +73,24 @@ static const struct bb_codec_field request_fields[] = {
     TEXTS(bb_request, test.tests),
     BOOL(bb_request, test.build_source),
     BOOL(bb_request, test.collect_changes),
+    BOOL(bb_request, test.trace),
     {0},
 };
 
 static const struct bb_codec_field result_fields[] = {
-    INT(bb_result, step, BB_STEP_RUN),      INT(bb_result, ending, BB_ENDED_UNTESTABLE),
-    INT(bb_result, exit_code, 255),         INT(bb_result, signal, 127),
-    NEEDED(bb_result, output, is_sha256),   REAL(bb_result, seconds),
-    REAL(bb_result, run_seconds),           BOOL(bb_result, built),
-    REAL(bb_result, build_seconds),         VEC(bb_result, products, bb_artifact, artifact_fields),
-    TEXT_IF(bb_result, changes, is_sha256), {0},
+    INT(bb_result, step, BB_STEP_RUN),
+    INT(bb_result, ending, BB_ENDED_UNTESTABLE),
+    INT(bb_result, exit_code, 255),
+    INT(bb_result, signal, 127),
+    NEEDED(bb_result, output, is_sha256),
+    REAL(bb_result, seconds),
+    REAL(bb_result, run_seconds),
+    BOOL(bb_result, built),
+    REAL(bb_result, build_seconds),
+    VEC(bb_result, products, bb_artifact, artifact_fields),
+    TEXT_IF(bb_result, changes, is_sha256),
+    TEXT_IF(bb_result, trace, is_sha256),
+    {0},
 };
 
 static const struct bb_codec_field config_fields[] = {

@@ -133,7 +133,9 @@ static int deliver_result(struct relay *relay, const struct bb_wire_frame *frame
     if (bb_message_decode(&relay->arena, BB_FRAME_RESULT, frame, &result, err) < 0 ||
         bb_transfer_fetch_blob(relay->worker, relay->blobs, result.output, err) < 0 ||
         (result.changes &&
-         bb_transfer_fetch_blob(relay->worker, relay->blobs, result.changes, err) < 0))
+         bb_transfer_fetch_blob(relay->worker, relay->blobs, result.changes, err) < 0) ||
+        (result.trace &&
+         bb_transfer_fetch_blob(relay->worker, relay->blobs, result.trace, err) < 0))
         return -1;
     BB_EACH (const struct bb_artifact, product, &result.products)
         if (bb_transfer_fetch_blob(relay->worker, relay->blobs, product->sha256, err) < 0)

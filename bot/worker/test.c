@@ -2,6 +2,7 @@
  * goes straight to test.run. */
 #include "downstream.h"
 #include "python.h"
+#include "trace.h"
 #include "tree.h"
 #include "variables.h"
 
@@ -55,6 +56,8 @@ static int run_script(const struct test *test, enum bb_step step, const char *te
         BB_PUSH(arena, &script.env, bb_text_format(arena, "BISECT_SOURCE=%s", work->source.dir));
     if (test->has_venv)
         bb_venv_activate(test->slot, &test->venv, &script.env);
+    if (step == BB_STEP_RUN && work->request->test.trace)
+        bb_trace_script(work, &script);
     return bb_work_script(work, &script, err);
 }
 
@@ -207,6 +210,7 @@ static const char *ready_key(const struct test *test)
     struct bb_request request = *test->work->request;
     struct bb_setup setup = {.config = *test->config};
     request.test.tests = (struct bb_texts){0};
+    request.test.trace = false;
     return bb_stamp_key(
         slot, BB_TEXTS(bb_message_encode(slot->arena, BB_FRAME_REQUEST, &request),
                        bb_message_encode(slot->arena, BB_FRAME_SETUP, &setup),
@@ -225,6 +229,8 @@ static int run_tests(const struct test *test, struct bb_error *err)
     work->result.step = BB_STEP_RUN;
     if (run_script(test, BB_STEP_RUN, test->config->test.run, err) < 0)
         return -1;
+    if (work->request->test.trace)
+        bb_trace_collect(work);
     if (changed_ns != bb_venv_changed_ns(test->slot, &test->venv))
         return verify(test, "test.run", err);
     return 0;

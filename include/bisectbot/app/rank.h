@@ -13,6 +13,12 @@ struct bb_boost {
     const char *why;
 };
 
+/* The lines that the tests executed at one end of the range. */
+struct bb_rank_trace {
+    const char *path;   /* of the blob that a result's `trace` names; NULL if there is none */
+    const char *commit; /* the full id of the code that ran; NULL for that end of the graph */
+};
+
 struct bb_rank_request {
     struct bb_loop *loop;
     struct bb_repo *repo;
@@ -25,6 +31,9 @@ struct bb_rank_request {
     bool find_fix; /* an added definition then tells what a removed one does otherwise */
     /* Optional: where to read the lines that a traceback only numbers, as that of a crash does. */
     const struct bb_snapshot *downstream;
+    /* Optional, and they count for every failure. With `find_fix`, the old end is the failing one.
+     */
+    struct bb_rank_trace failing, passing;
 };
 
 struct bb_ranking {

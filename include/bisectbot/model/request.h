@@ -52,6 +52,7 @@ struct bb_request {
          * take its products as the artifacts. The result's `built` says whether it ran. */
         bool build_source;
         bool collect_changes; /* fill the result's `changes` if roll.update changed anything */
+        bool trace; /* fill the result's `trace`. The run is slower, and is never evidence. */
     } test;
 
     const char *runner;       /* only the runner of this name will do */
