@@ -1,6 +1,7 @@
 /* Turns the common options and the environment into what a use case is given. */
 #include "cli.h"
 
+#include "bisectbot/github/client.h"
 #include "bisectbot/os/file.h"
 
 #include <pwd.h>
@@ -85,7 +86,7 @@ static int make_state_dir(const struct bb_cli *cli, const char **dir, struct bb_
 int bb_cli_context(struct bb_cli *cli, enum bb_config_need need, struct bb_context *context,
                    struct bb_error *err)
 {
-    *context = (struct bb_context){.sink = cli->sink};
+    *context = (struct bb_context){.sink = cli->sink, .git_login.add = bb_github_git_login};
     if (resolve(cli->arena, ".", &context->dir, err) < 0 ||
         resolve(cli->arena, "/proc/self/exe", &context->program, err) < 0 ||
         bb_cli_config(cli, need, &context->config, err) < 0)

@@ -1,5 +1,6 @@
 #include "bisectbot/git/mirror.h"
 
+#include "bisectbot/base/regex.h"
 #include "bisectbot/git/program.h"
 #include "libgit.h"
 #include "packs.h"
@@ -286,17 +287,24 @@ int bb_mirror_resolve(struct bb_arena *arena, struct bb_mirror *mirror, const ch
                            err);
 }
 
+/* Bots copy the heads of pull requests, forks' too, into the repository's own refs: PyTorch's to
+ * tags such as ciflow/trunk/123, and merge queues to branches. So a tag in a folder counts only if
+ * it ends in a version, as python/v1.2 does. */
+static const char UNREVIEWED_REFS[] = "^refs/heads/(?:ciflow|gh-readonly-queue|pull-request)/"
+                                      "|^refs/tags/(?:ciflow/|.*/(?![^/]*\\d\\.\\d)[^/]*$)";
+
 /* Goes by the remote's list, of which it can use only what has been fetched. */
 static int reached_by_refs(struct bb_mirror *mirror, const git_oid *commit, bool *reached,
                            struct bb_error *err)
 {
     struct bb_arena arena = {0};
     BB_VEC(git_oid) tips = {0};
+    struct bb_regex *unreviewed = bb_regex_must(UNREVIEWED_REFS);
     int status = 0;
     BB_EACH (const struct bb_remote_ref, ref, &mirror->remote.refs) {
         const char *tip = NULL;
         git_oid oid;
-        if (status == 0 && has_object(mirror, ref->id))
+        if (status == 0 && !bb_regex_matches(unreviewed, ref->name) && has_object(mirror, ref->id))
             status = bb_repo_resolve(&arena, mirror->repo, ref->id, &tip, err);
         if (tip && git_oid_fromstr(&oid, tip) == 0)
             BB_PUSH(&arena, &tips, oid);
@@ -305,6 +313,7 @@ static int reached_by_refs(struct bb_mirror *mirror, const git_oid *commit, bool
                    ? git_graph_reachable_from_any(mirror->repo->git, commit, tips.items, tips.len)
                    : 0;
     *reached = code == 1;
+    bb_regex_free(unreviewed);
     bb_arena_release(&arena);
     return code < 0 ? bb_fail_git(err, "cannot search the history of %s", mirror->remote.shown)
                     : status;
@@ -317,7 +326,7 @@ int bb_mirror_is_trusted(struct bb_mirror *mirror, const char *commit, bool *tru
     if (bb_oid_parse(commit, &oid, err) < 0 ||
         bb_repo_is_ancestor(mirror->repo, commit, mirror->tip, trusted, err) < 0)
         return -1;
-    /* From the cheapest to the dearest: a busy repository has thousands of branches. */
+    /* From the cheapest to the costliest: a busy repository has thousands of branches. */
     static const char *const WIDENING[] = {"refs/heads/nightly", "refs/heads/release/",
                                            "refs/heads/"};
     if (!*trusted && reached_by_refs(mirror, &oid, trusted, err) < 0)

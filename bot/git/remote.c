@@ -8,6 +8,7 @@
 
 enum {
     TRIES = 3,
+    THROTTLED_TRIES = 5,
     FIRST_PAUSE_MS = 1000,
     LIST_SILENCE_MS = 2 * 60 * 1000,
     FETCH_SILENCE_MS = 15 * 60 * 1000,
@@ -17,12 +18,17 @@ enum {
 static const char *const LACKING[] = {"not our ref", "unadvertised object", "find remote ref",
                                       "no such remote ref", "Unable to find"};
 
-/* Failures that another try may cure. */
-static const char *const PASSING[] = {
-    "timed out",      "Connection re", "Connection closed", "hung up",           "early EOF",
-    "disconnect",     "RPC failed",    "Could not resolve", "Failed to conn",    "Couldn't connect",
-    "error: 5",       "error: 429",    "error: 408",        "Empty reply",       "Recv failure",
-    "TLS connection", "unreachable",   "transfer closed",   "unable to connect",
+static const char *const THROTTLED[] = {"temporarily limiting", "error: 429"};
+
+/* What git says after a 401. GitHub throttles that way too, but so it answers for a wrong name. */
+static const char *const UNAUTHORIZED[] = {"could not read Username", "error: 401"};
+
+/* Other failures that another try may cure. */
+static const char *const TRANSIENT[] = {
+    "timed out",   "Connection re",   "Connection closed", "hung up",        "early EOF",
+    "disconnect",  "RPC failed",      "Could not resolve", "Failed to conn", "Couldn't connect",
+    "error: 5",    "error: 408",      "Empty reply",       "Recv failure",   "TLS connection",
+    "unreachable", "transfer closed", "unable to connect",
 };
 
 bool bb_remote_lacks(const struct bb_error *err)
@@ -85,6 +91,42 @@ static int call_once(struct bb_remote *remote, const struct bb_git_call *call, i
     return status;
 }
 
+/* The token comes second, since it replaces the user's own credentials and follows no redirect.
+ * If it does not help, `err` remains the refusal. */
+static int call_with_login(struct bb_remote *remote, struct bb_git_call call, int64_t silence_ms,
+                           const char **out, struct bb_error *err)
+{
+    const struct bb_git_login *login = &remote->options.login;
+    struct bb_texts env = {0};
+    struct bb_error second = {0};
+    if (login->add &&
+        login->add(&remote->arena, remote->options.loop, login->repo, &env, &second) == 0 &&
+        env.len) {
+        bb_texts_append(&remote->arena, &env, call.env);
+        call.env = env;
+        if (call_once(remote, &call, silence_ms, out, &second) == 0)
+            return 0;
+    }
+    if (second.kind == BB_ERROR_CANCELLED || bb_remote_lacks(&second))
+        *err = second;
+    return -1;
+}
+
+static bool is_refused(const struct bb_error *err)
+{
+    return bb_error_mentions(err, THROTTLED, BB_COUNT(THROTTLED)) ||
+           bb_error_mentions(err, UNAUTHORIZED, BB_COUNT(UNAUTHORIZED));
+}
+
+static int tries_allowed(const struct bb_error *err)
+{
+    if (err->kind != BB_ERROR_FAULT || bb_remote_lacks(err))
+        return 1;
+    if (bb_error_mentions(err, THROTTLED, BB_COUNT(THROTTLED)))
+        return THROTTLED_TRIES;
+    return is_refused(err) || bb_error_mentions(err, TRANSIENT, BB_COUNT(TRANSIENT)) ? TRIES : 1;
+}
+
 static int call_remote(struct bb_remote *remote, struct bb_git_call call, int64_t silence_ms,
                        const char **out, struct bb_error *err)
 {
@@ -93,17 +135,22 @@ static int call_remote(struct bb_remote *remote, struct bb_git_call call, int64_
     call.user_config = true;
     /* Away from the downstream, whose own configuration has no say here. */
     call.dir = "/";
-    for (int tries = 1; call_once(remote, &call, silence_ms, out, err) < 0; tries++) {
-        if (tries == TRIES || err->kind != BB_ERROR_FAULT || bb_remote_lacks(err) ||
-            !bb_error_mentions(err, PASSING, BB_COUNT(PASSING)))
-            return -1;
+    for (int tries = 1;; tries++, pause_ms *= 4) {
+        if (call_once(remote, &call, silence_ms, out, err) == 0 ||
+            (is_refused(err) && call_with_login(remote, call, silence_ms, out, err) == 0))
+            return 0;
+        if (tries >= tries_allowed(err))
+            break;
         bb_warn(&remote->options.sink, "trying %s again: %s", remote->shown,
                 bb_error_line(&remote->arena, err));
         if (bb_loop_sleep(remote->options.loop, pause_ms, err) < 0)
             return -1;
-        pause_ms *= 4;
     }
-    return 0;
+    if (!is_refused(err))
+        return -1;
+    return bb_error_hint(err,
+                         "check the address. GitHub also limits downloads without a token: set "
+                         "GH_TOKEN, or try again later");
 }
 
 static void add_ref(struct bb_remote *remote, const char *name, const char *id)
@@ -187,6 +234,7 @@ int bb_remote_init(struct bb_remote *remote, const struct bb_mirror_options *opt
     remote->options.url = bb_text_copy(arena, options->url);
     remote->options.branch = bb_text_copy(arena, options->branch);
     remote->options.state_dir = bb_text_copy(arena, options->state_dir);
+    remote->options.login.repo = bb_text_copy(arena, options->login.repo);
     remote->options.env = bb_texts_copy(arena, &options->env);
     remote->shown = bb_git_public_url(arena, remote->options.url);
     if (!options->url[0] || options->url[0] == '-')

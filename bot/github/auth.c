@@ -169,6 +169,18 @@ int bb_github_git_env(struct bb_arena *arena, struct bb_github *github, struct b
     return 0;
 }
 
+int bb_github_git_login(struct bb_arena *arena, struct bb_loop *loop, const char *repo,
+                        struct bb_texts *env, struct bb_error *err)
+{
+    struct bb_github_access access;
+    if (bb_github_access_from_env(arena, repo, &access, err) < 0)
+        return -1;
+    struct bb_github *github = bb_github_new(loop, NULL, &access);
+    int status = bb_github_git_env(arena, github, env, err);
+    bb_github_free(github);
+    return status;
+}
+
 static void take_login(struct bb_arena *arena, const json_t *value, void *out)
 {
     *(const char **)out = bb_field_text(arena, value, "login");

@@ -105,7 +105,12 @@ int bb_github_put_pull(struct bb_arena *arena, struct bb_github *github, const c
     if (!found) {
         call.what = "open a pull request";
         call.path = BB_REPO_PATH(arena, "/pulls", repo);
-        return bb_api_create(arena, github, &call, look, &search, err);
+        int status = bb_api_create(arena, github, &call, look, &search, err);
+        if (status < 0 && call.status == 403)
+            bb_error_hint(err, "with Actions' token, turn on \"Allow GitHub Actions to create and "
+                               "approve pull requests\" under Settings > Actions > General. Any "
+                               "token also needs write access to pull requests");
+        return status;
     }
     call.what = "update the pull request";
     call.method = "PATCH";

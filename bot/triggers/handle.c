@@ -21,6 +21,7 @@ static struct bb_trigger_context open_context(struct bb_arena *arena,
     };
     ctx.base.config = NULL;
     ctx.base.dir = NULL;
+    ctx.base.git_login.repo = repo;
     return ctx;
 }
 

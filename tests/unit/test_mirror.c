@@ -75,6 +75,31 @@ static void fetches_what_is_asked_for(void **state)
     check_whole(fixture);
 }
 
+static void a_ref_that_a_bot_made_from_a_pull_request_gives_no_trust(void **state)
+{
+    static const struct {
+        const char *ref;
+        bool trusted;
+    } REFS[] = {{"tags/ciflow/trunk/123", false}, {"tags/ciflow/cuda12.6/123", false},
+                {"tags/try/123", false},          {"heads/gh-readonly-queue/main/pr-9-abc", false},
+                {"heads/pull-request/9", false},  {"tags/v2.1.0-rc1", true},
+                {"tags/20250301", true},          {"tags/python/v1.2", true},
+                {"heads/release/2.1", true}};
+    struct fixture *fixture = *state;
+    git_shell(fixture, "up", "save v1; git tag trunk/$(git rev-parse HEAD)");
+    for (size_t i = 0; i < BB_COUNT(REFS); i++)
+        git_shell(
+            fixture, "up",
+            bb_text_format(&fixture->arena,
+                           "git update-ref refs/%s $(git commit-tree -p main -m %zu main^{tree})",
+                           REFS[i].ref, i));
+    struct bb_mirror *mirror = open_mirror(fixture, "file://");
+    assert_true(is_trusted(fixture, mirror, "main"));
+    for (size_t i = 0; i < BB_COUNT(REFS); i++)
+        assert_int_equal(is_trusted(fixture, mirror, REFS[i].ref), REFS[i].trusted);
+    bb_mirror_free(mirror);
+}
+
 static void translates_nightlies(void **state)
 {
     struct fixture *fixture = *state;
@@ -194,6 +219,42 @@ static void retries_a_dropped_connection(void **state)
     bb_mirror_free(mirror);
 }
 
+static int add_token(struct bb_arena *arena, struct bb_loop *loop, const char *repo,
+                     struct bb_texts *env, struct bb_error *err)
+{
+    (void)loop, (void)repo, (void)err;
+    BB_PUSH(arena, env, "TOKEN=dummy");
+    return 0;
+}
+
+/* The stand-in for ssh gives GitHub's refusal to whoever has no token. */
+static void a_throttled_fetch_is_repeated_and_uses_the_token(void **state)
+{
+    struct fixture *fixture = *state;
+    git_shell(fixture, "up", UPSTREAM);
+    const char *ssh =
+        fixture_write(fixture, "ssh",
+                      "[ \"$TOKEN\" = dummy ] && exec sh -c \"$2\"\necho >> \"$0.refused\"\n"
+                      "say='ERR GitHub is temporarily limiting some unauthenticated downloads'\n"
+                      "printf '%04x%s' $((${#say} + 4)) \"$say\"");
+    struct bb_mirror_options options = {
+        .loop = fixture->loop,
+        .state_dir = fixture_path(fixture, "state"),
+        .url = bb_text_format(&fixture->arena, "localhost:%s/up", fixture->dir),
+        .env = BB_TEXTS(bb_text_format(&fixture->arena, "GIT_SSH_COMMAND=sh %s", ssh),
+                        "GIT_SSH_VARIANT=simple"),
+        .retry_ms = 1,
+    };
+    assert_null(bb_mirror_open(&options, &fixture->err));
+    assert_contains(fixture->err.hint, "GH_TOKEN");
+    assert_string_equal(fixture_shell(fixture, "wc -l < ssh.refused"), "5");
+    options.login.add = add_token;
+    struct bb_mirror *mirror = bb_mirror_open(&options, &fixture->err);
+    assert_ok(fixture, mirror ? 0 : -1);
+    assert_null(resolve(fixture, mirror, "0123456789012345678901234567890123456789"));
+    bb_mirror_free(mirror);
+}
+
 static void release_lock(void *context)
 {
     close(*(int *)context);
@@ -238,11 +299,13 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         fixture_test(fetches_what_is_asked_for),
+        fixture_test(a_ref_that_a_bot_made_from_a_pull_request_gives_no_trust),
         fixture_test(translates_nightlies),
         fixture_test(follows_a_force_push_and_keeps_the_old_commits),
         fixture_test(recovers_from_crashes_and_damage),
         fixture_test(says_what_is_wrong_with_the_upstream),
         fixture_test(retries_a_dropped_connection),
+        fixture_test(a_throttled_fetch_is_repeated_and_uses_the_token),
         fixture_test(waits_for_another_job),
         fixture_test(joins_the_packs_of_many_fetches),
     };

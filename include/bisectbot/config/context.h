@@ -5,6 +5,14 @@
 #include "bisectbot/model/event.h"
 #include "bisectbot/os/loop.h"
 
+/* A token for git, for when a forge turns anonymous downloads away. A zeroed one has none. */
+struct bb_git_login {
+    /* Adds NAME=value for git to `env`, or nothing if there is no token. */
+    int (*add)(struct bb_arena *arena, struct bb_loop *loop, const char *repo, struct bb_texts *env,
+               struct bb_error *err);
+    const char *repo; /* the one that a GitHub App's token is for, or NULL */
+};
+
 struct bb_context {
     struct bb_loop *loop;
     struct bb_sink sink;
@@ -12,4 +20,5 @@ struct bb_context {
     const char *dir;       /* the downstream */
     const char *state_dir; /* it exists */
     const char *program;   /* this executable, for workers */
+    struct bb_git_login git_login;
 };

@@ -3,9 +3,8 @@
  * refs/bisectbot/. Nothing is ever pruned from it. Every function here may wait on the loop. */
 #pragma once
 
+#include "bisectbot/config/context.h"
 #include "bisectbot/git/repo.h"
-#include "bisectbot/model/event.h"
-#include "bisectbot/os/loop.h"
 
 struct bb_mirror;
 
@@ -16,7 +15,8 @@ struct bb_mirror_options {
     const char *url;     /* a URL, an ssh address or an absolute path */
     const char *branch;  /* NULL means the remote's HEAD */
     struct bb_texts env; /* NAME=value for git, such as credentials in GIT_CONFIG_COUNT and so on */
-    int64_t retry_ms;    /* the first pause before another try; 0 means a second */
+    struct bb_git_login login; /* used only when the remote refuses a call without it */
+    int64_t retry_ms;          /* the first pause before another try; 0 means a second */
 };
 
 /* Makes or repairs the mirror, and brings the branch and the tags up to date. The options are
@@ -34,8 +34,9 @@ const char *bb_mirror_tip(const struct bb_mirror *mirror);
 int bb_mirror_resolve(struct bb_arena *arena, struct bb_mirror *mirror, const char *ref,
                       const char **commit, struct bb_error *err);
 
-/* Whether one of the remote's own branches or tags reaches the commit. A forge also serves the
- * commits of forks and pull requests by id, and those are anyone's code. */
+/* Whether one of the remote's own branches or release tags reaches the commit. A forge also serves
+ * the commits of forks and pull requests, by id or under refs that bots make, and those are
+ * anyone's code. */
 int bb_mirror_is_trusted(struct bb_mirror *mirror, const char *commit, bool *trusted,
                          struct bb_error *err);
 

@@ -47,6 +47,9 @@ int bb_github_token(struct bb_github *github, const char **token, struct bb_erro
  * there. Nothing is written to a file. */
 int bb_github_git_env(struct bb_arena *arena, struct bb_github *github, struct bb_texts *env,
                       struct bb_error *err);
+/* The same with the credentials in this process's environment, for struct bb_git_login. */
+int bb_github_git_login(struct bb_arena *arena, struct bb_loop *loop, const char *repo,
+                        struct bb_texts *env, struct bb_error *err);
 /* Every token that the client has held, for redaction. */
 struct bb_texts bb_github_secrets(const struct bb_github *github);
 
