@@ -238,7 +238,8 @@ static void start_task(struct bb_task *task, struct bb_pool_slot *slot)
     slot->slow_setup = slot->slow_setup && !strcmp(slot->candidate, task->candidate);
     snprintf(slot->candidate, sizeof(slot->candidate), "%s", task->candidate);
     snprintf(slot->built, sizeof(slot->built), "%s", task->builds ? task->builds : "");
-    bb_link_send(&slot->link, BB_FRAME_REQUEST, task->payload);
+    bool is_workflow = slot->runner->config->kind == BB_RUNNER_WORKFLOW;
+    bb_link_send(&slot->link, BB_FRAME_REQUEST, is_workflow ? task->dispatch : task->payload);
 }
 
 static void refuse(struct bb_task *task)
@@ -349,16 +350,26 @@ struct bb_task *bb_pool_submit(struct bb_pool *pool, const struct bb_request *re
 {
     struct bb_task *task = bb_task_new(pool, request->runner, done, context);
     struct bb_arena *arena = &task->arena;
-    struct bb_request candidate = *request;
+    struct bb_request sent = *request;
+    /* A worker knows a repeat by its being the same request, so only a workflow gets these. */
+    task->dispatch = bb_message_encode(arena, BB_FRAME_REQUEST, request);
+    memset(&sent.dispatch, 0, sizeof(sent.dispatch));
+    struct bb_request candidate = sent;
     candidate.test.tests = (struct bb_texts){0};
     const char *described = bb_message_encode(arena, BB_FRAME_REQUEST, &candidate);
     task->kind = request->kind;
-    task->payload = bb_message_encode(arena, BB_FRAME_REQUEST, request);
+    task->named = request->dispatch.named;
+    task->payload = bb_message_encode(arena, BB_FRAME_REQUEST, &sent);
     task->candidate = bb_digest_of(arena, described, strlen(described));
     task->avoid_runner = bb_text_copy(arena, request->avoid_runner);
     if (request->kind == BB_REQUEST_BUILD || request->test.build_source)
         task->builds = bb_text_copy(arena, request->upstream.commit);
     return task;
+}
+
+const char *bb_task_runner(const struct bb_task *task)
+{
+    return task->slot ? task->slot->runner->config->name : NULL;
 }
 
 void bb_task_cancel(struct bb_task *task)

@@ -12,5 +12,6 @@ void bb_result_copy(struct bb_arena *arena, const struct bb_result *from, struct
     to->output = bb_text_copy(arena, from->output);
     to->runner = bb_text_copy(arena, from->runner);
     to->changes = bb_text_copy(arena, from->changes);
+    to->head = bb_text_copy(arena, from->head);
     to->trace = bb_text_copy(arena, from->trace);
 }

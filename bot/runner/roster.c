@@ -91,11 +91,28 @@ static bool takes(const struct bb_runner *runner, enum bb_request_kind kind)
     return kind == BB_REQUEST_BUILD ? runner->config->builds : runner->config->tests;
 }
 
+static bool can_be_told(const struct bb_runner_config *runner, enum bb_naming named)
+{
+    return runner->kind != BB_RUNNER_WORKFLOW ||
+           (named == BB_NAMED_BY_VERSION && runner->workflow.takes_versions) ||
+           (named == BB_NAMED_BY_COMMIT && runner->workflow.takes_commits);
+}
+
+bool bb_pool_takes(const struct bb_pool *pool, const struct bb_request *request)
+{
+    BB_EACH (const struct bb_runner, runner, &pool->runners)
+        if (takes(runner, request->kind) && can_be_told(runner->config, request->dispatch.named) &&
+            (!request->runner || bb_text_equal(request->runner, runner->config->name)))
+            return true;
+    return false;
+}
+
 bool bb_runner_fits(const struct bb_runner *runner, const struct bb_task *task)
 {
     if (task->runner && !bb_text_equal(task->runner, runner->config->name))
         return false;
-    return !task->payload || (takes(runner, task->kind) && !runner->set_aside);
+    return !task->payload || (takes(runner, task->kind) && !runner->set_aside &&
+                              can_be_told(runner->config, task->named));
 }
 
 size_t bb_pool_slots(const struct bb_pool *pool, enum bb_request_kind kind)

@@ -34,7 +34,9 @@ struct bb_task {
     struct bb_pool *pool;
     struct bb_pool_slot *slot; /* NULL while it is queued */
     enum bb_request_kind kind;
+    enum bb_naming named;
     const char *payload;   /* NULL for a check */
+    const char *dispatch;  /* the payload for a workflow */
     const char *candidate; /* the same for repeats */
     const char *builds;    /* the commit that it would build, or NULL */
     const char *runner, *avoid_runner;

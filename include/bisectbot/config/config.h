@@ -50,12 +50,24 @@ struct bb_steps_config {
     enum bb_sandbox_mode sandbox;
     struct bb_texts writable, readable;
     struct bb_texts hidden; /* secrets; the commands add their own key files */
+    const char *image, *engine;
+    struct bb_texts engine_args;
+    const char *image_id; /* no key: what `image` stood for when the job began */
 };
 
 enum bb_runner_kind {
     BB_RUNNER_LOCAL,
     BB_RUNNER_SSH,
     BB_RUNNER_SLURM,
+    BB_RUNNER_WORKFLOW,
+};
+
+struct bb_workflow_config {
+    const char *file;
+    const char *repo, *ref; /* optional */
+    struct bb_texts inputs; /* NAME=value, with {version}, {commit} and {trial} still in them */
+    struct bb_texts jobs;
+    bool takes_versions, takes_commits; /* which of the first two its inputs hold */
 };
 
 struct bb_runner_config {
@@ -67,6 +79,7 @@ struct bb_runner_config {
     const char *key, *known_hosts;
     const char *partition;
     struct bb_texts args;
+    struct bb_workflow_config workflow;
     const char *program; /* bisectbot on the remote host */
     const char *dir;     /* its work folder there */
     int64_t silence_ms;  /* how long without a heartbeat means that it is lost; 0 is the default */
@@ -113,6 +126,12 @@ struct bb_config {
     } test;
     struct bb_steps_config steps;
     struct bb_runner_configs runners; /* never empty */
+    struct {
+        /* Only workflows test. They get each candidate themselves, so nothing is fetched or built,
+         * and build.run, build.overlay and test.source have been cleared. */
+        bool alone;
+        bool take_versions, take_commits; /* one of them does */
+    } workflows;
     struct {
         int64_t time_ms; /* 0 means no limit */
         int64_t builds;  /* -1 means no limit */

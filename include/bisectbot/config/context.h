@@ -20,5 +20,7 @@ struct bb_context {
     const char *dir;       /* the downstream */
     const char *state_dir; /* it exists */
     const char *program;   /* this executable, for workers */
+    /* Optional: the downstream on GitHub, as OWNER/NAME, and the branch whose job failed. */
+    const char *repo, *branch;
     struct bb_git_login git_login;
 };

@@ -23,6 +23,14 @@ enum bb_request_kind {
     BB_REQUEST_TEST,
 };
 
+/* A workflow is told only a version and a commit, so it can test only what they name in full: not
+ * an overlay or a patch, nor a candidate with other siblings, packages or downstream. */
+enum bb_naming {
+    BB_UNNAMED,
+    BB_NAMED_BY_VERSION, /* a published wheel */
+    BB_NAMED_BY_COMMIT,
+};
+
 struct bb_request {
     enum bb_request_kind kind;
     const char *commit;  /* BISECT_COMMIT; default: the upstream's commit */
@@ -54,6 +62,13 @@ struct bb_request {
         bool collect_changes; /* fill the result's `changes` if roll.update changed anything */
         bool trace; /* fill the result's `trace`. The run is slower, and is never evidence. */
     } test;
+
+    /* For workflows, whose runs outlive this process. */
+    struct {
+        const char *key; /* unique for a trial and its repeat, and the same after a restart */
+        enum bb_naming named;
+        bool fresh; /* a run of that key that has ended already will not do */
+    } dispatch;
 
     const char *runner;       /* only the runner of this name will do */
     const char *avoid_runner; /* any other, if there is one */

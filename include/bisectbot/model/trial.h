@@ -64,6 +64,7 @@ struct bb_result {
     double build_seconds;         /* how long that took */
     struct bb_artifacts products; /* of a build */
     const char *changes;          /* on request: the SHA-256 of a patch of what roll.update did */
+    const char *head;             /* of a workflow's run: the downstream commit that it ran */
     const char *trace; /* on request: the SHA-256 of a list of the lines that ran, if any did */
 };
 

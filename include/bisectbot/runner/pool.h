@@ -36,6 +36,9 @@ const char *bb_pool_identity(struct bb_arena *arena, const struct bb_pool *pool,
 struct bb_texts bb_pool_runners(struct bb_arena *arena, const struct bb_pool *pool,
                                 enum bb_request_kind kind);
 
+/* False for a request that only workflows could run, if they cannot be told its candidate. */
+bool bb_pool_takes(const struct bb_pool *pool, const struct bb_request *request);
+
 /* Exactly one of `result` and `err` is not NULL. It is borrowed for the length of the call, and the
  * task is gone afterwards. The callback may submit and cancel. */
 typedef void bb_task_done(void *context, const struct bb_result *result,
@@ -46,6 +49,8 @@ BB_NEVER_NULL struct bb_task *bb_pool_submit(struct bb_pool *pool, const struct 
                                              bb_task_done *done, void *context);
 /* Stops the task's processes and frees it. NULL is allowed. */
 void bb_task_cancel(struct bb_task *task);
+/* The name of the runner that has the task, or NULL while it is queued. */
+const char *bb_task_runner(const struct bb_task *task);
 
 /* For a callback that keeps its result. */
 void bb_result_copy(struct bb_arena *arena, const struct bb_result *from, struct bb_result *to);
