@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bisectbot/config/config.h"
-#include "tree.h"
+#include "bisectbot/config/tree.h"
 
 struct bb_config_reader {
     struct bb_arena *arena;

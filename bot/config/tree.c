@@ -1,4 +1,4 @@
-#include "tree.h"
+#include "bisectbot/config/tree.h"
 
 #include "bisectbot/base/map.h"
 #include "bisectbot/base/text.h"
@@ -83,6 +83,12 @@ const struct bb_node *bb_node_get(const struct bb_node *map, const char *key)
         if (bb_text_equal(entry->key, key))
             return entry->value;
     return NULL;
+}
+
+const char *bb_node_text(const struct bb_node *map, const char *key)
+{
+    const struct bb_node *value = bb_node_get(map, key);
+    return value && value->kind == BB_NODE_SCALAR ? value->text : NULL;
 }
 
 /* An anchor is known only once its node is complete, so no node can hold itself. */

@@ -36,3 +36,5 @@ int bb_tree_parse(struct bb_arena *arena, const char *path, const char *text,
                   const struct bb_node **root, struct bb_error *err);
 /* The value of a key, or NULL if there is none or `map` is no map. */
 const struct bb_node *bb_node_get(const struct bb_node *map, const char *key);
+/* The text of a key's value, or NULL if that is no scalar. */
+const char *bb_node_text(const struct bb_node *map, const char *key);
