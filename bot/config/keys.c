@@ -105,6 +105,9 @@ static const struct bb_key wheels[] = {
 
 static const struct bb_key build[] = {
     KEY("run", script, IN_BUILD(run), "the script that builds the project into $BISECT_OUT"),
+    KEY("fetch", script, IN_BUILD(fetch),
+        "a script that puts a ready-made build of $BISECT_COMMIT in $BISECT_OUT, or exits with "
+        "125"),
     KEY("timeout", duration, IN_BUILD(timeout_ms), "how long one build may take", .fallback = "3h"),
     KEY("estimate", duration, IN_BUILD(estimate_ms),
         "what a build costs; default: as measured, and 1h until then"),

@@ -71,7 +71,7 @@ static int finish_runners(const struct bb_value *file, struct bb_config *config)
     }
     if (!tests)
         return fail_key(file, "runners", NULL, "has none whose steps include test");
-    if (!builds && config->build.run)
+    if (!builds && (config->build.run || config->build.fetch))
         return fail_key(file, "runners", NULL, "has none whose steps include build, for build.run");
     return 0;
 }
@@ -88,7 +88,8 @@ static const char *github_name(struct bb_arena *arena, const char *repo)
 /* Whether there are settings that make sense only with a repository. */
 static bool uses_repo(const struct bb_repo_config *source, const struct bb_build_config *build)
 {
-    return source->branch || source->tag || source->ignore.len || build->run || build->overlay.len;
+    return source->branch || source->tag || source->ignore.len || build->run || build->fetch ||
+           build->overlay.len;
 }
 
 int bb_finish_dependency(const struct bb_value *value, void *record)

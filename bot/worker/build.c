@@ -1,3 +1,4 @@
+#include "home.h"
 #include "python.h"
 #include "tree.h"
 #include "variables.h"
@@ -16,8 +17,18 @@ enum {
 
 static const char *script_of(const struct bb_work *work)
 {
-    const char *script = work->request->build.script;
-    return script ? script : work->slot->config->build.run;
+    const struct bb_request *request = work->request;
+    const struct bb_config *config = work->slot->config;
+    if (request->build.script)
+        return request->build.script;
+    return request->build.fetch ? config->build.fetch : config->build.run;
+}
+
+/* A clean test leaves the kept folders alone: the next build would take hours without them. */
+static bool builds_clean(const struct bb_work *work)
+{
+    const struct bb_request *request = work->request;
+    return request->kind == BB_REQUEST_BUILD ? request->clean : request->test.clean_build;
 }
 
 static const char *stamp_of(const struct bb_work *work, const char *kind)
@@ -48,17 +59,47 @@ int bb_work_source(struct bb_work *work, struct bb_error *err)
     struct bb_checkout checkout = {.source = work->request->upstream, .dir = work->source.dir};
     struct bb_texts removed;
     const char *recipe = recipe_key(work);
-    if (bb_stamp_is(slot, stamp_of(work, "recipe"), recipe))
-        bb_tree_keep(slot->arena, &checkout.keep, &config->build.keep);
+    if (!builds_clean(work) && bb_stamp_is(slot, stamp_of(work, "recipe"), recipe))
+        bb_tree_keep(slot->arena, &checkout.keep,
+                     work->request->build.sibling ? &work->request->build.keep
+                                                  : &config->build.keep);
     if (config->test.path && !work->request->build.sibling)
         bb_tree_keep(slot->arena, &checkout.keep, &BB_TEXTS(config->test.path));
     if (bb_stamp_set(slot, stamp_of(work, "built"), NULL, err) < 0 ||
+        bb_stamp_set(slot, stamp_of(work, "survey"), NULL, err) < 0 ||
         bb_tree_recover(slot, &work->source, &removed, err) < 0)
         return -1;
     if (bb_tree_checkout(slot, &checkout, err) < 0 ||
         bb_tree_checkout_submodules(work, &checkout, err) < 0)
         return -1;
     return bb_work_ended(work) ? 0 : bb_stamp_set(slot, stamp_of(work, "recipe"), recipe, err);
+}
+
+int bb_work_survey(const struct bb_work *work, struct bb_error *err)
+{
+    const char *survey = bb_stamp_path(work->slot, stamp_of(work, "survey"));
+    struct bb_capture capture;
+    if (bb_file_exists(survey))
+        return 0;
+    if (bb_tree_script(work->slot, BB_TEXTS("survey", work->source.dir, work->downstream.dir),
+                       &capture, err) < 0)
+        return -1;
+    return bb_file_write(survey, capture.out, capture.out_len, err);
+}
+
+int bb_work_rewind(const struct bb_work *work, struct bb_error *err)
+{
+    const struct bb_slot *slot = work->slot;
+    const char *survey = bb_stamp_path(slot, stamp_of(work, "survey"));
+    const char *built = bb_stamp_read(slot, stamp_of(work, "built")).data;
+    struct bb_capture capture;
+    if (!built || !bb_file_exists(survey))
+        return 0;
+    if (bb_stamp_set(slot, stamp_of(work, "built"), NULL, err) < 0 ||
+        bb_tree_script(slot, BB_TEXTS("rewind", work->source.dir, work->downstream.dir, survey),
+                       &capture, err) < 0)
+        return -1;
+    return capture.status.code ? 0 : bb_stamp_set(slot, stamp_of(work, "built"), built, err);
 }
 
 /* Links are followed only to what the step could have copied anyway. */
@@ -143,25 +184,38 @@ static bool find_finished(struct bb_work *work)
 {
     const char *stamp = bb_stamp_read(work->slot, BB_STAMP_FINISHED).data;
     const char *key = stamp ? strchr(stamp, ' ') : NULL;
-    if (!key || !bb_text_equal(key + 1, work->request->build.key))
+    if (!key || builds_clean(work) || !bb_text_equal(key + 1, work->request->build.key))
         return false;
     work->result.step = BB_STEP_BUILD;
     work->result.seconds = work->result.run_seconds = strtod(stamp, NULL);
     return true;
 }
 
+/* Runs the script that fills BISECT_OUT. */
+static int produce(struct bb_work *work, struct bb_texts env, struct bb_error *err)
+{
+    struct bb_slot *slot = work->slot;
+    int64_t timeout_ms = work->request->build.timeout_ms;
+    struct bb_script script = {BB_STEP_BUILD, script_of(work), &work->source, env,
+                               timeout_ms ? timeout_ms : slot->config->build.timeout_ms};
+    BB_PUSH(slot->arena, &script.env, bb_text_format(slot->arena, "BISECT_OUT=%s/out", slot->dir));
+    if (bb_slot_empty(slot, "out", err) < 0 || bb_slot_empty(slot, "tmp", err) < 0 ||
+        (builds_clean(work) && bb_home_use_clean(slot, false, err) < 0))
+        return -1;
+    int status = bb_work_script(work, &script, err);
+    slot->home = BB_HOME_LASTING;
+    return status;
+}
+
 static int run_build(struct bb_work *work, struct bb_error *err)
 {
     struct bb_slot *slot = work->slot;
-    struct bb_arena *arena = slot->arena;
-    struct bb_script script = {BB_STEP_BUILD, script_of(work), &work->source,
-                               bb_work_variables(work), slot->config->build.timeout_ms};
-    BB_PUSH(arena, &script.env, bb_text_format(arena, "BISECT_OUT=%s/out", slot->dir));
-    BB_PUSH(arena, &script.env, bb_text_format(arena, "BISECT_ARTIFACTS=%s/artifacts", slot->dir));
-    if (bb_slot_empty(slot, "out", err) < 0 || bb_slot_empty(slot, "tmp", err) < 0 ||
-        bb_slot_stage(slot, "artifacts", &work->request->artifacts, err) < 0 ||
+    struct bb_texts env = bb_work_variables(work);
+    BB_PUSH(slot->arena, &env,
+            bb_text_format(slot->arena, "BISECT_ARTIFACTS=%s/artifacts", slot->dir));
+    if (bb_slot_stage(slot, "artifacts", &work->request->artifacts, err) < 0 ||
         bb_slot_stage(slot, "siblings", &work->request->siblings, err) < 0 ||
-        provide_python(work, &script.env, err) < 0 || bb_work_script(work, &script, err) < 0)
+        provide_python(work, &env, err) < 0 || produce(work, env, err) < 0)
         return -1;
     return bb_work_ended(work) ? 0 : note_finished(work, err);
 }
@@ -207,7 +261,7 @@ int bb_work_build(struct bb_work *work, bool reuse, struct bb_error *err)
         bb_fail_usage(err, "there is nothing to build the upstream with");
         return bb_error_hint(err, "set build.run");
     }
-    if (reuse && recall(work))
+    if (reuse && !builds_clean(work) && recall(work))
         return 0;
     if ((!find_finished(work) && build_anew(work, err) < 0) ||
         (!bb_work_ended(work) && collect(work, "", 0, err) < 0))
@@ -215,4 +269,23 @@ int bb_work_build(struct bb_work *work, bool reuse, struct bb_error *err)
     work->result.built = reuse;
     work->result.build_seconds = work->result.run_seconds;
     return bb_work_ended(work) ? 0 : remember(work, err);
+}
+
+int bb_work_fetch(struct bb_work *work, struct bb_error *err)
+{
+    const struct bb_slot *slot = work->slot;
+    work->source = (struct bb_tree){"fetch", bb_slot_path(slot, "fetch")};
+    struct bb_checkout checkout = {.source = work->request->test.downstream,
+                                   .dir = work->source.dir};
+    if (!script_of(work)) {
+        bb_fail_usage(err, "there is nothing to fetch a build with");
+        return bb_error_hint(err, "set build.fetch");
+    }
+    if (bb_stamp_set(slot, BB_STAMP_FINISHED, NULL, err) < 0 ||
+        bb_stamp_set(slot, "ready", NULL, err) < 0 ||
+        (checkout.source.commit ? bb_tree_checkout(slot, &checkout, err)
+                                : bb_slot_empty(slot, "fetch", err)) < 0 ||
+        produce(work, bb_work_variables(work), err) < 0)
+        return -1;
+    return bb_work_ended(work) ? 0 : collect(work, "", 0, err);
 }

@@ -59,6 +59,64 @@ adapt() {
     done
 }
 
+# inventory DIR [START]...: a sorted line for each file and folder, with what tells a change in it.
+inventory() {
+    local starts=("${@:2}")
+    (($# > 1)) || starts=(.)
+    # A start that is missing is simply not listed.
+    { (cd -- "$1" && find "${starts[@]}" -type d -printf 'd/%p\0' -o -printf '%y %m %s %T@/%p\0') \
+        2>/dev/null || true; } | sort -z
+}
+
+# remove_listed DIR: removes what the lines of an inventory on the standard input name.
+remove_listed() {
+    cut -zd/ -f2- | (cd -- "$1" && xargs -0r rm -rf --)
+}
+
+# Some build tools leave read-only folders.
+open_folders() {
+    find "$@" -type d ! -perm -700 -exec chmod u+rwx {} \; 2>/dev/null || true
+}
+
+# merge FROM TO: copies what is missing or older in TO.
+merge() {
+    open_folders "$2"
+    cp -auf --reflink=auto -- "$1/." "$2"
+}
+
+# mirror FROM TO [PATHS]: makes TO equal FROM and copies only what differs. With PATHS, a file that
+# lists some, it removes nothing outside those.
+mirror() {
+    local paths=()
+    if [[ $3 ]]; then
+        mapfile -d '' paths <"$3"
+        ((${#paths[@]})) || return 0
+        paths=("${paths[@]/#/./}")
+    fi
+    open_folders "$2"
+    comm -z -13 <(inventory "$1" "${paths[@]}") <(inventory "$2" "${paths[@]}") | remove_listed "$2"
+    cp -auf --reflink=auto -- "$1/." "$2"
+}
+
+# copy_out FROM TO PATHS: copies the paths that the file PATHS lists.
+copy_out() {
+    cd -- "$1"
+    xargs -0r -a "$3" cp -a --reflink=auto --parents -t "$2" --
+}
+
+# survey DIR INNER: the inventory of a work tree, apart from .git and the tree INNER inside it.
+survey() {
+    [[ $2 != "$1"/* ]] || mkdir -p -- "$2"
+    inventory "$1" . \( -name .git -o -path ".${2#"$1"}" \) -prune -o
+}
+
+# rewind DIR INNER SURVEY: removes what is new or changed since the survey. Exit 125 means that
+# something of the survey is missing now.
+rewind() {
+    comm -z -13 "$3" <(survey "$1" "$2") | remove_listed "$1"
+    cmp -s "$3" <(survey "$1" "$2") || exit 125
+}
+
 untracked() {
     git -C "$1" ls-files -z --others --directory
 }

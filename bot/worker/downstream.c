@@ -5,7 +5,11 @@
 
 #include <string.h>
 
+/* Stamps: the paths that test.prepare left, that the tree holds them, and that the folder
+ * `prepared-tree` holds a copy which no trial has touched. */
 #define PREPARED_FILES "prepared.files"
+#define PREPARED_TREE "prepared.tree"
+#define PREPARED_COPY "prepared.copy"
 
 static struct bb_texts prepared_paths(const struct bb_slot *slot)
 {
@@ -25,26 +29,56 @@ static void keep_literally(struct bb_arena *arena, struct bb_texts *keep, const 
     BB_PUSH(arena, keep, bb_buf_finish(&pattern, arena));
 }
 
-int bb_downstream_checkout(struct bb_work *work, bool prepared, struct bb_error *err)
+static int check_out(struct bb_work *work, bool kept, bool prepared, struct bb_error *err)
 {
     const struct bb_slot *slot = work->slot;
-    const struct bb_config *config = slot->config;
     struct bb_checkout checkout = {.source = work->request->test.downstream,
                                    .dir = work->downstream.dir};
-    const char *recipe = bb_stamp_key(
-        slot, BB_TEXTS(config->test.prepare, config->test.setup, config->test.python, checkout.dir,
-                       bb_variables_configured(slot->arena, &config->steps)));
-    if (bb_stamp_is(slot, "downstream.recipe", recipe))
-        bb_tree_keep(slot->arena, &checkout.keep, &config->test.keep);
-    else
-        prepared = false;
+    if (kept)
+        bb_tree_keep(slot->arena, &checkout.keep, &slot->config->test.keep);
     if (work->request->test.submodule)
         keep_literally(slot->arena, &checkout.keep, work->request->test.submodule);
     struct bb_texts paths = prepared_paths(slot);
     for (size_t i = 0; prepared && i < paths.len; i++)
         keep_literally(slot->arena, &checkout.keep, paths.items[i]);
-    if ((!prepared && bb_stamp_set(slot, "prepared.tree", NULL, err) < 0) ||
-        bb_tree_checkout(slot, &checkout, err) < 0)
+    return bb_tree_checkout(slot, &checkout, err);
+}
+
+static const char *prepared_key(const struct bb_work *work)
+{
+    const struct bb_slot *slot = work->slot;
+    const struct bb_config *config = slot->config;
+    return bb_stamp_key(slot, BB_TEXTS(work->request->test.downstream.commit, config->test.prepare,
+                                       config->test.python, work->downstream.dir,
+                                       bb_variables_configured(slot->arena, &config->steps)));
+}
+
+bool bb_downstream_is_prepared(const struct bb_work *work)
+{
+    return bb_stamp_is(work->slot, PREPARED_TREE, prepared_key(work));
+}
+
+int bb_downstream_checkout(struct bb_work *work, bool *pristine, struct bb_error *err)
+{
+    const struct bb_slot *slot = work->slot;
+    const struct bb_config *config = slot->config;
+    const char *recipe = bb_stamp_key(
+        slot, BB_TEXTS(config->test.prepare, config->test.setup, config->test.python,
+                       work->downstream.dir, bb_variables_configured(slot->arena, &config->steps)));
+    bool clean = work->request->clean, same_recipe = bb_stamp_is(slot, "downstream.recipe", recipe);
+    bool kept = same_recipe && !clean && config->test.keep.len;
+    bool prepared = same_recipe && bb_downstream_is_prepared(work) &&
+                    (!clean || bb_stamp_is(slot, PREPARED_COPY, prepared_key(work)));
+    struct bb_capture capture;
+    *pristine = clean || (!kept && !prepared);
+    if ((!prepared && bb_stamp_set(slot, PREPARED_TREE, NULL, err) < 0) ||
+        check_out(work, kept, prepared, err) < 0)
+        return -1;
+    if (clean && prepared &&
+        bb_tree_script(slot,
+                       BB_TEXTS("mirror", bb_slot_path(slot, "prepared-tree"), work->downstream.dir,
+                                bb_stamp_path(slot, PREPARED_FILES)),
+                       &capture, err) < 0)
         return -1;
     return bb_stamp_set(slot, "downstream.recipe", recipe, err);
 }
@@ -99,13 +133,24 @@ int bb_downstream_recover(const struct bb_work *work, bool *unprepared, struct b
     return 0;
 }
 
-int bb_downstream_note_prepared(const struct bb_work *work, struct bb_error *err)
+int bb_downstream_note_prepared(struct bb_work *work, bool pristine, struct bb_error *err)
 {
+    const struct bb_slot *slot = work->slot;
+    const char *files = bb_stamp_path(slot, PREPARED_FILES), *dir = work->downstream.dir;
     struct bb_capture capture;
-    if (bb_tree_script(work->slot, BB_TEXTS("untracked", work->downstream.dir), &capture, err) < 0)
+    if (bb_tree_script(slot, BB_TEXTS("untracked", dir), &capture, err) < 0 ||
+        bb_file_write(files, capture.out, capture.out_len, err) < 0)
         return -1;
-    return bb_file_write(bb_stamp_path(work->slot, PREPARED_FILES), capture.out, capture.out_len,
-                         err);
+    if (pristine &&
+        (bb_stamp_set(slot, PREPARED_COPY, NULL, err) < 0 ||
+         bb_slot_empty(slot, "prepared-tree", err) < 0 ||
+         bb_tree_script(slot, BB_TEXTS("copy_out", dir, bb_slot_path(slot, "prepared-tree"), files),
+                        &capture, err) < 0 ||
+         bb_stamp_set(slot, PREPARED_COPY, prepared_key(work), err) < 0))
+        return -1;
+    if (bb_stamp_set(slot, PREPARED_TREE, prepared_key(work), err) < 0)
+        return -1;
+    return check_out(work, true, true, err);
 }
 
 /* Kept folders hold build products, which are large and no part of a roll. */

@@ -3,6 +3,7 @@
 #include "variables.h"
 
 #include "bisectbot/base/embedded.h"
+#include "bisectbot/log/fault.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -123,13 +124,21 @@ static struct bb_texts make_plan(const struct bb_work *work, const struct bb_ven
     for (size_t i = 0; i < config->test.requirements.len; i++)
         BB_PUSH(arena, &plan,
                 bb_text_format(arena, "require=%s", config->test.requirements.items[i]));
+    for (size_t i = 0; i < work->request->test.pins.len; i++)
+        BB_PUSH(arena, &plan, bb_text_format(arena, "pin=%s", work->request->test.pins.items[i]));
     return plan;
+}
+
+/* The helper blames what it was installing, and only the installer's words show a fault. */
+static bool blames(const struct bb_capture *capture, int code)
+{
+    return capture->status.code == code && !bb_log_machine_fault(capture->err);
 }
 
 static int explain(const struct bb_slot *slot, const struct bb_capture *capture,
                    struct bb_error *err)
 {
-    if (capture->status.code == BAD_REQUIREMENTS) {
+    if (blames(capture, BAD_REQUIREMENTS)) {
         bb_fail_usage(err, "cannot install test.requirements");
         bb_error_hint(err, "check that pip can install them on this runner");
     } else if (capture->status.code == NO_PIP) {
@@ -151,7 +160,7 @@ int bb_venv_sync(struct bb_work *work, struct bb_venv *venv, struct bb_error *er
     if (run_helper(work, venv, "sync", &plan, &capture, err) < 0)
         return -1;
     venv->mark = capture.out;
-    if (capture.status.code == BAD_CANDIDATE)
+    if (blames(&capture, BAD_CANDIDATE))
         bb_work_end(work, BB_STEP_INSTALL, BB_ENDED_FAILED, capture.err);
     else if (capture.status.code)
         return explain(work->slot, &capture, err);

@@ -1,5 +1,6 @@
 #include "slot.h"
 
+#include "home.h"
 #include "variables.h"
 
 #include "bisectbot/os/blobs.h"
@@ -18,7 +19,8 @@ enum {
 };
 
 const char *const bb_slot_writable[] = {
-    "source", "sibling", "downstream", "out", "build-env", "test-env", "home", "tmp", NULL,
+    "source",   "sibling", "downstream",    "prepared-tree",  "fetch",       "out", "build-env",
+    "test-env", "tmp",     BB_HOME_LASTING, BB_HOME_PREPARED, BB_HOME_CLEAN, NULL,
 };
 
 static int find_root(struct bb_slot *slot, struct bb_error *err)
@@ -54,6 +56,7 @@ static int take_lock(struct bb_slot *slot, const char *project, struct bb_error 
 int bb_slot_open(struct bb_slot *slot, struct bb_error *err)
 {
     slot->lock = -1;
+    slot->home = BB_HOME_LASTING;
     if (find_root(slot, err) < 0)
         return -1;
     const char *project =

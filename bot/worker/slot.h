@@ -27,6 +27,7 @@ struct bb_slot {
     int lock;
 
     struct bb_texts variables; /* what every step starts from */
+    const char *home;          /* the slot's folder that is the next step's home */
     bool sandboxed;
     const char *no_sandbox;
     struct bb_interpreter python; /* zeroed until it is needed */

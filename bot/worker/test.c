@@ -1,6 +1,7 @@
 /* A test request. The stamp `ready` says that the slot is set up for a candidate, and a repeat then
- * goes straight to test.run. */
+ * goes straight to test.run, unless it is clean. */
 #include "downstream.h"
+#include "home.h"
 #include "python.h"
 #include "trace.h"
 #include "tree.h"
@@ -19,6 +20,7 @@ struct test {
     const struct bb_config *config;
     struct bb_venv venv;
     bool has_venv, has_wheels;
+    bool pristine; /* the downstream's tree holds nothing that a trial wrote */
 };
 
 static const char *select_tests(const struct test *test)
@@ -69,37 +71,27 @@ static int verify(const struct test *test, const char *step, struct bb_error *er
     return bb_venv_verify(test->work, &test->venv, step, err);
 }
 
-static const char *prepare_key(const struct test *test, const char *mark)
-{
-    return bb_stamp_key(test->slot,
-                        BB_TEXTS(test->work->request->test.downstream.commit,
-                                 test->config->test.prepare, test->work->downstream.dir, mark));
-}
-
-/* Afterwards the tree is checked out again, so that the first candidate meets it as later ones do.
- */
+/* The stamp `prepared` holds the environment's mark: a new environment is prepared again. */
 static int prepare(struct test *test, struct bb_error *err)
 {
     struct bb_work *work = test->work;
-    const struct bb_slot *slot = test->slot;
+    struct bb_slot *slot = test->slot;
     if (!test->config->test.prepare || bb_work_ended(work) ||
-        (bb_stamp_is(slot, "prepared.tree", prepare_key(test, NULL)) &&
-         bb_stamp_is(slot, "prepared", prepare_key(test, test->venv.mark))))
+        (bb_downstream_is_prepared(work) && bb_stamp_is(slot, "prepared", test->venv.mark)))
         return 0;
+    slot->home = BB_HOME_PREPARED;
     if (bb_stamp_set(slot, "prepared", NULL, err) < 0 ||
         run_script(test, BB_STEP_PREPARE, test->config->test.prepare, err) < 0)
         return -1;
     if (bb_work_ended(work))
         return 0;
     bb_output_release(&work->output);
-    if (verify(test, "test.prepare", err) < 0 ||
-        (test->has_venv && bb_venv_adopt(work, &test->venv, err) < 0))
+    if (bb_home_share_prepared(slot, err) < 0 || verify(test, "test.prepare", err) < 0 ||
+        (test->has_venv && bb_venv_adopt(work, &test->venv, err) < 0) ||
+        bb_downstream_note_prepared(work, test->pristine, err) < 0 ||
+        bb_stamp_set(slot, "prepared", test->venv.mark, err) < 0)
         return -1;
-    if (bb_downstream_note_prepared(work, err) < 0 ||
-        bb_stamp_set(slot, "prepared.tree", prepare_key(test, NULL), err) < 0 ||
-        bb_stamp_set(slot, "prepared", prepare_key(test, test->venv.mark), err) < 0)
-        return -1;
-    return bb_downstream_checkout(work, true, err) < 0 ? -1 : bb_downstream_adapt(work, err);
+    return bb_downstream_adapt(work, err);
 }
 
 static int provide_source(const struct test *test, struct bb_error *err)
@@ -109,15 +101,17 @@ static int provide_source(const struct test *test, struct bb_error *err)
         return 0;
     if (!work->request->test.build_source)
         return bb_work_source(work, err);
-    if (bb_work_build(work, true, err) < 0)
+    if ((work->request->clean && bb_work_rewind(work, err) < 0) ||
+        bb_work_build(work, true, err) < 0)
         return -1;
-    if (!bb_work_ended(work))
-        bb_output_release(&work->output);
-    return 0;
+    if (bb_work_ended(work))
+        return 0;
+    bb_output_release(&work->output);
+    return bb_work_survey(work, err);
 }
 
 /* Of two trees, one inside the other, the outer comes first. */
-static int provide_trees(const struct test *test, struct bb_error *err)
+static int provide_trees(struct test *test, struct bb_error *err)
 {
     struct bb_work *work = test->work;
     bool source_inside = work->request->test.submodule, unprepared = false;
@@ -127,8 +121,7 @@ static int provide_trees(const struct test *test, struct bb_error *err)
         return -1;
     if (bb_work_ended(work))
         return 0;
-    bool prepared = bb_stamp_is(test->slot, "prepared.tree", prepare_key(test, NULL));
-    if (bb_downstream_checkout(work, prepared, err) < 0 ||
+    if (bb_downstream_checkout(work, &test->pristine, err) < 0 ||
         (source_inside && provide_source(test, err) < 0))
         return -1;
     return bb_work_ended(work) ? 0 : bb_downstream_adapt(work, err);
@@ -146,7 +139,8 @@ static void describe_venv(struct test *test)
                                   .mark = ""};
     test->has_wheels =
         bb_artifacts_have_wheel(artifacts) || bb_artifacts_have_wheel(&request->siblings);
-    test->has_venv = test->has_wheels || test->config->test.requirements.len;
+    test->has_venv =
+        test->has_wheels || test->config->test.requirements.len || request->test.pins.len;
 }
 
 static int install(struct test *test, struct bb_error *err)
@@ -182,7 +176,9 @@ static int set_up(struct test *test, struct bb_error *err)
         return -1;
     if (bb_work_ended(work))
         return 0;
-    if (run_script(test, BB_STEP_SETUP, test->config->test.setup, err) < 0 ||
+    if ((work->request->clean &&
+         bb_home_use_clean(test->slot, test->config->test.prepare != NULL, err) < 0) ||
+        run_script(test, BB_STEP_SETUP, test->config->test.setup, err) < 0 ||
         update(test, err) < 0 || verify(test, "test.setup", err) < 0)
         return -1;
     const struct bb_buf *said = bb_output_join(&work->output);
@@ -246,7 +242,8 @@ int bb_work_test(struct bb_work *work, struct bb_error *err)
     describe_venv(&test);
     if (test.has_venv && bb_python_find(test.slot, err) < 0)
         return -1;
-    bool ready = bb_stamp_is(test.slot, "ready", ready_key(&test));
+    bool ready = !work->request->clean && !work->request->test.clean_build &&
+                 bb_stamp_is(test.slot, "ready", ready_key(&test));
     /* It is also away while the tests run, since they may build and be killed half way. */
     if (bb_stamp_set(test.slot, "ready", NULL, err) < 0 ||
         bb_stamp_set(test.slot, BB_STAMP_FINISHED, NULL, err) < 0 ||

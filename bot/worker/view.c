@@ -85,7 +85,7 @@ static void set_all(struct bb_sandbox *sandbox, const char *const *paths, size_t
 static void replace_private_folders(const struct bb_slot *slot, struct bb_sandbox *sandbox)
 {
     bb_sandbox_replace(sandbox, "/tmp", bb_slot_path(slot, "tmp"));
-    bb_sandbox_replace(sandbox, bb_home_dir(slot->arena), bb_slot_path(slot, "home"));
+    bb_sandbox_replace(sandbox, bb_home_dir(slot->arena), bb_slot_path(slot, slot->home));
     bb_sandbox_replace(sandbox, bb_account_dir(slot->arena), NULL);
     for (size_t i = 0; i < BB_COUNT(replaced); i++)
         bb_sandbox_replace(sandbox, replaced[i], NULL);

@@ -40,6 +40,12 @@ int bb_work_store(const struct bb_work *work, const void *data, size_t len, cons
 
 /* Checks out the source and runs the build. With `reuse`, not if the tree holds that build. */
 int bb_work_build(struct bb_work *work, bool reuse, struct bb_error *err);
+/* Runs the script that fetches a ready-made build. */
+int bb_work_fetch(struct bb_work *work, struct bb_error *err);
+/* After a build, notes what the source tree holds. bb_work_rewind then takes away what tests have
+ * written there, and forgets the build if they changed any of it. */
+int bb_work_survey(const struct bb_work *work, struct bb_error *err);
+int bb_work_rewind(const struct bb_work *work, struct bb_error *err);
 /* Checks out the source alone. */
 int bb_work_source(struct bb_work *work, struct bb_error *err);
 int bb_work_test(struct bb_work *work, struct bb_error *err);

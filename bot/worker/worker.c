@@ -1,5 +1,6 @@
 #include "bisectbot/worker/worker.h"
 
+#include "home.h"
 #include "python.h"
 #include "tree.h"
 #include "variables.h"
@@ -104,9 +105,18 @@ static int carry_out(struct bb_work *work, struct bb_error *err)
     int64_t start_ms = bb_clock_ms();
     lay_out(work);
 
-    bool builds = work->request->kind == BB_REQUEST_BUILD;
-    if ((builds ? bb_work_build(work, false, err) : bb_work_test(work, err)) < 0)
+    const struct bb_request *request = work->request;
+    int status = 0;
+    if (request->kind == BB_REQUEST_TEST)
+        status = bb_work_test(work, err);
+    else if (request->build.fetch)
+        status = bb_work_fetch(work, err);
+    else
+        status = bb_work_build(work, false, err);
+    work->slot->home = BB_HOME_LASTING;
+    if (status < 0)
         return -1;
+    work->result.shared_home = request->clean && !work->slot->sandboxed;
     const struct bb_buf *said = bb_output_join(&work->output);
     work->result.seconds += (double)(bb_clock_ms() - start_ms) / 1000;
     return bb_work_store(work, bb_buf_text(said), said->len, &work->result.output, err);

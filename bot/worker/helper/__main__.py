@@ -4,21 +4,19 @@ The worker runs this in the sandbox with the test's interpreter, Python 3.8 or l
 
     python helper sync|adopt|verify FOLDER [NAME=VALUE]...
 
-A plan has any number of wheel=SHA256:PATH, require=ENTRY and index=ADDRESS, and may have
-package=NAME, key=TEXT (another key means a new environment), tree=COMMIT (the downstream) and
-inherit=yes (show the interpreter's own packages too). It prints a mark of what
-test.prepare has installed.
+A plan has any number of wheel=SHA256:PATH, overlay=SHA256:PATH (named like its wheel),
+require=ENTRY, pin=NAME==VERSION and index=ADDRESS. It may have package=NAME, key=TEXT (another key
+means a new environment), tree=COMMIT (the downstream) and inherit=yes (show the interpreter's own
+packages too). It prints a mark of what test.prepare has installed.
 """
 
 from __future__ import annotations
 
 import sys
 from collections import defaultdict
-from pathlib import Path
 
-from contents import Contents
-from environment import Environment
-from installer import Stop
+from contents import adopt, sync
+from environment import Environment, Stop
 from verify import verify
 
 
@@ -28,12 +26,12 @@ def main() -> int:
     for word in words:
         name, _, value = word.partition("=")
         plan[name].append(value)
-    environment = Environment(Path(folder))
+    environment = Environment(folder)
     try:
         if action == "sync":
-            Contents(environment, plan["index"]).sync(plan)
+            sync(environment, plan)
         elif action == "adopt":
-            environment.adopt()
+            adopt(environment)
         else:
             verify(environment)
     except Stop as stop:

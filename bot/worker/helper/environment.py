@@ -1,158 +1,215 @@
-"""A virtual environment as files: making it, listing it, and removing packages from it."""
+"""A virtual environment as files: making it, telling what changed in it, and removing from it.
+
+Paths within it are plain texts from its root, since a large one has 50,000. Modules that are slow
+to import are imported where they are needed, as this code runs before every trial.
+"""
 
 from __future__ import annotations
 
 import contextlib
-import csv
-import importlib.util
 import json
 import os
 import re
-import shlex
-import shutil
 import sys
-import sysconfig
-from pathlib import Path
-from typing import Any, Dict, List
+import time
+from collections.abc import Iterable
+from typing import Any
 
-from installer import NO_PIP, Stop, project_of
+# Exit codes, which python.c knows too.
+BAD_CANDIDATE, BAD_REQUIREMENTS, FAULT, NOT_CANDIDATE, NO_PIP = 10, 11, 12, 13, 14
 
 # What `python -m venv` would install, borrowed from the interpreter since that takes seconds.
 BORROWED = ["pip"] + (["setuptools"] if sys.version_info < (3, 12) else [])
 SHIPPED_WITH = {"setuptools": ["pkg_resources", "_distutils_hack"]}
+THREADING = "t" if "t" in sys.abiflags else ""
+SITE = f"lib/python{sys.version_info[0]}.{sys.version_info[1]}{THREADING}/site-packages"
 
-Listing = Dict[str, List[int]]
+
+class Stop(Exception):
+    def __init__(self, code: int, text: str) -> None:
+        super().__init__(text)
+        self.code = code
 
 
-def remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
+def canonical(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def project_of(path: str) -> str:
+    """The project of a wheel or of a .dist-info folder."""
+    return canonical(os.path.basename(path).split("-")[0])
+
+
+def remove(path: str) -> None:
+    if os.path.isdir(path) and not os.path.islink(path):
+        import shutil
+
         shutil.rmtree(path)
     elif os.path.lexists(path):
-        path.unlink()
+        os.unlink(path)
 
 
-def requires(info: Path) -> list[str]:
-    text = (info / "METADATA").read_text(encoding="utf-8", errors="replace")
-    headers = text.partition("\n\n")[0]
-    return [line.strip() for line in re.findall(r"(?mi)^Requires-Dist:(.*)", headers)]
+def names_in(folder: str) -> list[str]:
+    return os.listdir(folder) if os.path.isdir(folder) else []
+
+
+def read_json(path: str) -> Any:
+    with open(path, "rb") as file:
+        return json.load(file)
+
+
+def write_text(path: str, text: str) -> None:
+    with open(path, "w", encoding="utf-8") as file:
+        file.write(text)
+
+
+def installed_in(root: str) -> dict[str, str]:
+    """Each project's .dist-info folder."""
+    infos = [name for name in names_in(f"{root}/{SITE}") if name.endswith(".dist-info")]
+    return {project_of(name): f"{SITE}/{name}" for name in infos}
+
+
+def recorded_in(root: str, info: str) -> list[str]:
+    """The files that the installer recorded for a project."""
+    import csv
+
+    if not os.path.exists(f"{root}/{info}/RECORD"):
+        return []
+    with open(f"{root}/{info}/RECORD", newline="", encoding="utf-8") as record:
+        paths = [os.path.normpath(os.path.join(SITE, row[0])) for row in csv.reader(record) if row]
+    return [path for path in paths if not path.startswith(("/", "../"))]
 
 
 class Environment:
-    """The folder holds `venv`, the `borrowed` packages, and `state.json` while all is well."""
+    """The folder holds `venv`, the `borrowed` packages, the `unpacked` wheels, `others.json` with
+    the files that come from none of those wheels, and `state.json` while all is well."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: str) -> None:
         self.folder = folder
-        self.root = folder / "venv"
-        self.python = str(self.root / "bin" / "python")
-        version = f"python{sys.version_info[0]}.{sys.version_info[1]}"
-        threading = "t" if sysconfig.get_config_var("Py_GIL_DISABLED") else ""
-        self.site = self.root / "lib" / f"{version}{threading}" / "site-packages"
+        self.root = f"{folder}/venv"
+        self.python = f"{self.root}/bin/python"
         self.state: dict[str, Any] = {}
         with contextlib.suppress(OSError, ValueError):
-            self.state = json.loads((folder / "state.json").read_text())
+            self.state = read_json(f"{folder}/state.json")
+
+    def unsave(self) -> None:
+        remove(f"{self.folder}/state.json")
 
     def save(self) -> None:
-        self.state["listing"] = self.listing()
-        (self.folder / "state.json").write_text(json.dumps(self.state))
+        """Waits for the file system's clock to move on, so that any later change has a later time."""
 
-    def create(self, key: str, inherit: bool) -> None:
+        def now_ns() -> int:
+            os.utime(self.folder)
+            return os.stat(self.folder).st_ctime_ns
+
+        self.state["saved_ns"] = now_ns()
+        while now_ns() == self.state["saved_ns"]:
+            time.sleep(0.001)
+        write_text(f"{self.folder}/state.json", json.dumps(self.state))
+
+    def is_untouched(self, path: str) -> bool:
+        return bool(os.lstat(f"{self.root}/{path}").st_ctime_ns <= self.state["saved_ns"])
+
+    def scan(self) -> tuple[set[str], set[str], set[str]]:
+        """The files, those of them that changed since `save`, and the folders that hold nothing.
+
+        Byte code is passed over: it follows from its source, and is removed with it."""
+        files, changed, empty = set(), set(), set()
+        folders, saved_ns = [""], self.state.get("saved_ns", 0)
+        for folder in folders:
+            is_cache = folder.endswith("/__pycache__/")
+            descriptor = os.open(f"{self.root}/{folder}", os.O_RDONLY)
+            entries = list(os.scandir(descriptor))
+            for entry in entries:
+                path = folder + entry.name
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(f"{path}/")
+                elif not (is_cache and path.endswith(".pyc")) and path != ".lock":
+                    files.add(path)
+                    if entry.stat(follow_symlinks=False).st_ctime_ns > saved_ns:
+                        changed.add(path)
+            os.close(descriptor)
+            if not entries and not is_cache:
+                empty.add(folder[:-1])
+        return files, changed, empty
+
+    def create(self, inherit: bool) -> None:
+        import shlex
         import site
         import venv
 
-        for entry in self.folder.iterdir():
-            remove(entry)
+        borrowed = f"{self.folder}/borrowed"
+        remove(self.root)
+        remove(borrowed)
         venv.EnvBuilder(symlinks=True).create(self.root)
-        borrowed = self.folder / "borrowed"
-        borrowed.mkdir()
+        os.mkdir(borrowed)
         for name in BORROWED:
-            self.borrow(name, borrowed)
-        if not (borrowed / "pip").exists():
+            borrow(name, borrowed)
+        if not os.path.exists(f"{borrowed}/pip"):
             raise Stop(NO_PIP, f"{sys.executable} has neither pip nor ensurepip")
         # Outside the environment's prefix, pip never tries to remove them.
         inherited = site.getsitepackages() if inherit else []
         lines = [
-            f"import site; site.addsitedir({ascii(path)})\n" for path in [*inherited, str(borrowed)]
+            f"import site; site.addsitedir({ascii(path)})\n" for path in [*inherited, borrowed]
         ]
-        (self.site / "zz-borrowed.pth").write_text("".join(lines))
+        write_text(f"{self.root}/{SITE}/zz-borrowed.pth", "".join(lines))
         for name in ("pip", "pip3", f"pip3.{sys.version_info[1]}"):
-            script = self.root / "bin" / name
-            script.write_text(f'#!/bin/sh\nexec {shlex.quote(self.python)} -m pip "$@"\n')
-            script.chmod(0o755)
-        self.state = {"key": key, "mark": "", "wheels": {}, "kept": [], "needs": []}
+            script = f"{self.root}/bin/{name}"
+            write_text(script, f'#!/bin/sh\nexec {shlex.quote(self.python)} -m pip "$@"\n')
+            os.chmod(script, 0o755)
 
-    @staticmethod
-    def borrow(name: str, borrowed: Path) -> None:
-        found = importlib.util.find_spec(name)
-        if found and found.origin:
-            home = Path(found.origin).parent.parent
-            for pattern in [name, f"{name}-*-info", *SHIPPED_WITH.get(name, [])]:
-                for path in home.glob(pattern):
-                    (borrowed / path.name).symlink_to(path)
+    def installed(self) -> dict[str, str]:
+        return installed_in(self.root)
+
+    def requires(self, info: str) -> list[str]:
+        with open(f"{self.root}/{info}/METADATA", encoding="utf-8", errors="replace") as file:
+            headers = file.read().partition("\n\n")[0]
+        return [line.strip() for line in re.findall(r"(?mi)^Requires-Dist:(.*)", headers)]
+
+    def tidy(self, paths: Iterable[str]) -> None:
+        """Follows a change to these files. Their byte code goes, as it is matched to its source only
+        by size and second, and so do folders that are left empty, which would still import."""
+        modules: dict[str, set[str]] = {}
+        for path in paths:
+            folder, _, name = path.rpartition("/")
+            modules.setdefault(folder, set()).add(name.partition(".")[0])
+        for folder, names in modules.items():
+            cache = f"{self.root}/{folder}/__pycache__"
+            for name in names_in(cache):
+                if name.endswith(".pyc") and name.partition(".")[0] in names:
+                    os.unlink(f"{cache}/{name}")
+            while folder.startswith(f"{SITE}/") and all(
+                name == "__pycache__" for name in names_in(f"{self.root}/{folder}")
+            ):
+                remove(f"{self.root}/{folder}")
+                folder = os.path.dirname(folder)
+
+    def discard(self, paths: Iterable[str]) -> None:
+        paths = list(paths)
+        for path in paths:
+            remove(f"{self.root}/{path}")
+        self.tidy(paths)
+
+    def uninstall(self, info: str) -> None:
+        self.discard([*recorded_in(self.root, info), info])
+
+
+def borrow(name: str, borrowed: str) -> None:
+    import importlib.util
+    import sysconfig
+    import zipfile
+    from pathlib import Path
+
+    found = importlib.util.find_spec(name)
+    if found and found.origin:
+        home = Path(found.origin).parent.parent
+        for pattern in [name, f"{name}-*-info", *SHIPPED_WITH.get(name, [])]:
+            for path in home.glob(pattern):
+                Path(borrowed, path.name).symlink_to(path)
+        return
+    bundled = Path(sysconfig.get_path("stdlib"), "ensurepip", "_bundled")
+    for home in (bundled, Path(sysconfig.get_config_var("WHEEL_PKG_DIR") or bundled)):
+        for wheel in home.glob(f"{name}-*.whl"):
+            with zipfile.ZipFile(wheel) as archive:
+                archive.extractall(borrowed)
             return
-        import zipfile
-
-        bundled = Path(sysconfig.get_path("stdlib"), "ensurepip", "_bundled")
-        for home in (bundled, Path(sysconfig.get_config_var("WHEEL_PKG_DIR") or bundled)):
-            for wheel in home.glob(f"{name}-*.whl"):
-                with zipfile.ZipFile(wheel) as archive:
-                    archive.extractall(borrowed)
-                return
-
-    def listing(self) -> Listing:
-        """Changes when anything is installed or removed, but not when a module is imported."""
-        found = {}
-        for folder in (self.site, self.root / "bin"):
-            for entry in os.scandir(folder) if folder.is_dir() else []:
-                info = entry.stat(follow_symlinks=False)
-                is_package = entry.is_dir() and not entry.name.endswith("-info")
-                if entry.name != "__pycache__":
-                    found[entry.path] = [] if is_package else [info.st_ino, info.st_ctime_ns]
-        return found
-
-    def installed(self) -> dict[str, Path]:
-        return {project_of(info.name): info for info in self.site.glob("*.dist-info")}
-
-    def files_of(self, info: Path) -> list[Path]:
-        if not (info / "RECORD").exists():
-            return []
-        with open(info / "RECORD", newline="", encoding="utf-8") as record:
-            paths = [os.path.normpath(self.site / row[0]) for row in csv.reader(record) if row]
-        return [Path(path) for path in paths if path.startswith(f"{self.root}/")]
-
-    def uninstall(self, info: Path) -> None:
-        """Takes the byte code too: it is matched to its source only by size and second."""
-        files = self.files_of(info)
-        for path in [*files, info]:
-            remove(path)
-        folders = {
-            parent for path in {file.parent for file in files} for parent in (path, *path.parents)
-        }
-        for folder in sorted(folders, reverse=True):
-            if folder == self.site or self.site in folder.parents:
-                remove(folder / "__pycache__")
-            if self.site in folder.parents and folder.is_dir() and not os.listdir(folder):
-                folder.rmdir()
-
-    def undo_steps(self) -> bool:
-        """Removes what steps installed. False if they replaced something, which cannot be undone."""
-        before: Listing = self.state["listing"]
-        now = self.listing()
-        if any(now.get(path) != mark for path, mark in before.items()):
-            return False
-        added = [Path(path) for path in now if path not in before]
-        for info in added:
-            if info.suffix == ".dist-info":
-                self.uninstall(info)
-        for path in added:
-            remove(path)
-        return before == self.listing()
-
-    def adopt(self) -> None:
-        """What test.prepare installed stays for every candidate."""
-        before = self.state["listing"]
-        self.state["kept"] += [
-            name for name, info in self.installed().items() if str(info) not in before
-        ]
-        if before != self.listing():
-            self.state["mark"] = os.urandom(8).hex()
-        self.save()

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-import json
+import os
+import re
 import subprocess
-from pathlib import Path
-from urllib.parse import unquote
 
-from environment import Environment
-from installer import NOT_CANDIDATE, Stop, project_of
+from environment import (
+    NOT_CANDIDATE,
+    SITE,
+    Environment,
+    Stop,
+    project_of,
+    read_json,
+    recorded_in,
+)
 
 PROBE = f"""
 import sys
@@ -22,38 +28,41 @@ for name in sys.argv[2:]:
 """
 
 
-def modules_of(env: Environment, info: Path) -> set[str]:
+def modules_of(env: Environment, info: str) -> set[str]:
     """The module named after the project if there is one: wheels ship stray folders too."""
-    own = project_of(info.name).replace("-", "_")
-    if (env.site / own / "__init__.py").exists():
+    own = project_of(info).replace("-", "_")
+    if os.path.exists(f"{env.root}/{SITE}/{own}/__init__.py"):
         return {own}
-    code = [path for path in env.files_of(info) if path.suffix in (".py", ".so")]
-    tops = [path.parent if path.name == "__init__.py" else path for path in code]
-    names = {top.name.partition(".")[0] for top in tops if top.parent == env.site}
+    top = re.compile(rf"{SITE}/([^/.]+)(/__init__\.py|\.py|\.[^/]*so)")
+    names = {found[1] for found in map(top.fullmatch, recorded_in(env.root, info)) if found}
     return names - {"test", "tests"}
 
 
-def came_from_slot(env: Environment, info: Path) -> bool:
+def came_from_slot(env: Environment, info: str) -> bool:
     """A step may well install the candidate itself, from BISECT_ARTIFACTS or BISECT_SOURCE."""
-    record = info / "direct_url.json"
-    url = unquote(json.loads(record.read_text())["url"]) if record.exists() else ""
-    places = [f"file://{env.folder.parent}/{name}/" for name in ("artifacts", "siblings", "source")]
+    from urllib.parse import unquote
+
+    record = f"{env.root}/{info}/direct_url.json"
+    url = unquote(read_json(record)["url"]) if os.path.exists(record) else ""
+    slot = os.path.dirname(env.folder)
+    places = [f"file://{slot}/{name}/" for name in ("artifacts", "siblings", "source")]
     return f"{url}/".startswith(tuple(places))
 
 
 def verify(env: Environment) -> None:
     """Looks where each module would come from, and imports none: that may be what fails."""
-    before, now, installed = env.state["listing"], env.listing(), env.installed()
+    installed = env.installed()
     modules: set[str] = set()
     for name in env.state["wheels"]:
         info = installed.get(name)
         if not info:
             raise Stop(NOT_CANDIDATE, f"{name} was removed")
-        if before.get(str(info)) == now[str(info)]:
+        if env.is_untouched(info):
             modules |= modules_of(env, info)
         elif not came_from_slot(env, info):
-            raise Stop(NOT_CANDIDATE, f"{name} was replaced by {info.stem}")
-    command = [env.python, "-c", PROBE, str(env.site), *modules]
+            other = os.path.splitext(os.path.basename(info))[0]
+            raise Stop(NOT_CANDIDATE, f"{name} was replaced by {other}")
+    command = [env.python, "-c", PROBE, f"{env.root}/{SITE}", *modules]
     probe = subprocess.run(command, capture_output=True, text=True)
     if probe.returncode == NOT_CANDIDATE:
         raise Stop(NOT_CANDIDATE, probe.stdout)

@@ -14,7 +14,7 @@ struct bb_repo_config {
 };
 
 struct bb_build_config {
-    const char *run;
+    const char *run, *fetch;
     int64_t timeout_ms;
     int64_t estimate_ms; /* 0 unless given */
     struct bb_texts keep, overlay;

@@ -35,16 +35,27 @@ struct bb_request {
     enum bb_request_kind kind;
     const char *commit;  /* BISECT_COMMIT; default: the upstream's commit */
     const char *version; /* BISECT_VERSION */
+    /* A clean test starts from what test.prepare left, and sees nothing that a trial wrote since. A
+     * clean build starts with no kept folders and an empty home, and leaves its own for the next.
+     */
+    bool clean;
 
     /* What a build builds. For a test it is optional, and becomes BISECT_SOURCE. */
     struct bb_source upstream;
     /* The candidate's files, which a step finds in BISECT_ARTIFACTS. Those that are wheels are
      * installed, as are the siblings' wheels. A sibling's build gives the upstream's wheel here. */
     struct bb_artifacts artifacts, siblings;
+    /* Files to lay over those wheels, as wheel/overlay.h packs them, each named like its wheel. */
+    struct bb_artifacts overlays;
 
     struct {
-        const char *sibling; /* the package, when `upstream` is a sibling's repository */
-        const char *script;  /* default: build.run */
+        const char *sibling;  /* the package, when `upstream` is a sibling's repository */
+        const char *script;   /* default: build.run, or build.fetch */
+        struct bb_texts keep; /* a sibling's, in place of build.keep */
+        int64_t timeout_ms;   /* default: build.timeout */
+        /* Get a ready-made build of `commit`, with no `upstream`. The script runs in a copy of
+         * test.downstream, if that is given. BB_ENDED_UNTESTABLE means that there is none. */
+        bool fetch;
         /* Equal for builds that may stand in for each other; optional. A slot whose last work was
          * such a build, and passed, answers with its products. */
         const char *key;
@@ -56,9 +67,13 @@ struct bb_request {
         struct bb_texts patches; /* paths in the downstream, applied after the edits */
         const char *submodule;   /* a path in the downstream where the upstream is checked out */
         struct bb_texts tests;   /* BISECT_TESTS; ids that a shell would misread are dropped */
+        /* NAME==VERSION, each in place of what test.requirements says of that package. Like a line
+         * of those, a pin gives way to a conflicting requirement of the request's wheels. */
+        struct bb_texts pins;
         /* Run build.run in BISECT_SOURCE first, unless that tree holds this commit's build, and
          * take its products as the artifacts. The result's `built` says whether it ran. */
         bool build_source;
+        bool clean_build;     /* that build always runs, and is clean; `clean` alone keeps it */
         bool collect_changes; /* fill the result's `changes` if roll.update changed anything */
         bool trace; /* fill the result's `trace`. The run is slower, and is never evidence. */
     } test;

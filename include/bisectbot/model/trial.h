@@ -63,9 +63,10 @@ struct bb_result {
     bool built;                   /* a test had to run build.run first */
     double build_seconds;         /* how long that took */
     struct bb_artifacts products; /* of a build */
-    const char *changes;          /* on request: the SHA-256 of a patch of what roll.update did */
-    const char *head;             /* of a workflow's run: the downstream commit that it ran */
-    const char *trace; /* on request: the SHA-256 of a list of the lines that ran, if any did */
+    bool shared_home; /* a clean request ran without a sandbox, so in the user's own home folder */
+    const char *changes; /* on request: the SHA-256 of a patch of what roll.update did */
+    const char *head;    /* of a workflow's run: the downstream commit that it ran */
+    const char *trace;   /* on request: the SHA-256 of a list of the lines that ran, if any did */
 };
 
 const char *bb_origin_name(enum bb_origin value);
