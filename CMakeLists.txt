@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(bisectbot VERSION 0.1.0 LANGUAGES C)
+project(bisectbot VERSION 0.1.0 LANGUAGES C CXX)
 
 option(BB_WERROR "Treat warnings as errors" OFF)
 option(BB_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -13,6 +13,9 @@ endif()
 # Assertions guard verdicts, so they stay on in every build type.
 set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
 set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_FLAGS_RELWITHDEBINFO "-O2 -g")
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
@@ -39,11 +42,11 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS REQUIRED IMPORTED_TARGET
   libgit2 libcurl jansson libssh2 sqlite3 yaml-0.1 libzip zlib libxml-2.0 libpcre2-8 libcrypto
-  libmicrohttpd)
+  tomlplusplus libmicrohttpd)
 
 # base/embedded.h: everything under config/, and whatever under bot/ is not C.
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} bot/* config/*)
-list(FILTER embedded EXCLUDE REGEX "\\.(c|h|pyc|orig|swp)$|~$")
+list(FILTER embedded EXCLUDE REGEX "\\.(c|cpp|h|pyc|orig|swp)$|~$")
 list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE embedded_paths)
 add_custom_command(OUTPUT embedded_files.c
   COMMAND ${CMAKE_COMMAND} "-DFILES=${embedded}" -DOUTPUT=${PROJECT_BINARY_DIR}/embedded_files.c
@@ -52,13 +55,12 @@ add_custom_command(OUTPUT embedded_files.c
   DEPENDS cmake/embed.cmake ${embedded_paths}
   VERBATIM)
 
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS bot/*.c)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS bot/*.c bot/*.cpp)
 file(GLOB cli_sources CONFIGURE_DEPENDS bot/cli/*.c)
 list(REMOVE_ITEM core_sources ${cli_sources})
 add_library(core STATIC ${core_sources} embedded_files.c)
 target_include_directories(core PUBLIC include)
-# libstdc++ is there for __cxa_demangle alone.
-target_link_libraries(core PUBLIC PkgConfig::LIBS m stdc++)
+target_link_libraries(core PUBLIC PkgConfig::LIBS m)
 
 add_executable(bisectbot ${cli_sources})
 # The whole archive, so that two functions of one name are an error and not a silent choice.

@@ -13,7 +13,7 @@ LAYERS = [
     *("triggers", "server", "cli"),
 ]
 LIBRARIES = re.compile(
-    r"git2|curl/|jansson|libssh2|sqlite3|yaml|zip|zlib|libxml|pcre2|openssl|microh"
+    r"git2|curl/|jansson|libssh2|sqlite3|yaml|zip|zlib|libxml|pcre2|openssl|microh|toml"
 )
 BANNED = re.compile(r"(?<![\w.>])(system|popen|strcpy|strcat|v?sprintf|strtok|ato[ifl]|gets)\(")
 PRINTS = re.compile(r"(?<![\w.>])(v?printf|puts|putchar|perror|exit)\(")

@@ -15,12 +15,16 @@ static bool has_blob(struct bb_arena *arena, const char *state_dir, const struct
            bb_file_exists(bb_blob_path(arena, bb_path_join(arena, state_dir, "blobs"), memo->blob));
 }
 
-struct bb_links bb_cached_links(struct bb_arena *arena, const struct bb_catalog *catalog,
+struct bb_links bb_cached_links(struct bb_arena *arena, struct bb_catalog *catalog,
                                 const char *package)
 {
     struct bb_links links = {0};
-    struct bb_memos memos = bb_memos_load(arena, catalog->options.state_dir);
-    BB_EACH (const struct bb_memo, memo, &memos)
+    if (!catalog->memos) {
+        struct bb_memos *memos = BB_NEW(&catalog->arena, struct bb_memos);
+        *memos = bb_memos_load(&catalog->arena, catalog->options.state_dir);
+        catalog->memos = memos;
+    }
+    BB_EACH (const struct bb_memo, memo, catalog->memos)
         if (bb_text_equal(memo->info.package, package) &&
             bb_text_equal(memo->listed_by, catalog->identity) &&
             has_blob(arena, catalog->options.state_dir, memo))

@@ -9,17 +9,50 @@
 #include <string.h>
 
 static void add_indexes(struct bb_catalog *catalog, const struct bb_texts *places,
-                        enum bb_index_kind kind)
+                        enum bb_index_kind kind, const char *package)
 {
     struct bb_arena *arena = &catalog->arena;
     for (size_t i = 0; i < places->len; i++) {
         const char *place = bb_text_copy(arena, places->items[i]);
-        if (bb_texts_contain(&catalog->options.indexes, place))
-            continue;
-        BB_PUSH(arena, &catalog->options.indexes, place);
         const char *url = place[0] == '/' ? bb_url_from_path(arena, place) : place;
-        BB_PUSH(arena, &catalog->indexes, (struct bb_index){url, kind});
+        bool known = false;
+        BB_EACH (const struct bb_index, index, &catalog->indexes)
+            known |= !strcmp(index->url, url) && bb_text_equal(index->package, package);
+        if (!known)
+            BB_PUSH(arena, &catalog->indexes, (struct bb_index){url, kind, package});
     }
+}
+
+/* pip is slow to load, so it is asked only for an index or a certificate that is needed. */
+static struct bb_pip ask_pip(struct bb_catalog *catalog)
+{
+    const struct bb_catalog_options *options = &catalog->options;
+    if (catalog->asked_pip || !options->pip_dir)
+        return (struct bb_pip){0};
+    catalog->asked_pip = true;
+    struct bb_pip pip =
+        bb_python_ask_pip(&catalog->arena, options->loop, options->python, options->pip_dir);
+    if (pip.certificates)
+        bb_http_trust(catalog->http, pip.certificates);
+    add_indexes(catalog, &pip.find_links, BB_INDEX_FLAT, NULL);
+    add_indexes(catalog, &pip.indexes, BB_INDEX_SIMPLE, NULL);
+    return pip;
+}
+
+struct bb_indexes bb_catalog_indexes_of(struct bb_arena *arena, struct bb_catalog *catalog,
+                                        const char *package)
+{
+    struct bb_indexes indexes = {0};
+    BB_EACH (const struct bb_index, index, &catalog->indexes)
+        if (bb_text_equal(index->package, package))
+            BB_PUSH(arena, &indexes, *index);
+    if (indexes.len)
+        return indexes;
+    ask_pip(catalog);
+    BB_EACH (const struct bb_index, index, &catalog->indexes)
+        if (!index->package)
+            BB_PUSH(arena, &indexes, *index);
+    return indexes;
 }
 
 static void rank_tags(struct bb_catalog *catalog)
@@ -40,20 +73,28 @@ struct bb_catalog *bb_catalog_new(const struct bb_catalog_options *options)
     catalog->options = *options;
     catalog->options.state_dir = bb_text_copy(arena, options->state_dir);
     catalog->options.like = options->like ? bb_version_normalize(arena, options->like) : NULL;
-    catalog->options.indexes = (struct bb_texts){0};
+    catalog->options.indexes = bb_texts_copy(arena, &options->indexes);
+    catalog->options.pip_dir = bb_text_copy(arena, options->pip_dir);
     catalog->blobs_dir = bb_path_join(arena, options->state_dir, "blobs");
     catalog->http = bb_http_new(options->loop, &options->sink);
-    if (options->pip.certificates)
-        bb_http_trust(catalog->http, options->pip.certificates);
-    add_indexes(catalog, &options->indexes, BB_INDEX_ANY);
+    add_indexes(catalog, &options->indexes, BB_INDEX_ANY, NULL);
     if (!options->indexes.len) {
-        add_indexes(catalog, &options->pip.find_links, BB_INDEX_FLAT);
-        add_indexes(catalog, &options->pip.indexes, BB_INDEX_SIMPLE);
+        struct bb_pip pip = ask_pip(catalog);
+        bb_texts_merge(arena, &catalog->options.indexes, pip.find_links);
+        bb_texts_merge(arena, &catalog->options.indexes, pip.indexes);
     }
     struct bb_digest *digest = bb_digest_new();
     BB_EACH (const struct bb_index, index, &catalog->indexes)
         bb_digest_field(digest, bb_url_shown(arena, index->url));
     catalog->identity = bb_digest_finish(digest, arena);
+    BB_EACH (const struct bb_package_indexes, own, &options->own_indexes)
+        add_indexes(catalog, &own->indexes, BB_INDEX_ANY,
+                    bb_package_normalize(arena, own->package));
+    bool secure = false;
+    BB_EACH (const struct bb_index, index, &catalog->indexes)
+        secure |= bb_text_starts(index->url, "https:");
+    if (secure)
+        ask_pip(catalog);
     rank_tags(catalog);
     return catalog;
 }
@@ -106,15 +147,22 @@ int bb_fail_status(struct bb_error *err, const char *url, int status)
     return bb_error_hint(err, "run the same command again when the host has recovered");
 }
 
+const struct bb_listed *bb_catalog_listed(const struct bb_catalog *catalog, const char *package)
+{
+    for (size_t i = 0; i < catalog->listed.len; i++)
+        if (!strcmp(catalog->listed.items[i]->package, package))
+            return catalog->listed.items[i];
+    return NULL;
+}
+
 int bb_catalog_list(struct bb_catalog *catalog, const char *package,
                     const struct bb_listing **listing, struct bb_error *err)
 {
     const char *name = bb_package_normalize(&catalog->arena, package), *refused_by = NULL;
-    for (size_t i = 0; i < catalog->listed.len; i++) {
-        if (!strcmp(catalog->listed.items[i]->package, name)) {
-            *listing = &catalog->listed.items[i]->listing;
-            return 0;
-        }
+    const struct bb_listed *known = bb_catalog_listed(catalog, name);
+    if (known) {
+        *listing = &known->listing;
+        return 0;
     }
     struct bb_arena scratch = {0};
     struct bb_links links = {0};

@@ -62,14 +62,37 @@ static size_t field_len(const char *start)
     return len;
 }
 
+/* Any address on a public forge leads to the repository; on another host, only a labelled one. */
+static void consider_address(struct bb_arena *arena, const char *field, struct bb_wheel_info *info,
+                             bool *labelled)
+{
+    const char *source = bb_regex_capture(
+        arena,
+        "(?i)^(?:source(?:[ _-]?code)?|repo(?:sitory)?|code|git(?:hub|lab)?)\\s*,\\s*https?://"
+        "([\\w.-]+(?::\\d+)?(?:/\\w[\\w.-]*)+?)(?:\\.git)?(?:/(?:-|tree|blob)/\\S*)?/*$",
+        field);
+    const char *forge = bb_regex_capture(
+        arena,
+        "(?i)https?://(?:www\\.)?((?:github\\.com|gitlab\\.com|codeberg\\.org|bitbucket\\.org)"
+        "/(?!sponsors/|orgs/)\\w[\\w.-]*/\\w[\\w.-]*?)(?:\\.git)?(?:[/#?]|$)",
+        field);
+    if (!*labelled && (source || (forge && !info->repository)))
+        info->repository = bb_text_format(arena, "https://%s", source ? source : forge);
+    *labelled |= source != NULL;
+}
+
 bool bb_metadata_parse(struct bb_arena *arena, const char *text, struct bb_wheel_info *info)
 {
     const char *at = text;
+    bool labelled = false;
     for (size_t count = 0; *at && *at != '\n' && *at != '\r'; count++) {
         size_t len = field_len(at);
         const char *name = field_value(arena, at, len, "Name:");
         const char *version = field_value(arena, at, len, "Version:");
         const char *requirement = field_value(arena, at, len, "Requires-Dist:");
+        const char *address = field_value(arena, at, len, "Project-URL:");
+        if (address || (address = field_value(arena, at, len, "Home-page:")))
+            consider_address(arena, address, info, &labelled);
         if (count == FIELDS_MAX)
             return false;
         if (name && !info->package)
@@ -101,11 +124,11 @@ static int compare_imports(const void *left, const void *right)
 
 static int likelihood(struct bb_arena *arena, const char *name, const char *package)
 {
-    static const char *const strays[] = {"test", "tests", "docs", "examples", "benchmarks"};
+    static const char *const unlikely[] = {"test", "tests", "docs", "examples", "benchmarks"};
     if (!strcmp(bb_package_normalize(arena, name), package))
         return 2;
-    for (size_t i = 0; i < BB_COUNT(strays); i++)
-        if (!strcmp(name, strays[i]))
+    for (size_t i = 0; i < BB_COUNT(unlikely); i++)
+        if (!strcmp(name, unlikely[i]))
             return 0;
     return name[0] != '_';
 }
@@ -200,6 +223,7 @@ int bb_archive_info(struct bb_arena *arena, const struct bb_archive *archive,
             .package = bb_text_copy(arena, found.package),
             .version = bb_text_copy(arena, found.version),
             .commit = bb_text_copy(arena, found.commit),
+            .repository = bb_text_copy(arena, found.repository),
             .imports = bb_texts_copy(arena, &found.imports),
             .requires = bb_texts_copy(arena, &found.requires),
         };

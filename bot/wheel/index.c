@@ -7,6 +7,7 @@
 #include "bisectbot/wheel/version.h"
 
 #include <string.h>
+#include <strings.h>
 
 static const char accept_header[] = "Accept: application/vnd.pypi.simple.v1+json, "
                                     "application/vnd.pypi.simple.v1+html;q=0.5, text/html;q=0.1, "
@@ -43,13 +44,20 @@ static int parse(struct visit *visit, const char *url, const char *text, size_t 
     return bb_error_hint(err, "check that wheels.index names an index of Python packages");
 }
 
+static struct bb_http_request page_request(struct bb_arena *arena, const struct bb_catalog *catalog,
+                                           const char *url)
+{
+    struct bb_http_request request = bb_catalog_request(catalog, url);
+    BB_PUSH(arena, &request.headers, accept_header);
+    request.max_bytes = BB_PAGE_BYTES_MAX;
+    return request;
+}
+
 static int read_remote(struct visit *visit, const char *url, struct bb_error *err)
 {
-    struct bb_http_request request = bb_catalog_request(visit->catalog, url);
+    struct bb_http_request request = page_request(visit->arena, visit->catalog, url);
     struct bb_http_response response;
-    BB_PUSH(visit->arena, &request.headers, accept_header);
-    request.max_bytes = BB_PAGE_BYTES_MAX;
-    if (bb_http_send(visit->arena, visit->catalog->http, &request, &response, err) < 0)
+    if (bb_catalog_send(visit->arena, visit->catalog, &request, &response, err) < 0)
         return -1;
     if (response.status == 200)
         return parse(visit, response.url, response.body, response.body_len, err);
@@ -85,6 +93,8 @@ static int read_local(struct visit *visit, const char *path, struct bb_error *er
 
 static bool is_of_package(struct bb_arena *arena, const struct bb_link *link, const char *package)
 {
+    if (strncasecmp(link->name, package, strcspn(package, "-")) != 0)
+        return false;
     const char *name = bb_text_slice(arena, link->name, strcspn(link->name, "-"));
     return !strcmp(bb_package_normalize(arena, name), package);
 }
@@ -110,6 +120,32 @@ static int try_page(struct visit *visit, const char *url, struct bb_error *err)
     return status;
 }
 
+/* An index's own page may list every package, so it is kept for the next one. */
+static int try_own_page(struct visit *visit, const char *url, struct bb_error *err)
+{
+    struct bb_catalog *catalog = visit->catalog;
+    if (visit->done)
+        return 0;
+    BB_EACH (const struct bb_shared_page, page, &catalog->shared_pages) {
+        if (!strcmp(page->url, url)) {
+            visit->page = page->links;
+            visit->readable = true;
+            keep_links(visit);
+            return 0;
+        }
+    }
+    struct visit first = {.arena = &catalog->arena, .catalog = catalog, .package = ""};
+    const char *path = bb_url_to_path(visit->arena, url);
+    if ((path ? read_local(&first, path, err) : read_remote(&first, url, err)) < 0)
+        return -1;
+    if (!first.readable) {
+        note_missing(visit, url, first.refusal);
+        return 0;
+    }
+    BB_PUSH(&catalog->arena, &catalog->shared_pages, (struct bb_shared_page){url, first.page});
+    return try_own_page(visit, url, err);
+}
+
 /* An address cut before its last segment. Its query, which may hold a token, goes on every page. */
 struct address {
     const char *parent, *last, *query;
@@ -122,6 +158,24 @@ static struct address split_address(struct bb_arena *arena, const char *url)
         len--;
     const char *path = bb_text_slice(arena, url, len), *last = bb_path_name(path);
     return (struct address){bb_text_slice(arena, path, (size_t)(last - path)), last, url + end};
+}
+
+static const char *page_below(struct bb_arena *arena, struct address at, const char *package)
+{
+    return bb_text_format(arena, "%s%s/%s/%s", at.parent, at.last, bb_url_escape(arena, package),
+                          at.query);
+}
+
+void bb_indexes_first_pages(struct bb_arena *arena, struct bb_catalog *catalog, const char *package,
+                            struct bb_requests *requests)
+{
+    struct bb_indexes indexes = bb_catalog_indexes_of(arena, catalog, package);
+    BB_EACH (const struct bb_index, index, &indexes) {
+        struct address at = split_address(arena, index->url);
+        if (bb_url_is_http(index->url) && index->kind != BB_INDEX_FLAT &&
+            !bb_text_ends(at.last, ".html") && !bb_text_ends(at.last, ".whl"))
+            BB_PUSH(arena, requests, page_request(arena, catalog, page_below(arena, at, package)));
+    }
 }
 
 static bool page_has(const struct visit *visit, const char *package)
@@ -147,7 +201,7 @@ static int visit_index(struct visit *visit, const struct bb_index *index, struct
     struct address at = split_address(arena, index->url);
     const char *project = bb_package_normalize(arena, at.last);
     const char *name = bb_url_escape(arena, visit->package);
-    const char *below = bb_text_format(arena, "%s%s/%s/%s", at.parent, at.last, name, at.query);
+    const char *below = page_below(arena, at, visit->package);
     const char *beside = bb_text_format(arena, "%s%s/%s", at.parent, name, at.query);
     if (bb_text_ends(at.last, ".whl")) {
         take_wheel(visit, index->url, at.last);
@@ -155,7 +209,7 @@ static int visit_index(struct visit *visit, const struct bb_index *index, struct
     }
     if (index->kind == BB_INDEX_FLAT || bb_text_ends(at.last, ".html")) {
         visit->readable = index->kind == BB_INDEX_FLAT;
-        return try_page(visit, index->url, err);
+        return try_own_page(visit, index->url, err);
     }
     /* The top page of such an index names every project there is, and no wheel. */
     if (index->kind == BB_INDEX_SIMPLE ||
@@ -165,8 +219,8 @@ static int visit_index(struct visit *visit, const struct bb_index *index, struct
         return status;
     }
     bool own_page = !strcmp(project, visit->package);
-    if (try_page(visit, own_page ? index->url : below, err) < 0 ||
-        try_page(visit, own_page ? below : index->url, err) < 0)
+    if ((own_page && try_own_page(visit, index->url, err) < 0) || try_page(visit, below, err) < 0 ||
+        (!own_page && try_own_page(visit, index->url, err) < 0))
         return -1;
     /* Another project's page, as when a sibling is looked for at the upstream's. */
     return !own_page && page_has(visit, project) ? try_page(visit, beside, err) : 0;
@@ -184,19 +238,21 @@ static int fail_missing(const struct visit *visit, const struct bb_index *index,
 int bb_indexes_read(struct bb_arena *arena, struct bb_catalog *catalog, const char *package,
                     struct bb_links *links, const char **refused_by, struct bb_error *err)
 {
-    bool unread = false;
-    if (!catalog->indexes.len) {
+    bool unread = false, any_read = false;
+    struct bb_indexes indexes = bb_catalog_indexes_of(arena, catalog, package);
+    if (!indexes.len) {
         /* An interruption also keeps pip from answering. */
         if (bb_loop_sleep(catalog->options.loop, 0, err) < 0)
             return -1;
         bb_fail_usage(err, "no index is configured, and pip names none");
         return bb_error_hint(err, "set wheels.index");
     }
-    BB_EACH (const struct bb_index, index, &catalog->indexes) {
+    BB_EACH (const struct bb_index, index, &indexes) {
         struct visit visit = {
             .arena = arena, .catalog = catalog, .package = package, .found = links};
         if (visit_index(&visit, index, err) < 0)
             return -1;
+        any_read |= visit.readable;
         if (visit.readable)
             continue;
         fail_missing(&visit, index, err);
@@ -207,9 +263,11 @@ int bb_indexes_read(struct bb_arena *arena, struct bb_catalog *catalog, const ch
             *refused_by = bb_url_shown(arena, index->url);
     }
     /* "There is no such wheel" is a verdict, and an index that shows nothing cannot give it. */
-    if (unread && !links->len)
+    bool own = indexes.items[0].package || !catalog->options.pip_dir;
+    if (unread && !links->len && (own || !any_read))
         return -1;
-    if (*refused_by)
+    /* The upstream's index is expected to lack most other packages. */
+    if (*refused_by && own)
         bb_warn(&catalog->options.sink, "%s answered HTTP 403 for %s; using the other indexes",
                 *refused_by, package);
     return 0;

@@ -3,16 +3,11 @@
 #include "memo.h"
 #include "remote.h"
 
-#include "bisectbot/base/digest.h"
 #include "bisectbot/net/url.h"
 #include "bisectbot/os/blobs.h"
 
 #include <assert.h>
 #include <string.h>
-
-enum {
-    METADATA_BYTES_MAX = 16 << 20
-};
 
 static int read_file(struct bb_catalog *catalog, const char *path, struct bb_release_facts *facts,
                      struct bb_error *err)
@@ -114,44 +109,5 @@ int bb_catalog_inspect(struct bb_catalog *catalog, const struct bb_release *rele
         entry->facts = found;
     }
     *facts = entry->facts;
-    return 0;
-}
-
-/* PEP 658: one small request. Whatever goes wrong with it, the wheel itself can still be asked. */
-static const struct bb_texts *read_sidecar(struct bb_catalog *catalog, const struct bb_wheel *wheel)
-{
-    struct bb_arena *arena = &catalog->arena;
-    int path_len = (int)strcspn(wheel->url, "?");
-    struct bb_http_request request =
-        bb_catalog_request(catalog, bb_text_format(arena, "%.*s.metadata%s", path_len, wheel->url,
-                                                   wheel->url + path_len));
-    struct bb_http_response response;
-    struct bb_error ignored;
-    request.max_bytes = METADATA_BYTES_MAX;
-    request.attempts = 1;
-    if (bb_http_send(arena, catalog->http, &request, &response, &ignored) < 0 ||
-        response.status != 200)
-        return NULL;
-    if (wheel->metadata_sha256 &&
-        strcmp(wheel->metadata_sha256, bb_digest_of(arena, response.body, response.body_len)) != 0)
-        return NULL;
-    struct bb_wheel_info *info = BB_NEW(arena, struct bb_wheel_info);
-    return bb_metadata_parse(arena, response.body, info) ? &info->requires : NULL;
-}
-
-int bb_catalog_requirements(struct bb_catalog *catalog, const struct bb_release *release,
-                            const struct bb_texts **requirements, struct bb_error *err)
-{
-    struct bb_entry *entry = bb_entry_of(release);
-    const struct bb_release_facts *facts = NULL;
-    if (!entry->requirements && !entry->facts && release->wheel->has_metadata &&
-        !bb_entry_blob(catalog, entry))
-        entry->requirements = read_sidecar(catalog, release->wheel);
-    if (!entry->requirements) {
-        if (bb_catalog_inspect(catalog, release, &facts, err) < 0)
-            return -1;
-        entry->requirements = facts->gone ? NULL : &facts->info.requires;
-    }
-    *requirements = entry->requirements;
     return 0;
 }

@@ -53,6 +53,7 @@ static bool load(struct bb_arena *arena, const char *path, struct bb_memo *memo)
         .info.package = bb_field_text(arena, root, "package"),
         .info.version = bb_field_text(arena, root, "version"),
         .info.commit = bb_field_text(arena, root, "commit"),
+        .info.repository = bb_field_text(arena, root, "repository"),
         .info.imports = bb_field_texts(arena, root, "imports"),
         .info.requires = bb_field_texts(arena, root, "requires"),
     };
@@ -100,6 +101,7 @@ void bb_memo_save(const struct bb_catalog *catalog, const struct bb_wheel *wheel
         {"package", memo->info.package},
         {"version", memo->info.version},
         {"commit", memo->info.commit},
+        {"repository", memo->info.repository},
     };
     json_t *root = json_pack(
         "{si sI so so}", "format", MEMO_FORMAT, "size", (json_int_t)memo->size_bytes, "imports",

@@ -23,6 +23,11 @@ const char *bb_package_normalize(struct bb_arena *arena, const char *name)
     return bb_text_lower(arena, bb_buf_finish(&normal, arena));
 }
 
+bool bb_package_valid(const char *name)
+{
+    return name[0] && !strchr("._-", name[0]) && !name[strspn(name, NAME_BYTES)];
+}
+
 static const char *without_bytes(struct bb_arena *arena, const char *start, size_t len,
                                  const char *unwanted)
 {

@@ -16,13 +16,41 @@ enum bb_index_kind {
 struct bb_index {
     const char *url;
     enum bb_index_kind kind;
+    const char *package; /* NULL unless it is that package's own */
+};
+
+struct bb_indexes {
+    struct bb_index *items;
+    size_t len, cap;
+};
+
+/* A page that lists many packages, kept so that it is read once. */
+struct bb_shared_page {
+    const char *url;
+    struct bb_links links;
+};
+
+struct bb_answer {
+    const char *url;
+    struct bb_http_response response;
+};
+
+struct bb_answers {
+    struct bb_answer *items;
+    size_t len, cap;
+};
+
+struct bb_requests {
+    struct bb_http_request *items;
+    size_t len, cap;
 };
 
 /* A release with what has been learnt of it. Every bb_release of a catalog is the start of one. */
 struct bb_entry {
     struct bb_release release;
     struct bb_release_facts *facts;
-    const struct bb_texts *requirements;
+    const struct bb_wheel_info *info; /* from `facts`, or from METADATA alone */
+    struct bb_metadata *metadata;
     struct bb_download *download; /* under way */
     const char *blob;             /* known in this run to be its wheel */
 };
@@ -38,9 +66,14 @@ struct bb_catalog {
     struct bb_http *http;
     const char *blobs_dir;
     const char *identity; /* of its indexes */
-    BB_VEC(struct bb_index) indexes;
-    struct bb_map tag_ranks; /* from 1, for the most preferred */
-    struct bb_map pythons;   /* each PYTHON-ABI of those tags */
+    struct bb_indexes indexes;
+    bool asked_pip;
+    BB_VEC(struct bb_shared_page) shared_pages;
+    struct bb_answers answers; /* to requests that were sent ahead */
+    struct bb_markers markers;
+    const struct bb_memos *memos; /* as they were at the first listing */
+    struct bb_map tag_ranks;      /* from 1, for the most preferred */
+    struct bb_map pythons;        /* each PYTHON-ABI of those tags */
     BB_VEC(struct bb_listed *) listed;
     BB_VEC(struct bb_download *) downloads;
     struct bb_catalog_cost cost;
@@ -57,6 +90,19 @@ bool bb_status_is_gone(int status);
 /* Starts an error for an answer that is of no use. */
 int bb_fail_status(struct bb_error *err, const char *url, int status);
 
+/* NULL unless the package, whose name is normalized, has been listed. */
+const struct bb_listed *bb_catalog_listed(const struct bb_catalog *catalog, const char *package);
+/* The indexes to look in for a package. */
+struct bb_indexes bb_catalog_indexes_of(struct bb_arena *arena, struct bb_catalog *catalog,
+                                        const char *package);
+
+/* metadata.c: as bb_http_send, but the answer may be there already. */
+int bb_catalog_send(struct bb_arena *arena, struct bb_catalog *catalog,
+                    const struct bb_http_request *request, struct bb_http_response *response,
+                    struct bb_error *err);
+/* index.c: adds the request with which each index's search for the package starts. */
+void bb_indexes_first_pages(struct bb_arena *arena, struct bb_catalog *catalog, const char *package,
+                            struct bb_requests *requests);
 /* index.c: every index's links to the package's wheels. */
 int bb_indexes_read(struct bb_arena *arena, struct bb_catalog *catalog, const char *package,
                     struct bb_links *links, const char **refused_by, struct bb_error *err);
@@ -64,10 +110,7 @@ int bb_indexes_read(struct bb_arena *arena, struct bb_catalog *catalog, const ch
 struct bb_listing bb_listing_make(struct bb_catalog *catalog, const char *package,
                                   const struct bb_links *links, const struct bb_links *cached);
 /* cache.c: the package's wheels that came from these indexes and are still in the cache. */
-struct bb_links bb_cached_links(struct bb_arena *arena, const struct bb_catalog *catalog,
+struct bb_links bb_cached_links(struct bb_arena *arena, struct bb_catalog *catalog,
                                 const char *package);
-/* inspect.c: a release's Requires-Dist, by the cheapest way; NULL if its wheel is gone. */
-int bb_catalog_requirements(struct bb_catalog *catalog, const struct bb_release *release,
-                            const struct bb_texts **requirements, struct bb_error *err);
 /* fetch.c */
 void bb_catalog_stop_downloads(struct bb_catalog *catalog);

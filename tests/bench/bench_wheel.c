@@ -58,10 +58,8 @@ int main(int argc, char **argv)
         return 1;
     int status = bb_python_inspect(&arena, loop, NULL, NULL, &python, &err);
     if (status == 0) {
-        struct bb_catalog_options options = {.loop = loop,
-                                             .state_dir = state_dir,
-                                             .python = &python,
-                                             .pip = bb_python_ask_pip(&arena, loop, &python, NULL)};
+        struct bb_catalog_options options = {
+            .loop = loop, .state_dir = state_dir, .python = &python, .pip_dir = "."};
         struct bb_catalog *catalog = bb_catalog_new(&options);
         status = argc > 1 ? measure_newest(catalog, argv[1], argv[2], &err)
                           : measure_newest(catalog, "torch", "torchvision", &err);

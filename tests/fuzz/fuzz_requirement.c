@@ -1,4 +1,4 @@
-/* Versions, requirements, markers and wheel names. The input is up to three lines. */
+/* Versions, requirements and wheel names. The input is up to three lines. */
 #include "bisectbot/wheel/version.h"
 
 #include <assert.h>
@@ -24,14 +24,11 @@ static void check_version(struct bb_arena *arena, const char *text)
 
 static void read_as_everything(struct bb_arena *arena, const char *text, const char *other)
 {
-    struct bb_texts variables = bb_text_split(arena, "python_version=3.11 os_name=posix", ' ');
     struct bb_requirement requirement;
     struct bb_wheel_name name;
     check_version(arena, text);
-    if (bb_requirement_parse(arena, text, &requirement)) {
+    if (bb_requirement_parse(arena, text, &requirement))
         bb_version_matches(other, requirement.specifiers);
-        bb_marker_holds(requirement.marker ? requirement.marker : "", &variables);
-    }
     if (bb_wheel_name_parse(arena, text, &name)) {
         assert(!strchr(text, '/'));
         bb_platform_serves(name.platforms.items[0], other);

@@ -1,4 +1,4 @@
-"""What Python's `packaging` makes of random versions, specifiers and markers: packaging_oracle.py SEED COUNT.
+"""What Python's `packaging` makes of random versions and specifiers: packaging_oracle.py SEED COUNT.
 
 Each line is a question and its answer, with tabs between the fields.
 """
@@ -7,9 +7,9 @@ import random
 import sys
 
 try:
-    from packaging import markers, specifiers, tags, version
+    from packaging import specifiers, tags, version
 except ImportError:
-    from pip._vendor.packaging import markers, specifiers, tags, version
+    from pip._vendor.packaging import specifiers, tags, version
 
 rng = random.Random(int(sys.argv[1]))
 pick = rng.choice
@@ -68,20 +68,6 @@ def specifier():
     )
 
 
-def marker(depth=0):
-    if depth < 2 and rng.random() < 0.5:
-        joined = f"{marker(depth + 1)} {pick(['and', 'or'])} {marker(depth + 1)}"
-        return pick([joined, f"({joined})"])
-    return pick(
-        [
-            f"python_version {pick(['<', '>=', '==', '!=', '~='])} '3.{rng.randint(7, 14)}'",
-            f'sys_platform {pick(["==", "!="])} "{pick(["linux", "win32"])}"',
-            f"'{pick(['lin', 'dar'])}' {pick(['in', 'not in'])} sys_platform",
-            "extra == 'gpu'",
-        ]
-    )
-
-
 for _ in range(int(sys.argv[2])):
     first, second = any_version(), any_version()
     a, b = parsed(first), parsed(second)
@@ -97,7 +83,5 @@ for _ in range(int(sys.argv[2])):
             int(specifiers.SpecifierSet(wanted).contains(a, prereleases=True)),
             sep="\t",
         )
-    text = marker()
-    print("holds", text, "", int(markers.Marker(text).evaluate({"extra": ""})), sep="\t")
 for tag in tags.sys_tags():
     print("accepts", tag, "", 1, sep="\t")

@@ -28,6 +28,7 @@ static int run_setup(void **state)
     run->fixture = run->host->fixture;
     struct bb_arena *arena = &run->fixture->arena;
     run->python = (struct bb_python){
+        .executable = "python3",
         .version = "3.11.7",
         .tags = bb_text_split(arena,
                               "cp311-cp311-manylinux_2_28_x86_64 cp311-cp311-linux_x86_64 "
@@ -186,6 +187,16 @@ static void keeps_to_one_flavour_and_finds_dates(void **state)
     assert_true(bb_release_has_platform(find(run, "20240301"), "macosx_arm64"));
 }
 
+static void configure_pip(struct run *run, const char *index)
+{
+    setenv("PIP_CONFIG_FILE", "/dev/null", 1);
+    setenv("PIP_INDEX_URL", host_url(run->host, index), 1);
+    setenv("PIP_FIND_LINKS", fixture_path(run->fixture, "nowhere"), 1);
+    unsetenv("PIP_EXTRA_INDEX_URL");
+    unsetenv("PIP_NO_INDEX");
+    run->options.pip_dir = run->fixture->dir;
+}
+
 static void reads_every_kind_of_index(void **state)
 {
     struct run *run = *state;
@@ -226,8 +237,7 @@ static void reads_every_kind_of_index(void **state)
     assert_string_equal(find(run, "3.0")->wheel->url, host_url(run->host, "x?y"));
     assert_contains(find(run, "3.0")->wheel->sha256, COMMIT_A);
 
-    BB_PUSH(&fixture->arena, &run->options.pip.indexes, host_url(run->host, "i"));
-    BB_PUSH(&fixture->arena, &run->options.pip.find_links, fixture_path(fixture, "nowhere"));
+    configure_pip(run, "i");
     start(run, "");
     assert_string_equal(usable(run, "up"), "1.0");
     assert_string_equal(usable(run, "absent"), "");
@@ -255,6 +265,54 @@ static void an_index_that_cannot_be_read_is_never_empty(void **state)
     assert_contains(list_failure(run, "deep.html"), "nest more than 512");
     fixture_wheels(run->fixture, "Path('www/long.html').write_text('<a href=a.whl></a>' * 250001)");
     assert_contains(list_failure(run, "long.html"), "more than 250000 wheels");
+}
+
+static void other_packages_are_also_looked_for_where_pip_looks(void **state)
+{
+    struct run *run = *state;
+    struct bb_arena *arena = &run->fixture->arena;
+    put_links(run, "nightly/up/index.html", "up-2.0.dev1-py3-none-any.whl");
+    put_links(run, "public/up/index.html", "up-1.0-py3-none-any.whl");
+    put_links(run, "public/other/index.html", "other-3.0-py3-none-any.whl");
+    host_fault(run->host, "nightly/other/index.html", "always status 403");
+    host_fault(run->host, "nightly/absent/index.html", "always status 403");
+    configure_pip(run, "public");
+    BB_PUSH(arena, &run->options.own_indexes,
+            (struct bb_package_indexes){"Up",
+                                        bb_text_split(arena, host_url(run->host, "nightly"), ',')});
+    start(run, "nightly");
+    assert_string_equal(usable(run, "up"), "2.0.dev1");
+    assert_string_equal(usable(run, "other"), "3.0");
+    assert_string_equal(usable(run, "absent"), "");
+    assert_null(strstr(bb_buf_text(&run->host->said), "403"));
+}
+
+static void reading_ahead_leaves_nothing_to_ask_for(void **state)
+{
+    struct run *run = *state;
+    struct fixture *fixture = run->fixture;
+    struct bb_package_version wanted[20];
+    fixture_wheels(fixture,
+                   "for n in range(19):\n"
+                   "    needs = ['a>=1', 'b; sys_platform == \"linux\"', 'c; extra == \"x\"',"
+                   "             'd; python_version < \"3.9\"', 'e; nonsense']\n"
+                   "    wheel(f'www/simple/p{n}', f'p{n}', '1.0', requires=needs)\n"
+                   "    page(f'www/simple/p{n}', metadata=True)");
+    for (size_t i = 0; i < BB_COUNT(wanted); i++)
+        wanted[i] = (struct bb_package_version){bb_text_format(&fixture->arena, "P%zu", i), "1.0"};
+    start(run, "simple");
+    assert_ok(fixture,
+              bb_catalog_read_ahead(run->catalog, wanted, BB_COUNT(wanted), &fixture->err));
+    assert_int_equal(bb_text_split(&fixture->arena, host_requests(run->host), '\n').len, 20 + 19);
+    run->python.executable = "false";
+    const struct bb_metadata *metadata = NULL;
+    assert_ok(fixture, bb_catalog_metadata(run->catalog, list(run, "p18")->usable.items[0],
+                                           &metadata, &fixture->err));
+    assert_int_equal(metadata->requirements.len, 2);
+    assert_string_equal(metadata->requirements.items[0].specifiers, ">=1");
+    assert_string_equal(metadata->requirements.items[1].package, "b");
+    assert_string_equal(usable(run, "p19"), "");
+    assert_string_equal(host_requests(run->host), "");
 }
 
 static void reads_a_commit_with_a_sliver_of_the_wheel(void **state)
@@ -493,6 +551,8 @@ int main(void)
         catalog_test(keeps_to_one_flavour_and_finds_dates),
         catalog_test(reads_every_kind_of_index),
         catalog_test(an_index_that_cannot_be_read_is_never_empty),
+        catalog_test(other_packages_are_also_looked_for_where_pip_looks),
+        catalog_test(reading_ahead_leaves_nothing_to_ask_for),
         catalog_test(reads_a_commit_with_a_sliver_of_the_wheel),
         catalog_test(downloads_whole_where_ranges_fail),
         catalog_test(downloads_once_unless_the_bytes_change),

@@ -29,8 +29,6 @@ static const char *own_answer(struct bb_arena *arena, const struct bb_python *py
     }
     if (!strcmp(question[0], "matches"))
         return bb_version_matches(question[1], question[2]) ? "1" : "0";
-    if (!strcmp(question[0], "holds"))
-        return bb_marker_holds(question[1], &python->markers) ? "1" : "0";
     return bb_texts_contain(&python->tags, question[1]) ? "1" : "0";
 }
 
@@ -183,6 +181,45 @@ static void refuses_a_wheel_that_is_unsafe(void **state)
     }
 }
 
+static void finds_the_repository_in_metadata(void **state)
+{
+    struct bb_arena *arena = &((struct fixture *)*state)->arena;
+    static const char *const cases[][2] = {
+        {"Home-page: http://www.github.com/a/docs.github.io.git",
+         "https://github.com/a/docs.github.io"},
+        {"Project-URL: Funding, https://github.com/sponsors/a\n"
+         "Project-URL: Changes, https://github.com/a/b/blob/main/NEWS",
+         "https://github.com/a/b"},
+        {"Home-page: https://github.com/a/site\n"
+         "Project-URL: Source Code, https://git.example.org/group/a/b/-/tree/main",
+         "https://git.example.org/group/a/b"},
+        {"Project-URL: Source, file:///etc\nHome-page: https://example.org/a/b", NULL},
+    };
+    for (size_t i = 0; i < BB_COUNT(cases); i++) {
+        struct bb_wheel_info info = {0};
+        bb_metadata_parse(arena, cases[i][0], &info);
+        assert_true(bb_text_equal(info.repository, cases[i][1]));
+    }
+}
+
+static void reads_the_cxx_abi_from_symbols_or_a_cmake_file(void **state)
+{
+    struct fixture *fixture = *state;
+    fixture_shell(fixture,
+                  "for abi in 0 1; do echo '#include <string>\n"
+                  "void grow(std::string &text) { text += \"x\"; }' |"
+                  "c++ -xc++ -shared -fPIC -D_GLIBCXX_USE_CXX11_ABI=$abi -o $abi.so -; done");
+    fixture_wheels(
+        fixture, "for n in '01': wheel('.', 'a', n, files={'a.so': Path(n + '.so').read_bytes()})\n"
+                 "wheel('.', 'a', '2', files={'AConfig.cmake': '-D_GLIBCXX_USE_CXX11_ABI=0'})\n"
+                 "wheel('.', 'a', '3', ballast=100)");
+    static const int expected[] = {0, 1, 0, -1};
+    for (size_t i = 0; i < BB_COUNT(expected); i++)
+        assert_int_equal(bb_wheel_cxx11_abi(bb_text_format(
+                             &fixture->arena, "%s/a-%zu-py3-none-any.whl", fixture->dir, i)),
+                         expected[i]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -191,6 +228,8 @@ int main(void)
         fixture_test(reads_requirements_dates_and_platforms),
         fixture_test(finds_the_commit_in_each_form_of_version_module),
         fixture_test(reads_a_local_wheel),
+        fixture_test(finds_the_repository_in_metadata),
+        fixture_test(reads_the_cxx_abi_from_symbols_or_a_cmake_file),
         fixture_test(refuses_a_wheel_that_is_unsafe),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

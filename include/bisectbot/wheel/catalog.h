@@ -9,6 +9,7 @@
 #include "bisectbot/model/trial.h"
 #include "bisectbot/wheel/contents.h"
 #include "bisectbot/wheel/python.h"
+#include "bisectbot/wheel/version.h"
 
 struct bb_wheel {
     const char *name;   /* the file's */
@@ -41,6 +42,11 @@ struct bb_listing {
     const char *refused_by; /* one of several indexes answered 403, so it may have more; or NULL */
 };
 
+struct bb_package_indexes {
+    const char *package;
+    struct bb_texts indexes;
+};
+
 struct bb_catalog_options {
     struct bb_loop *loop;
     struct bb_sink sink;
@@ -49,7 +55,11 @@ struct bb_catalog_options {
     /* URLs or absolute paths, each an index, a project's page, a flat page or a folder. Where two
      * have the same wheel the first wins. Empty means pip's. */
     struct bb_texts indexes;
-    struct bb_pip pip;
+    /* Optional: packages that are looked for only in indexes of their own. */
+    BB_VEC(struct bb_package_indexes) own_indexes;
+    /* Optional: the downstream, where pip is asked for its settings once they are needed. Any
+     * package without indexes of its own is then looked for in pip's too. */
+    const char *pip_dir;
     /* Optional: a version such as the pin. Where an index has several local variants of a version
      * (+cpu, +cu121), only the one like this is usable. */
     const char *like;
@@ -67,7 +77,7 @@ struct bb_catalog;
 BB_NEVER_NULL struct bb_catalog *bb_catalog_new(const struct bb_catalog_options *options);
 /* Cancels the fetches that are left. */
 void bb_catalog_free(struct bb_catalog *catalog);
-/* The indexes in use. */
+/* The indexes in use, apart from those that are only for some packages. */
 const struct bb_texts *bb_catalog_indexes(const struct bb_catalog *catalog);
 struct bb_catalog_cost bb_catalog_cost(const struct bb_catalog *catalog);
 
@@ -93,6 +103,26 @@ struct bb_release_facts {
  * host serves them. The commit is as recorded: a nightly's may be off the branch. */
 int bb_catalog_inspect(struct bb_catalog *catalog, const struct bb_release *release,
                        const struct bb_release_facts **facts, struct bb_error *err);
+
+struct bb_metadata {
+    bool gone; /* the release has no wheel, or the host no longer has it; the rest is then empty */
+    struct bb_requirements requirements; /* those that apply to the interpreter, without extras */
+    const char *repository;              /* an https address, or NULL */
+};
+
+/* Cheaper than bb_catalog_inspect, where the index serves a wheel's METADATA by itself. */
+int bb_catalog_metadata(struct bb_catalog *catalog, const struct bb_release *release,
+                        const struct bb_metadata **metadata, struct bb_error *err);
+
+struct bb_package_version {
+    const char *package;
+    const char *version; /* NULL to list the package only */
+};
+
+/* Reads the listings and the metadata of many packages at once, so that bb_catalog_list and
+ * bb_catalog_metadata need not wait. One package's error is left for those to report. */
+int bb_catalog_read_ahead(struct bb_catalog *catalog, const struct bb_package_version *wanted,
+                          size_t count, struct bb_error *err);
 
 /* The release of the package `sibling` that goes with a version of `package`: one whose
  * Requires-Dist accepts it, else the nearest in date of those that name no version, else NULL. */

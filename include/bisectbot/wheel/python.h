@@ -1,6 +1,7 @@
 /* The interpreter that the tests run under, as it describes itself. */
 #pragma once
 
+#include "bisectbot/base/map.h"
 #include "bisectbot/base/text.h"
 #include "bisectbot/os/loop.h"
 
@@ -9,7 +10,7 @@ struct bb_python {
     const char *version;    /* 3.12.3 */
     const char *identity;   /* for keys: differs between interpreters that could differ in a test */
     struct bb_texts tags;   /* PYTHON-ABI-PLATFORM, the most preferred first */
-    struct bb_texts markers; /* NAME=value, for bb_marker_holds */
+    struct bb_texts markers; /* NAME=value: what environment markers refer to */
 };
 
 /* Runs `program` (a name on PATH, or a path that starts at `dir`; NULL for python3) once. */
@@ -26,3 +27,16 @@ struct bb_pip {
  * load. */
 struct bb_pip bb_python_ask_pip(struct bb_arena *arena, struct bb_loop *loop,
                                 const struct bb_python *python, const char *dir);
+
+/* The environment markers that have been evaluated for one interpreter. A zeroed one is empty. */
+struct bb_markers {
+    struct bb_map holds;
+};
+
+/* Evaluates those of `texts` that are new, all in one run of pip's `packaging`. NULLs are passed
+ * over. No extra is asked for, and a marker that cannot be read is false. */
+int bb_markers_evaluate(struct bb_arena *arena, struct bb_loop *loop,
+                        const struct bb_python *python, const struct bb_texts *texts,
+                        struct bb_markers *markers, struct bb_error *err);
+/* `marker` has been evaluated, or is NULL, which always holds. */
+bool bb_marker_holds(const struct bb_markers *markers, const char *marker);

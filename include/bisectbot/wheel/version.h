@@ -20,6 +20,8 @@ bool bb_version_matches(const char *version, const char *specifiers);
 
 /* A project's name as indexes spell it: lower case, with single dashes. */
 const char *bb_package_normalize(struct bb_arena *arena, const char *name);
+/* Whether it is a well-formed name, which cannot be taken for an option or a path. */
+bool bb_package_valid(const char *name);
 
 struct bb_requirement {
     const char *package;    /* normalized */
@@ -27,11 +29,14 @@ struct bb_requirement {
     const char *marker;     /* NULL if there is none */
 };
 
+struct bb_requirements {
+    struct bb_requirement *items;
+    size_t len, cap;
+};
+
 /* Reads `torch[extra] (==2.1.0) ; python_version < "3.12"`. */
 bool bb_requirement_parse(struct bb_arena *arena, const char *text,
                           struct bb_requirement *requirement);
-/* `variables` are NAME=value. No extra is asked for, and a marker that cannot be read is false. */
-bool bb_marker_holds(const char *marker, const struct bb_texts *variables);
 
 struct bb_wheel_name {
     const char *package, *version; /* normalized */

@@ -1,4 +1,7 @@
-"""Print, as one line of JSON, where this interpreter's pip would look for packages."""
+"""Ask this interpreter's pip a question, and print the answer as one line of JSON.
+
+`settings` is where it would look for packages. `markers` evaluates those on the standard input.
+"""
 
 import glob
 import importlib
@@ -21,7 +24,6 @@ def find_pip() -> None:
 
 def pip_settings() -> "dict[str, object]":
     """Ask pip's own option parser, which knows its files, its variables and its defaults."""
-    find_pip()
     known = importlib.import_module("pip._internal.cli.cmdoptions")
     parsers = importlib.import_module("pip._internal.cli.parser")
     parser = parsers.ConfigOptionParser(name="install", add_help_option=False)
@@ -39,4 +41,19 @@ def pip_settings() -> "dict[str, object]":
     }
 
 
-print("\n" + json.dumps(pip_settings()))
+def evaluate_markers() -> "list[bool]":
+    """No extra is asked for, and a marker that cannot be read is false."""
+    parse = importlib.import_module("pip._vendor.packaging.markers").Marker
+    question = json.loads(sys.stdin.buffer.read())
+    variables = dict(entry.split("=", 1) for entry in ["extra=", *question["variables"]])
+    answers = []
+    for marker in question["markers"]:
+        try:
+            answers.append(bool(parse(marker).evaluate(variables)))
+        except (ValueError, KeyError, SyntaxError, RecursionError):
+            answers.append(False)
+    return answers
+
+
+find_pip()
+print("\n" + json.dumps(pip_settings() if sys.argv[1] == "settings" else evaluate_markers()))
