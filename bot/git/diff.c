@@ -23,6 +23,8 @@ static int collect_file(void *context, const struct bb_path_change *change, stru
         return 0;
     struct bb_changed_file file = {
         .path = bb_text_copy(collector->arena, change->path),
+        .was_executable = change->modes[0] == GIT_FILEMODE_BLOB_EXECUTABLE,
+        .in_old_folder = change->in_old_folder,
         .executable = change->modes[1] == GIT_FILEMODE_BLOB_EXECUTABLE,
         .special = bb_mode_is_special(change->modes[0]) || bb_mode_is_special(change->modes[1]),
     };

@@ -90,7 +90,8 @@ static int step(struct comparison *comparison, const struct bb_change_visitor *v
         return bb_fail(err, "a path is longer than %d bytes", PATH_MAX_BYTES);
     if (git_tree_entry_type(either) == GIT_OBJECT_TREE)
         return descend(comparison, entries, err);
-    struct bb_path_change change = {.path = bb_buf_text(&comparison->path)};
+    struct bb_path_change change = {.path = bb_buf_text(&comparison->path),
+                                    .in_old_folder = level->trees[0] != NULL};
     for (size_t side = 0; side < 2; side++) {
         if (entries[side]) {
             change.ids[side] = *git_tree_entry_id(entries[side]);

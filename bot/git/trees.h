@@ -9,6 +9,7 @@ struct bb_path_change {
     const char *path; /* borrowed for the call */
     git_oid ids[2];
     git_filemode_t modes[2];
+    bool in_old_folder; /* side 0 has its folder */
 };
 
 struct bb_change_visitor {

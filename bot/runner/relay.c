@@ -103,7 +103,8 @@ static bool holds(const struct bb_artifacts *artifacts, const char *sha256)
 static int serve_blob(struct relay *relay, const struct bb_wire_frame *frame, struct bb_error *err)
 {
     const char *sha256 = bb_text_slice(&relay->arena, frame->data, frame->len);
-    if (!holds(&relay->request.artifacts, sha256) && !holds(&relay->request.siblings, sha256))
+    if (!holds(&relay->request.artifacts, sha256) && !holds(&relay->request.siblings, sha256) &&
+        !holds(&relay->request.overlays, sha256))
         return bb_fail(err, "its worker asked for a file that is not part of the request");
     struct bb_worker_note note = {BB_EVENT_DETAIL,
                                   bb_text_format(&relay->arena, "sending %.12s", sha256)};

@@ -8,10 +8,13 @@ struct bb_overlay_source {
     struct bb_repo *repo;
     const char *base, *commit;
     const struct bb_texts *paths, *ignore;
+    /* Optional: gets those that the wheel does not ship, in the job's arena. With any of them, the
+     * overlay is no exact copy of a build. */
+    struct bb_texts *passed_over;
 };
 
-/* `wheel` is the base's, and is one of the request's artifacts or siblings. `*refusal` says why the
- * files cannot be laid over it, or is NULL. */
+/* `wheel` is the base's, and is one of the request's artifacts or siblings. Adds to the request's
+ * overlays. `*refusal` says why the files cannot be laid over the wheel, or is NULL. */
 int bb_overlay_lay(struct bb_job *job, const struct bb_overlay_source *source,
                    struct bb_artifact *wheel, struct bb_request *request, const char **refusal,
                    struct bb_error *err);

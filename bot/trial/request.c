@@ -75,6 +75,8 @@ static const char *make_key(struct bb_job *job, const struct bb_request *request
         bb_digest_fields(digest, &BB_TEXTS(artifact->name, artifact->sha256));
     BB_EACH (const struct bb_artifact, artifact, &request->siblings)
         bb_digest_field(digest, artifact->sha256);
+    BB_EACH (const struct bb_artifact, overlay, &request->overlays)
+        bb_digest_field(digest, overlay->sha256);
     bb_digest_fields(digest, &request->test.patches);
     bb_digest_fields(digest, &request->test.tests);
     return bb_digest_finish(digest, job->arena);
@@ -110,7 +112,7 @@ int bb_request_complete(struct bb_job *job, const struct bb_candidate *candidate
              bb_overlay_lay(job,
                             &(struct bb_overlay_source){
                                 job->repo, candidate->base, candidate->commit,
-                                &job->config->build.overlay, &job->config->upstream.ignore},
+                                &job->config->build.overlay, &job->config->upstream.ignore, NULL},
                             wheel, request, &plan->refusal, err) < 0)
         return -1;
     if (plan->refusal)

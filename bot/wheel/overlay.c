@@ -11,6 +11,21 @@
 #include <time.h>
 #include <unistd.h>
 
+#define WRITE "write/"
+#define REMOVE "remove/"
+
+/* A member of the wheel as an overlay leaves it. Its data is NULL if it is removed. */
+struct member {
+    const char *name;
+    struct bb_bytes contents;
+    bool executable;
+};
+
+struct members {
+    struct member *items;
+    size_t len, cap;
+};
+
 static const char *csv_field(struct bb_arena *arena, const char *text)
 {
     if (!strpbrk(text, ",\"\r\n"))
@@ -37,15 +52,15 @@ static size_t name_len(const char *line)
 }
 
 static struct bb_bytes new_record(struct bb_arena *arena, const char *old,
-                                  const struct bb_placements *placements)
+                                  const struct members *members)
 {
     struct bb_buf record = {0};
     struct bb_map changed = {0};
-    BB_EACH (const struct bb_placement, placement, placements) {
-        const char *field = csv_field(arena, placement->member);
+    BB_EACH (const struct member, member, members) {
+        const char *field = csv_field(arena, member->name);
         bb_map_insert(arena, &changed, field, strlen(field));
-        if (placement->change->after.data)
-            bb_buf_puts(&record, record_line(arena, placement->member, &placement->change->after));
+        if (member->contents.data)
+            bb_buf_puts(&record, record_line(arena, member->name, &member->contents));
     }
     struct bb_texts lines = bb_text_split(arena, old, '\n');
     for (size_t i = 0; i < lines.len; i++)
@@ -55,62 +70,80 @@ static struct bb_bytes new_record(struct bb_arena *arena, const char *old,
     return (struct bb_bytes){bb_buf_finish(&record, arena), len};
 }
 
+static bool is_executable(zip_t *zip, const char *name)
+{
+    zip_uint32_t attributes = 0;
+    zip_int64_t index = zip_name_locate(zip, name, 0);
+    if (index >= 0)
+        zip_file_get_external_attributes(zip, (zip_uint64_t)index, 0, NULL, &attributes);
+    return attributes >> 16 & S_IXUSR;
+}
+
 /* Stored and with a fixed date, so that the bytes depend on neither zlib nor the clock. ZIP dates
  * are in local time. */
-static bool put_member(zip_t *zip, const char *name, const struct bb_bytes *contents)
+static bool put_member(zip_t *zip, const struct member *member)
 {
     struct tm noon = {.tm_year = 100, .tm_mday = 1, .tm_hour = 12, .tm_isdst = -1};
-    zip_uint8_t system = ZIP_OPSYS_UNIX;
-    zip_uint32_t attributes = (zip_uint32_t)(S_IFREG | 0644) << 16;
-    zip_int64_t found = zip_name_locate(zip, name, 0);
-    if (!contents->data)
-        return zip_delete(zip, (zip_uint64_t)found) == 0;
-    if (found >= 0)
-        zip_file_get_external_attributes(zip, (zip_uint64_t)found, 0, &system, &attributes);
-    zip_source_t *source = zip_source_buffer(zip, contents->data, contents->len, 0);
-    found = source ? zip_file_add(zip, name, source, ZIP_FL_OVERWRITE) : -1;
-    if (found < 0) {
+    zip_uint32_t mode = S_IFREG | (member->executable ? 0755 : 0644);
+    if (!member->contents.data)
+        return zip_delete(zip, (zip_uint64_t)zip_name_locate(zip, member->name, 0)) == 0;
+    zip_source_t *source = zip_source_buffer(zip, member->contents.data, member->contents.len, 0);
+    zip_int64_t added = source ? zip_file_add(zip, member->name, source, ZIP_FL_OVERWRITE) : -1;
+    if (added < 0) {
         zip_source_free(source);
         return false;
     }
-    zip_uint64_t index = (zip_uint64_t)found;
+    zip_uint64_t index = (zip_uint64_t)added;
     return zip_set_file_compression(zip, index, ZIP_CM_STORE, 0) == 0 &&
            zip_file_set_mtime(zip, index, mktime(&noon), 0) == 0 &&
-           zip_file_set_external_attributes(zip, index, 0, system, attributes) == 0;
+           zip_file_set_external_attributes(zip, index, 0, ZIP_OPSYS_UNIX, mode << 16) == 0;
 }
 
-static int rewrite(struct bb_arena *arena, struct bb_archive *archive,
-                   const struct bb_placements *placements, struct bb_error *err)
+/* libzip writes a new file, copying the other members as they are, and renames it over the old. */
+static int write_members(struct bb_archive *archive, const struct members *members,
+                         struct bb_error *err)
 {
-    const char *record_name = bb_path_join(arena, archive->dist_info, "RECORD");
-    struct bb_bytes record;
-    if (bb_archive_read(arena, archive, record_name, &record, err) < 0)
-        return -1;
-    record = new_record(arena, record.data ? record.data : "", placements);
-    bool written = put_member(archive->zip, record_name, &record);
-    BB_EACH (const struct bb_placement, placement, placements)
-        written = written && put_member(archive->zip, placement->member, &placement->change->after);
+    bool written = true;
+    BB_EACH (const struct member, member, members)
+        written = written && put_member(archive->zip, member);
     if (!written || zip_close(archive->zip) < 0)
         return bb_fail(err, "%s", zip_strerror(archive->zip));
     archive->zip = NULL;
     return 0;
 }
 
-/* libzip writes a new file, copying the other members as they are, and renames it over the old
- * one. A second name for the base therefore does as well as a copy. */
-static int make_draft(struct bb_arena *arena, const char *blobs_dir, const char *base,
-                      const char **draft, struct bb_error *err)
+static int open_cached(struct bb_arena *arena, const char *blobs_dir,
+                       const struct bb_artifact *wheel, struct bb_archive *archive,
+                       struct bb_error *err)
 {
-    const char *path = bb_blob_path(arena, blobs_dir, base);
-    if (!bb_blob_verify(blobs_dir, base))
+    if (!bb_blob_verify(blobs_dir, wheel->sha256))
         return bb_fail(err, "it is no longer in the cache");
-    if (bb_blob_scratch(arena, blobs_dir, draft, err) < 0)
-        return -1;
-    unlink(*draft);
-    return link(path, *draft) == 0 ? 0 : bb_file_copy(path, *draft, err);
+    return bb_archive_open_file(arena, bb_blob_path(arena, blobs_dir, wheel->sha256), ZIP_RDONLY,
+                                archive, err);
 }
 
-int bb_overlay_make(struct bb_arena *arena, const char *blobs_dir, const struct bb_artifact *base,
+static int pack(struct bb_arena *arena, const struct bb_archive *wheel,
+                const struct bb_placements *placements, const char *path, struct bb_error *err)
+{
+    struct members members = {0};
+    BB_EACH (const struct bb_placement, placement, placements) {
+        const struct bb_overlay_change *change = placement->change;
+        /* A build may set modes of its own, which stand until the repository's changes. */
+        bool keeps_mode = change->before.data && change->was_executable == change->executable;
+        struct member member = {
+            bb_text_format(arena, "%s%s", change->after.data ? WRITE : REMOVE, placement->member),
+            change->after.data ? change->after : (struct bb_bytes){bb_text_copy(arena, ""), 0},
+            keeps_mode ? is_executable(wheel->zip, placement->member) : change->executable};
+        BB_PUSH(arena, &members, member);
+    }
+    struct bb_archive overlay = {.zip = zip_open(path, ZIP_CREATE | ZIP_TRUNCATE, NULL)};
+    int status = overlay.zip ? write_members(&overlay, &members, err)
+                             : bb_fail(err, "cannot write '%s'", path);
+    bb_archive_close(&overlay);
+    return status;
+}
+
+int bb_overlay_make(struct bb_arena *arena, const char *blobs_dir, const struct bb_artifact *wheel,
                     const struct bb_overlay_changes *changes, struct bb_overlay *overlay,
                     struct bb_error *err)
 {
@@ -119,15 +152,16 @@ int bb_overlay_make(struct bb_arena *arena, const char *blobs_dir, const struct 
     struct bb_placements placements;
     const char *draft = NULL;
     int status = -1;
-    *overlay = (struct bb_overlay){.wheel = *base};
-    if (make_draft(&scratch, blobs_dir, base->sha256, &draft, err) < 0 ||
-        bb_archive_open_file(&scratch, draft, 0, &archive, err) < 0 ||
+    *overlay = (struct bb_overlay){0};
+    if (open_cached(&scratch, blobs_dir, wheel, &archive, err) < 0 ||
         bb_placements_find(&scratch, &archive, changes, &placements, err) < 0)
         goto done;
     overlay->refusal = bb_text_copy(arena, placements.refusal);
+    overlay->passed_over = bb_texts_copy(arena, &placements.passed_over);
     if (!placements.refusal && placements.len &&
-        (rewrite(&scratch, &archive, &placements, err) < 0 ||
-         bb_blob_adopt(arena, blobs_dir, draft, &overlay->wheel.sha256, err) < 0))
+        (bb_blob_scratch(&scratch, blobs_dir, &draft, err) < 0 ||
+         pack(&scratch, &archive, &placements, draft, err) < 0 ||
+         bb_blob_adopt(arena, blobs_dir, draft, &overlay->sha256, err) < 0))
         goto done;
     status = 0;
 done:
@@ -135,5 +169,61 @@ done:
     if (draft)
         unlink(draft);
     bb_arena_release(&scratch);
-    return status < 0 ? bb_error_wrap(err, "cannot make an overlay on %s", base->name) : 0;
+    return status < 0 ? bb_error_wrap(err, "cannot make an overlay on %s", wheel->name) : 0;
+}
+
+int bb_overlay_shipped(struct bb_arena *arena, const char *blobs_dir,
+                       const struct bb_artifact *wheel, const struct bb_texts *paths,
+                       struct bb_texts *shipped, struct bb_error *err)
+{
+    struct bb_arena scratch = {0};
+    struct bb_archive archive = {0};
+    *shipped = (struct bb_texts){0};
+    int status = open_cached(&scratch, blobs_dir, wheel, &archive, err);
+    if (status == 0)
+        bb_texts_append(arena, shipped, bb_placements_shipped(&scratch, &archive, paths));
+    bb_archive_close(&archive);
+    bb_arena_release(&scratch);
+    return status < 0 ? bb_error_wrap(err, "cannot list the files of %s", wheel->name) : 0;
+}
+
+static int unpack(struct bb_arena *arena, const char *path, struct members *members,
+                  struct bb_error *err)
+{
+    struct bb_archive overlay = {.zip = zip_open(path, ZIP_RDONLY, NULL)};
+    int status = overlay.zip ? 0 : bb_fail(err, "cannot read '%s'", path);
+    for (zip_int64_t i = 0; status == 0 && i < zip_get_num_entries(overlay.zip, 0); i++) {
+        const char *name = bb_text_copy(arena, zip_get_name(overlay.zip, (zip_uint64_t)i, 0));
+        bool writes = bb_text_starts(name, WRITE);
+        struct member member = {.name = name + strlen(writes ? WRITE : REMOVE),
+                                .executable = is_executable(overlay.zip, name)};
+        if (writes)
+            status = bb_archive_read(arena, &overlay, name, &member.contents, err);
+        BB_PUSH(arena, members, member);
+    }
+    bb_archive_close(&overlay);
+    return status;
+}
+
+int bb_overlay_apply(const char *overlay_path, const char *path, struct bb_error *err)
+{
+    struct bb_arena arena = {0};
+    struct bb_archive archive = {0};
+    struct members members = {0};
+    struct member record = {0};
+    int status = -1;
+    if (unpack(&arena, overlay_path, &members, err) < 0 ||
+        bb_archive_open_file(&arena, path, 0, &archive, err) < 0)
+        goto done;
+    record.name = bb_path_join(&arena, archive.dist_info, "RECORD");
+    if (bb_archive_read(&arena, &archive, record.name, &record.contents, err) < 0)
+        goto done;
+    record.contents =
+        new_record(&arena, record.contents.data ? record.contents.data : "", &members);
+    BB_PUSH(&arena, &members, record);
+    status = write_members(&archive, &members, err);
+done:
+    bb_archive_close(&archive);
+    bb_arena_release(&arena);
+    return status < 0 ? bb_error_wrap(err, "cannot lay an overlay on %s", bb_path_name(path)) : 0;
 }

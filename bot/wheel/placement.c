@@ -1,5 +1,5 @@
 /* An overlay stands in for a build, so wherever a build might package a change differently, the
- * answer here is a refusal. */
+ * answer here is a refusal. A change to a file that the wheel does not ship is passed over. */
 #include "placement.h"
 
 #include "bisectbot/base/map.h"
@@ -65,7 +65,7 @@ static bool is_project_folder(const struct layout *layout, const char *path)
 /* src/pkg/x.py is pkg/x.py: the path from its first part that is at the top of the wheel. */
 static const char *installed_path(const struct layout *layout, const char *path)
 {
-    for (const char *at = path; *at; at += part_len(at))
+    for (const char *at = path; bb_path_is_inside(path) && *at; at += part_len(at))
         if (bb_map_find(&layout->members, at, part_len(at)) && !is_project_folder(layout, at))
             return at;
     return NULL;
@@ -113,24 +113,25 @@ static int check_old(const struct layout *layout, const struct bb_placement *pla
     struct bb_arena scratch = {0};
     struct bb_bytes packed;
     int status = bb_archive_read(&scratch, layout->archive, placement->member, &packed, err);
-    if (!packed.data)
-        *problem = "is not in the wheel";
-    else if (packed.len != before->len || memcmp(packed.data, before->data, packed.len) != 0)
+    if (!packed.data || packed.len != before->len ||
+        memcmp(packed.data, before->data, packed.len) != 0)
         *problem = "does not go into the wheel unchanged";
     bb_arena_release(&scratch);
     return status;
 }
 
+/* Leaves the member NULL for a file that the wheel does not ship. */
 static int place(const struct layout *layout, const struct bb_overlay_changes *changes,
                  struct bb_placement *placement, const char **problem, struct bb_error *err)
 {
     const struct bb_overlay_change *change = placement->change;
-    const char *path =
-        bb_path_is_inside(change->path) ? installed_path(layout, change->path) : NULL;
-    if (!path) {
-        *problem = "is not in any of the wheel's packages";
+    const char *path = installed_path(layout, change->path);
+    if (!path && !change->in_old_folder && bb_text_ends(change->path, "/__init__.py"))
+        *problem = "starts a package that a build might ship";
+    if (!path || (change->before.data && !has(&layout->members, path)) ||
+        (change->in_old_folder && strchr(path, '/') &&
+         !has(&layout->members, folder_of(layout->arena, path))))
         return 0;
-    }
     placement->member = member_name(layout, path);
     if (change->before.data)
         return check_old(layout, placement, problem, err);
@@ -205,8 +206,25 @@ int bb_placements_find(struct bb_arena *arena, const struct bb_archive *archive,
             placements->refusal = bb_text_format(arena, "%s %s", change->path, problem);
             return 0;
         }
-        BB_PUSH(arena, placements, placement);
+        if (placement.member)
+            BB_PUSH(arena, placements, placement);
+        else
+            BB_PUSH(arena, &placements->passed_over, change->path);
     }
     placements->refusal = check_together(&layout, placements);
     return 0;
+}
+
+struct bb_texts bb_placements_shipped(struct bb_arena *arena, const struct bb_archive *archive,
+                                      const struct bb_texts *paths)
+{
+    struct layout layout = {.arena = arena, .archive = archive};
+    struct bb_texts shipped = {0};
+    survey(&layout);
+    for (size_t i = 0; i < paths->len; i++) {
+        const char *path = installed_path(&layout, paths->items[i]);
+        if (path && has(&layout.members, path))
+            BB_PUSH(arena, &shipped, paths->items[i]);
+    }
+    return shipped;
 }

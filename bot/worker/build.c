@@ -1,5 +1,6 @@
 #include "home.h"
 #include "python.h"
+#include "stage.h"
 #include "tree.h"
 #include "variables.h"
 
@@ -160,9 +161,13 @@ static int provide_python(struct bb_work *work, struct bb_texts *env, struct bb_
 {
     struct bb_slot *slot = work->slot;
     const struct bb_request *request = work->request;
-    struct bb_venv venv = {
-        .name = "build-env", .dir = work->source.dir, .artifacts = &request->artifacts};
-    venv.inherits = !slot->config->wheels.package && !bb_artifacts_have_wheel(venv.artifacts);
+    struct bb_venv venv = {.name = "build-env", .dir = work->source.dir};
+    /* Under test.source a test's request builds too, and its siblings are not for the build. */
+    struct bb_artifacts siblings =
+        request->test.build_source ? (struct bb_artifacts){0} : request->siblings;
+    if (bb_stage(work, &request->artifacts, &siblings, &venv.wheels, err) < 0)
+        return -1;
+    venv.inherits = !slot->config->wheels.package && !bb_artifacts_have_wheel(&request->artifacts);
     if (venv.inherits && !strstr(script_of(work), "python") && !strstr(script_of(work), "pip "))
         return 0;
     bb_venv_activate(slot, &venv, env);
@@ -213,9 +218,7 @@ static int run_build(struct bb_work *work, struct bb_error *err)
     struct bb_texts env = bb_work_variables(work);
     BB_PUSH(slot->arena, &env,
             bb_text_format(slot->arena, "BISECT_ARTIFACTS=%s/artifacts", slot->dir));
-    if (bb_slot_stage(slot, "artifacts", &work->request->artifacts, err) < 0 ||
-        bb_slot_stage(slot, "siblings", &work->request->siblings, err) < 0 ||
-        provide_python(work, &env, err) < 0 || produce(work, env, err) < 0)
+    if (provide_python(work, &env, err) < 0 || produce(work, env, err) < 0)
         return -1;
     return bb_work_ended(work) ? 0 : note_finished(work, err);
 }

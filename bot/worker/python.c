@@ -27,14 +27,6 @@ enum {
     DESCRIBE_TIMEOUT_MS = 120000
 };
 
-bool bb_artifacts_have_wheel(const struct bb_artifacts *artifacts)
-{
-    BB_EACH (const struct bb_artifact, artifact, artifacts)
-        if (bb_text_ends(artifact->name, ".whl"))
-            return true;
-    return false;
-}
-
 static int write_helper(const struct bb_slot *slot, struct bb_error *err)
 {
     const char *dir = bb_slot_path(slot, HELPER_FOLDER);
@@ -87,16 +79,6 @@ static int run_helper(const struct bb_work *work, const struct bb_venv *venv, co
     return bb_launch_helper(slot, &launch, capture, err);
 }
 
-static void plan_wheels(const struct bb_slot *slot, const char *folder,
-                        const struct bb_artifacts *artifacts, struct bb_texts *plan)
-{
-    BB_EACH (const struct bb_artifact, artifact, artifacts)
-        if (bb_text_ends(artifact->name, ".whl"))
-            BB_PUSH(slot->arena, plan,
-                    bb_text_format(slot->arena, "wheel=%s:%s/%s/%s", artifact->sha256, slot->dir,
-                                   folder, artifact->name));
-}
-
 static struct bb_texts make_plan(const struct bb_work *work, const struct bb_venv *venv)
 {
     const struct bb_slot *slot = work->slot;
@@ -108,10 +90,7 @@ static struct bb_texts make_plan(const struct bb_work *work, const struct bb_ven
                        bb_variables_configured(arena, &config->steps), venv->inherits ? "" : NULL,
                        venv->for_tests ? config->test.prepare : NULL));
     BB_PUSH(arena, &plan, bb_text_format(arena, "key=%s", key));
-    /* Under test.source a test's request builds too, and its siblings are not for the build. */
-    if (venv->for_tests || !work->request->test.build_source)
-        plan_wheels(slot, "siblings", &work->request->siblings, &plan);
-    plan_wheels(slot, "artifacts", venv->artifacts, &plan);
+    bb_texts_append(arena, &plan, venv->wheels);
     if (venv->inherits)
         BB_PUSH(arena, &plan, "inherit=yes");
     if (config->wheels.package)

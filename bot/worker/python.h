@@ -4,15 +4,13 @@
 #include "work.h"
 
 struct bb_venv {
-    const char *name;                     /* its folder in the slot */
-    const char *dir;                      /* where steps will import from */
-    const struct bb_artifacts *artifacts; /* as staged; the request has the siblings */
-    bool for_tests;                       /* it holds test.requirements */
-    bool inherits;                        /* it shows the interpreter's own packages too */
-    const char *mark; /* set here: it changes when what test.prepare installed does */
+    const char *name;       /* its folder in the slot */
+    const char *dir;        /* where steps will import from */
+    struct bb_texts wheels; /* as bb_stage names them */
+    bool for_tests;         /* it holds test.requirements */
+    bool inherits;          /* it shows the interpreter's own packages too */
+    const char *mark;       /* set here: it changes when what test.prepare installed does */
 };
-
-bool bb_artifacts_have_wheel(const struct bb_artifacts *artifacts);
 
 /* Fills in the slot's `python` and writes that helper out, once. */
 int bb_python_find(struct bb_slot *slot, struct bb_error *err);

@@ -3,11 +3,7 @@
 #include "home.h"
 #include "variables.h"
 
-#include "bisectbot/os/blobs.h"
-
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define REMOTE_ROOT ".cache/bisectbot/runner"
@@ -85,58 +81,6 @@ int bb_slot_empty(const struct bb_slot *slot, const char *name, struct bb_error 
 {
     const char *path = bb_slot_path(slot, name);
     return bb_tree_remove(path, err) < 0 ? -1 : bb_dir_make(path, err);
-}
-
-/* A copy and not a link: a link has the cache's old time, and a step could damage the cache. */
-static int copy_artifact(const struct bb_slot *slot, const struct bb_artifact *artifact,
-                         const char *path, struct bb_error *err)
-{
-    if (!bb_blob_verify(slot->blobs, artifact->sha256)) {
-        bb_fail(err, "'%s' is no longer in the cache", artifact->name);
-        return bb_error_hint(err, "run the same command again to fetch or build it anew");
-    }
-    if (bb_file_copy(bb_blob_path(slot->arena, slot->blobs, artifact->sha256), path, err) < 0)
-        return -1;
-    if (chmod(path, artifact->executable ? 0755 : 0644) < 0)
-        return bb_fail_errno(err, "cannot write '%s'", path);
-    return 0;
-}
-
-/* The file's line in the folder's stamp. It has the time, as a step outside the sandbox can write
- * here. */
-static const char *describe_staged(const struct bb_slot *slot, const struct bb_artifact *artifact,
-                                   const char *path)
-{
-    struct stat info = {0};
-    (void)lstat(path, &info);
-    return bb_text_format(slot->arena, "%s %d %lld.%ld %s\n", artifact->sha256,
-                          artifact->executable, (long long)info.st_mtim.tv_sec,
-                          info.st_mtim.tv_nsec, artifact->name);
-}
-
-int bb_slot_stage(const struct bb_slot *slot, const char *name,
-                  const struct bb_artifacts *artifacts, struct bb_error *err)
-{
-    const char *dir = bb_slot_path(slot, name), *old_dir = bb_slot_path(slot, "unstaged");
-    const char *before = bb_stamp_read(slot, name).data;
-    struct bb_texts lines = {0};
-    if (bb_stamp_set(slot, name, NULL, err) < 0 || bb_tree_remove(old_dir, err) < 0)
-        return -1;
-    if (rename(dir, old_dir) < 0 && bb_tree_remove(dir, err) < 0)
-        return -1;
-    BB_EACH (const struct bb_artifact, artifact, artifacts) {
-        const char *path = bb_path_join(slot->arena, dir, artifact->name);
-        const char *old = bb_path_join(slot->arena, old_dir, artifact->name);
-        if (bb_dir_make(bb_path_parent(slot->arena, path), err) < 0)
-            return -1;
-        bool same = before && strstr(before, describe_staged(slot, artifact, old));
-        if (!(same && rename(old, path) == 0) && copy_artifact(slot, artifact, path, err) < 0)
-            return -1;
-        BB_PUSH(slot->arena, &lines, describe_staged(slot, artifact, path));
-    }
-    if (bb_dir_make(dir, err) < 0 || bb_tree_remove(old_dir, err) < 0)
-        return -1;
-    return bb_stamp_set(slot, name, bb_texts_join(slot->arena, &lines, ""), err);
 }
 
 int bb_slot_lock_shared(const struct bb_slot *slot, const char *name, int *fd, struct bb_error *err)

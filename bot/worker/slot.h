@@ -43,9 +43,6 @@ void bb_slot_close(struct bb_slot *slot);
 
 const char *bb_slot_path(const struct bb_slot *slot, const char *name);
 int bb_slot_empty(const struct bb_slot *slot, const char *name, struct bb_error *err);
-/* Makes the folder hold exactly these files. Those that it held already keep their times. */
-int bb_slot_stage(const struct bb_slot *slot, const char *name,
-                  const struct bb_artifacts *artifacts, struct bb_error *err);
 /* Waits for a lock on what slots share; the caller closes `*fd` if it is not -1. */
 int bb_slot_lock_shared(const struct bb_slot *slot, const char *name, int *fd,
                         struct bb_error *err);

@@ -3,6 +3,7 @@
 #include "downstream.h"
 #include "home.h"
 #include "python.h"
+#include "stage.h"
 #include "trace.h"
 #include "tree.h"
 #include "variables.h"
@@ -18,6 +19,7 @@ struct test {
     struct bb_work *work;
     struct bb_slot *slot;
     const struct bb_config *config;
+    const struct bb_artifacts *artifacts;
     struct bb_venv venv;
     bool has_venv, has_wheels;
     bool pristine; /* the downstream's tree holds nothing that a trial wrote */
@@ -130,15 +132,12 @@ static int provide_trees(struct test *test, struct bb_error *err)
 static void describe_venv(struct test *test)
 {
     const struct bb_request *request = test->work->request;
-    const struct bb_artifacts *artifacts =
+    test->artifacts =
         request->test.build_source ? &test->work->result.products : &request->artifacts;
-    test->venv = (struct bb_venv){.name = "test-env",
-                                  .dir = test->work->downstream.dir,
-                                  .artifacts = artifacts,
-                                  .for_tests = true,
-                                  .mark = ""};
+    test->venv = (struct bb_venv){
+        .name = "test-env", .dir = test->work->downstream.dir, .for_tests = true, .mark = ""};
     test->has_wheels =
-        bb_artifacts_have_wheel(artifacts) || bb_artifacts_have_wheel(&request->siblings);
+        bb_artifacts_have_wheel(test->artifacts) || bb_artifacts_have_wheel(&request->siblings);
     test->has_venv =
         test->has_wheels || test->config->test.requirements.len || request->test.pins.len;
 }
@@ -149,8 +148,8 @@ static int install(struct test *test, struct bb_error *err)
     if (bb_work_ended(test->work))
         return 0;
     if (bb_slot_empty(test->slot, "tmp", err) < 0 ||
-        bb_slot_stage(test->slot, "artifacts", test->venv.artifacts, err) < 0 ||
-        bb_slot_stage(test->slot, "siblings", &test->work->request->siblings, err) < 0)
+        bb_stage(test->work, test->artifacts, &test->work->request->siblings, &test->venv.wheels,
+                 err) < 0)
         return -1;
     return test->has_venv ? bb_venv_sync(test->work, &test->venv, err) : 0;
 }

@@ -64,7 +64,8 @@ static int fetch_inputs(const struct bb_slot *slot, struct bb_request *request,
     bool fetched = fetch_source(slot, &request->upstream, upstream, err) == 0 &&
                    fetch_source(slot, &request->test.downstream, "downstream", err) == 0 &&
                    fetch_blobs(slot, &request->artifacts, err) == 0 &&
-                   fetch_blobs(slot, &request->siblings, err) == 0;
+                   fetch_blobs(slot, &request->siblings, err) == 0 &&
+                   fetch_blobs(slot, &request->overlays, err) == 0;
     close(lock);
     return fetched ? 0 : -1;
 }

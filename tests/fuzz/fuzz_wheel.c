@@ -41,8 +41,10 @@ static void place(struct bb_arena *arena, const struct bb_archive *archive, cons
     for (size_t i = 0; i < lines.len; i++) {
         const char *line = lines.items[i];
         BB_PUSH(arena, &changes,
-                (struct bb_overlay_change){line + strspn(line, "+-"), line[0] == '+' ? none : empty,
-                                           line[0] == '-' ? none : empty});
+                (struct bb_overlay_change){.path = line + strspn(line, "+-"),
+                                           .before = line[0] == '+' ? none : empty,
+                                           .after = line[0] == '-' ? none : empty,
+                                           .in_old_folder = i % 2});
     }
     if (bb_placements_find(arena, archive, &changes, &placements, &err) == 0 && !placements.refusal)
         BB_EACH (const struct bb_placement, placement, &placements)

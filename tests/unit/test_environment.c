@@ -4,6 +4,9 @@
 #include "rig.h"
 
 #include "bisectbot/os/blobs.h"
+#include "bisectbot/wheel/overlay.h"
+
+#include <string.h>
 
 /* wheel FOLDER NAME VERSION CODE [REQUIREMENT]... */
 #define WHEEL_MAKER                                                                                \
@@ -178,7 +181,103 @@ static void an_index_that_is_down_gives_no_result(void **state)
     rig->config.steps.env = BB_TEXTS(bb_text_format(rig->arena, "PIP_INDEX_URL=%s", host->url),
                                      "PIP_EXTRA_INDEX_URL=", "PIP_RETRIES=0", "UV_HTTP_RETRIES=0");
     assert_contains(error_of(rig, candidate(rig, "a/core-1.0"), BB_ERROR_FAULT), "maths");
+
+    host_fault(host, "maths/index.html", "always status 403\n");
+    struct bb_request request = candidate(rig, "a/core-1.0");
+    assert_int_equal(rig_run(rig, &request).step, BB_STEP_INSTALL);
     host_teardown(&server);
+}
+
+static struct bb_bytes bytes_of(struct rig *rig, const char *text)
+{
+    return (struct bb_bytes){bb_text_copy(rig->arena, text), strlen(text)};
+}
+
+/* Changes __init__.py and makes it executable, adds new.py and removes same.h. */
+static struct bb_request with_overlay(struct rig *rig, struct bb_request request)
+{
+    struct bb_overlay_change items[] = {
+        {"core/__init__.py", bytes_of(rig, "N=1"), bytes_of(rig, "N=2"), .executable = true},
+        {"core/new.py", .after = bytes_of(rig, "")},
+        {"core/same.h", .before = bytes_of(rig, "")},
+    };
+    struct bb_overlay_changes changes = {.items = items, .len = BB_COUNT(items)};
+    const struct bb_artifact *wheel = request.artifacts.items;
+    struct bb_overlay overlay;
+    assert_ok(rig->fixture, bb_overlay_make(rig->arena, fixture_path(rig->fixture, "state/blobs"),
+                                            wheel, &changes, &overlay, rig->err));
+    BB_PUSH(rig->arena, &request.overlays,
+            (struct bb_artifact){wheel->name, overlay.sha256, false});
+    return request;
+}
+
+static void an_overlay_changes_only_its_files(void **state)
+{
+    struct rig *rig = *state;
+    make_wheels(rig, "a core 1.0 N=1\n");
+    rig->config.test.run = "python -c 'import core; print(core.N)'; cd $VIRTUAL_ENV/lib/*/site-*\n"
+                           "stat -c %z core-*/METADATA >> $LOG; echo $(ls -F core)";
+    struct bb_request plain = candidate(rig, "a/core-1.0"), laid = with_overlay(rig, plain);
+    assert_string_equal(rig_output(rig, laid), "2\n__init__.py* __pycache__/ new.py\n");
+    assert_string_equal(rig_output(rig, plain), "1\n__init__.py __pycache__/ same.h\n");
+    assert_string_equal(fixture_shell(rig->fixture, "uniq shared/log | wc -l"), "1");
+
+    fixture_shell(rig->fixture,
+                  "cd down; echo 'PYTHONPATH=$(echo $BISECT_ARTIFACTS/*) python -c "
+                  "\"import core; print(core.N, core.__file__.count(\\\".whl\\\"))\"' "
+                  "> test.sh; git add .; git commit -qm script");
+    rig->config.test.run = "bash test.sh";
+    rig_restart(rig);
+    assert_string_equal(rig_output(rig, with_overlay(rig, candidate(rig, "a/core-1.0"))), "2 1\n");
+}
+
+static void what_a_test_does_to_installed_files_is_undone(void **state)
+{
+    struct rig *rig = *state;
+    make_wheels(rig, "a core 1.0 N=1 text\nindex text 1.0 N=1\n");
+    rig->config.test.run =
+        "python -c 'import core, text; print(core.N, text.N)'; cd $VIRTUAL_ENV/lib/*/site-*\n"
+        "echo $(find core text ! -name '*.pyc' ! -name __pycache__ | sort)\n"
+        "printf N=9 > $BISECT_VERSION/__init__.py; rm $BISECT_VERSION/same.h\n"
+        "mkdir core/empty; touch core/extra.py text/__pycache__/kernel.bin; python -c 'import "
+        "core'";
+    struct bb_request request = candidate(rig, "a/core-1.0");
+    const char *const victims[] = {"core", "text", "core"};
+    for (size_t i = 0; i < BB_COUNT(victims); i++) {
+        request.version = victims[i];
+        assert_string_equal(rig_output(rig, request), "1 1\ncore core/__init__.py core/same.h "
+                                                      "text text/__init__.py text/same.h\n");
+    }
+}
+
+static void pins_replace_requirements_and_both_give_way_to_the_candidate(void **state)
+{
+    struct rig *rig = *state;
+    make_wheels(rig, "index blas 1.0 pass\nindex blas 2.0 pass\nindex kit 2.0 pass blas==2.0\n"
+                     "index text 1.0 pass\nindex text 2.0 pass\nindex web 1.0 pass text<2\n"
+                     "a core 1.0 pass blas==1.0\na core 2.0 pass kit==2.0\na text 3.0 pass\n");
+    fixture_shell(rig->fixture,
+                  "for name in blas text; do echo $name==1.0 --hash=sha256:$(sha256sum < "
+                  "index/$name-1.0* | cut -c-64); done | iconv -t UTF-16 > down/needs.txt\n"
+                  "cd down; echo 'version = 1' > uv.lock; git add .; git commit -qm needs");
+    rig->config.test.requirements = BB_TEXTS("needs.txt", "uv.lock");
+    rig->config.test.prepare = "echo prepare >> $LOG";
+    rig->config.test.run = LIST;
+    struct bb_request request = candidate(rig, "a/core-1.0");
+    request.test.pins = BB_TEXTS("Text==2.0", "blas==2.0");
+    assert_string_equal(rig_output(rig, request), "blas-1.0 core-1.0 text-2.0\n");
+    assert_string_equal(rig_output(rig, candidate(rig, "a/core-2.0")),
+                        "blas-2.0 core-2.0 kit-2.0 text-1.0\n");
+
+    request.test.pins = BB_TEXTS("text==2.0", "web==1.0");
+    struct bb_result result = rig_run(rig, &request);
+    assert_int_equal(result.step, BB_STEP_INSTALL);
+    assert_contains(rig_blob(rig, result.output), "conflict: text<2 and text==2.0");
+
+    request = rig_test(rig, NULL);
+    request.siblings = candidate(rig, "a/text-3.0").artifacts;
+    assert_string_equal(rig_output(rig, request), "blas-1.0 text-3.0\n");
+    assert_string_equal(rig_log(rig), "prepare");
 }
 
 static void a_sibling_is_built_against_the_upstream(void **state)
@@ -204,6 +303,9 @@ int main(int argc, char **argv)
         environment_case(a_replaced_or_shadowed_candidate_is_an_error),
         environment_case(a_bad_wheel_is_a_result_and_bad_requirements_are_not),
         environment_case(an_index_that_is_down_gives_no_result),
+        environment_case(an_overlay_changes_only_its_files),
+        environment_case(what_a_test_does_to_installed_files_is_undone),
+        environment_case(pins_replace_requirements_and_both_give_way_to_the_candidate),
         environment_case(a_sibling_is_built_against_the_upstream),
     };
     if (argc > 1)

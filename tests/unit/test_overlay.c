@@ -36,8 +36,11 @@ static struct bb_overlay overlay(struct fixture *fixture, const struct bb_artifa
     struct bb_overlay result;
     for (size_t i = 0; i < count; i++)
         BB_PUSH(&fixture->arena, &changes,
-                (struct bb_overlay_change){edits[i][0], bytes_of(fixture, edits[i][1]),
-                                           bytes_of(fixture, edits[i][2])});
+                (struct bb_overlay_change){.path = edits[i][0],
+                                           .before = bytes_of(fixture, edits[i][1]),
+                                           .after = bytes_of(fixture, edits[i][2]),
+                                           .in_old_folder =
+                                               edits[i][1] || strstr(edits[i][0], "tools/")});
     assert_ok(fixture, bb_overlay_make(&fixture->arena, fixture_path(fixture, "blobs"), base,
                                        &changes, &result, &fixture->err));
     return result;
@@ -55,16 +58,19 @@ static void changes_adds_and_removes_members(void **state)
     };
     struct bb_overlay made = overlay(fixture, &base, edits, BB_COUNT(edits));
     assert_null(made.refusal);
-    assert_string_equal(made.wheel.name, base.name);
+    assert_int_equal(made.passed_over.len, 0);
+    fixture_shell(fixture, bb_text_format(&fixture->arena, "ln blobs/%s laid.whl", base.sha256));
+    const char *blob = bb_blob_path(&fixture->arena, fixture_path(fixture, "blobs"), made.sha256);
+    assert_ok(fixture, bb_overlay_apply(blob, fixture_path(fixture, "laid.whl"), &fixture->err));
     const char *code = bb_text_format(
         &fixture->arena,
-        "check_record('blobs/%s')\n"
-        "new, old = zipfile.ZipFile('blobs/%s'), zipfile.ZipFile('blobs/%s')\n"
+        "check_record('laid.whl')\n"
+        "new, old = zipfile.ZipFile('laid.whl'), zipfile.ZipFile('blobs/%s')\n"
         "for name in sorted({*old.namelist(), *new.namelist()} - {'up-1.0.dist-info/RECORD'}):\n"
         "    was, now = ((i := z.NameToInfo.get(name)) and (i.CRC, i.compress_size) for z in (old, "
         "new))\n"
         "    if was != now: print(name, now and new.read(name).decode(), end='; ')",
-        made.wheel.sha256, made.wheel.sha256, base.sha256);
+        base.sha256);
     assert_string_equal(fixture_wheels(fixture, code),
                         "solo.py solo; up-1.0.data/purelib/gen/c.py moved; up/__init__.py nested; "
                         "up/a.py new; up/fresh.py fresh; up/odd,name.py None; up/pkg/__init__.py ; "
@@ -78,12 +84,32 @@ static void gives_the_same_bytes_in_any_order_and_time_zone(void **state)
     struct fixture *fixture = *state;
     struct bb_artifact base = make_base(fixture);
     const edit edits[] = {{"up/x.py", NULL, "x"}, {"up/y.py", NULL, "y"}, {"up/x.py", NULL, "x"}};
-    const char *first = overlay(fixture, &base, edits, 2).wheel.sha256;
+    const char *first = overlay(fixture, &base, edits, 2).sha256;
     setenv("TZ", "FAR-11:30", 1);
     tzset();
-    assert_string_equal(overlay(fixture, &base, edits + 1, 2).wheel.sha256, first);
-    assert_string_not_equal(first, base.sha256);
-    assert_string_equal(overlay(fixture, &base, edits, 0).wheel.sha256, base.sha256);
+    assert_string_equal(overlay(fixture, &base, edits + 1, 2).sha256, first);
+    assert_null(overlay(fixture, &base, edits, 0).sha256);
+}
+
+static void passes_over_what_the_wheel_does_not_ship(void **state)
+{
+    struct fixture *fixture = *state;
+    struct bb_artifact base = make_base(fixture);
+    const edit edits[] = {
+        {"up/a.py", "old", "new"},    {"up/left_out.py", "old", NULL},
+        {"tools/a.py", "old", "new"}, {"up/tests/up/__init__.py", "", "new"},
+        {"up/../up/z.py", NULL, ""},  {"up/tools/fresh.py", NULL, ""},
+    };
+    struct bb_overlay made = overlay(fixture, &base, edits, BB_COUNT(edits));
+    assert_null(made.refusal);
+    assert_int_equal(made.passed_over.len, BB_COUNT(edits) - 1);
+    assert_string_equal(made.sha256, overlay(fixture, &base, edits, 1).sha256);
+
+    struct bb_texts shipped;
+    assert_ok(fixture, bb_overlay_shipped(&fixture->arena, fixture_path(fixture, "blobs"), &base,
+                                          &BB_TEXTS("src/up/a.py", "up/sub", "up/z.py", "gen/c.py"),
+                                          &shipped, &fixture->err));
+    assert_string_equal(bb_texts_join(&fixture->arena, &shipped, " "), "src/up/a.py gen/c.py");
 }
 
 static void refuses_what_a_build_might_package_differently(void **state)
@@ -97,10 +123,7 @@ static void refuses_what_a_build_might_package_differently(void **state)
         {{"up/a.py", "olden", "new"}, "up/a.py does not go into the wheel unchanged"},
         {{"up/version.py", "template", "new"}, "does not go into the wheel unchanged"},
         {{"up/version.py", NULL, "new"}, "the build generates a file of that name"},
-        {{"up/left_out.py", "old", "new"}, "is not in the wheel"},
-        {{"up/tests/up/__init__.py", "", "new"}, "is not in the wheel"},
-        {{"tools/a.py", "old", "new"}, "is not in any of the wheel's packages"},
-        {{"up/../up/z.py", NULL, "new"}, "is not in any of the wheel's packages"},
+        {{"other/__init__.py", NULL, ""}, "starts a package that a build might ship"},
         {{"up/no_init/z.py", NULL, "new"}, "a build might not package it"},
         {{"up/data.json", NULL, "{}"}, "a build might not package it"},
         {{"up/sub/__init__.py", "", NULL}, "is removed from a folder that stays"},
@@ -119,6 +142,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         fixture_test(changes_adds_and_removes_members),
         fixture_test(gives_the_same_bytes_in_any_order_and_time_zone),
+        fixture_test(passes_over_what_the_wheel_does_not_ship),
         fixture_test(refuses_what_a_build_might_package_differently),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -23,11 +23,10 @@ static void a_clean_test_starts_from_what_prepare_left(void **state)
     rig->config.test.prepare = "echo prepare >> $LOG; mkdir -p data ~/models/empty\n"
                                "echo p | tee data/a data/b ~/models/a > ~/models/b";
     rig->config.test.setup = "echo setup >> $LOG";
-    rig->config.test.run =
-        "for f in data/[abc] ~/models/[abc] kept out /tmp/t; do\n"
-        "  [ ! -e $f ] || printf '%s=%s ' ${f#~/} $(tr -d '\\n' <$f); done\n"
-        "[ -d ~/models/empty ]; rm -f data/b ~/models/b\n"
-        "echo t | tee -a data/a data/c ~/models/a ~/models/c kept out >> /tmp/t";
+    rig->config.test.run = "for f in data/[abc] ~/models/[abc] kept out /tmp/t; do\n"
+                           "  [ ! -e $f ] || printf '%s=%s ' ${f#~/} $(tr -d '\\n' <$f); done\n"
+                           "[ -d ~/models/empty ]; rm -f data/b ~/models/b\n"
+                           "echo t | tee -a data/a data/c ~/models/a ~/models/c kept out >> /tmp/t";
     if (!has_sandbox(rig))
         skip();
     const char *prepared = "data/a=p data/b=p models/a=p models/b=p ";

@@ -45,7 +45,7 @@ def came_from_slot(env: Environment, info: str) -> bool:
     record = f"{env.root}/{info}/direct_url.json"
     url = unquote(read_json(record)["url"]) if os.path.exists(record) else ""
     slot = os.path.dirname(env.folder)
-    places = [f"file://{slot}/{name}/" for name in ("artifacts", "siblings", "source")]
+    places = [f"file://{slot}/{name}/" for name in ("artifacts", "source")]
     return f"{url}/".startswith(tuple(places))
 
 

@@ -1,5 +1,6 @@
-/* Overlays: one commit's wheel made from another's, where only files that go into the wheel
- * unchanged lie between the two. */
+/* Overlays: what turns one commit's wheel into another's, where only files that go into the wheel
+ * unchanged lie between the two. An overlay is a ZIP archive with write/MEMBER for each member of
+ * the wheel that changes or is new, and an empty remove/MEMBER for each that goes. */
 #pragma once
 
 #include "bisectbot/model/trial.h"
@@ -9,6 +10,8 @@
 struct bb_overlay_change {
     const char *path; /* in the repository */
     struct bb_bytes before, after;
+    bool was_executable, executable;
+    bool in_old_folder; /* the repository had the file's folder before */
 };
 
 struct bb_overlay_changes {
@@ -17,12 +20,24 @@ struct bb_overlay_changes {
 };
 
 struct bb_overlay {
-    const char *refusal;      /* why these changes cannot be overlaid, or NULL */
-    struct bb_artifact wheel; /* without a refusal; it has the base's name */
+    const char *refusal; /* why these changes cannot be overlaid, or NULL */
+    const char *sha256;  /* NULL after a refusal, or if nothing in the wheel changes */
+    /* The paths that the wheel does not ship. A build may read them, so with any of these the
+     * overlay is no exact copy of a build. */
+    struct bb_texts passed_over;
 };
 
-/* `base` and the result are blobs in `blobs_dir`. The same inputs give the same bytes. A refusal
+/* `wheel` and the result are blobs in `blobs_dir`. The same inputs give the same bytes. A refusal
  * is a result: the commit has to be built. */
-int bb_overlay_make(struct bb_arena *arena, const char *blobs_dir, const struct bb_artifact *base,
+int bb_overlay_make(struct bb_arena *arena, const char *blobs_dir, const struct bb_artifact *wheel,
                     const struct bb_overlay_changes *changes, struct bb_overlay *overlay,
                     struct bb_error *err);
+
+/* Those of the repository's `paths` that have a file in the wheel. They are borrowed. */
+int bb_overlay_shipped(struct bb_arena *arena, const char *blobs_dir,
+                       const struct bb_artifact *wheel, const struct bb_texts *paths,
+                       struct bb_texts *shipped, struct bb_error *err);
+
+/* Replaces the wheel at `path` with one that holds the overlay's changes. The old file is only
+ * read, so it may be a link into the cache. */
+int bb_overlay_apply(const char *overlay_path, const char *path, struct bb_error *err);
