@@ -166,20 +166,6 @@ bool bb_db_is_damaged(const char *path)
     return damaged;
 }
 
-int bb_db_copy(const char *from, const char *to, struct bb_error *err)
-{
-    struct bb_arena arena = {0};
-    const char *draft = bb_text_format(&arena, "%s.tmp", to);
-    struct bb_db *db = connect_to(from, 0, err);
-    remove(draft);
-    int status = db ? bb_db_run(db, "VACUUM INTO ?", BB_VALUES(draft), err) : -1;
-    if (status == 0 && rename(draft, to) < 0)
-        status = bb_fail_errno(err, "cannot write '%s'", to);
-    bb_db_close(db);
-    bb_arena_release(&arena);
-    return status;
-}
-
 int bb_db_set_aside(const char *path, struct bb_error *err)
 {
     static const char *const suffixes[] = {"-wal", "-shm", ""};

@@ -29,7 +29,5 @@ int bb_db_query(struct bb_arena *arena, struct bb_db *db, const char *sql,
 
 /* Whether the file is there but is not a sound database. */
 bool bb_db_is_damaged(const char *path);
-/* Writes a copy of the database at `from` to the new file `to`. */
-int bb_db_copy(const char *from, const char *to, struct bb_error *err);
 /* Renames a database, and its journal, to PATH.damaged. */
 int bb_db_set_aside(const char *path, struct bb_error *err);

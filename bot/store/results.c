@@ -51,6 +51,8 @@ int bb_store_save_result(struct bb_store *store, const char *key, const char *pa
                   number(&arena, llround(result->run_seconds * 1000)),
                   pack_products(&arena, &result->products), result->changes),
         err);
+    if (status == 0 && result->products.len)
+        status = bb_store_back_up_builds(store, key, part, err);
     bb_arena_release(&arena);
     return status;
 }

@@ -1,11 +1,18 @@
 #include "state.h"
 
+#include "bisectbot/base/digest.h"
 #include "bisectbot/os/file.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
+
+#define BUILD_COLUMNS                                                                              \
+    "key, part, step, ending, exit_code, signal, output, runner, total_ms, run_ms, products, "     \
+    "changes"
 
 static const char *const migrations[] = {
     "CREATE TABLE jobs ("
@@ -31,35 +38,75 @@ static const char *const migrations[] = {
     "STRICT;",
 };
 
-static int restore(const char *path, const char *spare, const struct bb_sink *sink,
-                   struct bb_error *err)
+/* Builds cost hours, so each one's row is also a file, from which a new database gets it back. */
+int bb_store_back_up_builds(struct bb_store *store, const char *key, const char *part,
+                            struct bb_error *err)
 {
-    if (bb_db_set_aside(path, err) < 0)
-        return -1;
-    if (!bb_file_exists(spare) || bb_db_is_damaged(spare)) {
-        bb_warn(sink, "'%s' was damaged and is now '%s.damaged'; trials start afresh", path, path);
-        return 0;
+    struct bb_arena arena = {0};
+    struct bb_rows rows;
+    int status =
+        bb_db_query(&arena, store->db,
+                    "SELECT key || ' ' || part, json_array(" BUILD_COLUMNS ") FROM results "
+                    "WHERE products <> '[]' AND (?1 IS NULL OR (key = ?1 AND part = ?2))",
+                    BB_VALUES(key, part), &rows, err);
+    for (const struct bb_texts *row = rows.items; status == 0 && rows.len--; row++) {
+        const char *name = bb_digest_of(&arena, row->items[0], strlen(row->items[0]));
+        status = bb_file_write(bb_path_join(&arena, store->builds_dir, name), row->items[1],
+                               strlen(row->items[1]), err);
     }
-    bb_warn(sink, "'%s' was damaged; it is restored from its spare copy", path);
-    return bb_db_copy(spare, path, err);
+    bb_arena_release(&arena);
+    return status;
 }
 
-static int open_both(struct bb_store *store, const char *state_dir, const struct bb_sink *sink,
-                     struct bb_error *err)
+/* A file that is damaged too is passed over, and costs that one build. */
+static void restore_builds(struct bb_store *store)
+{
+    struct bb_arena arena = {0};
+    struct bb_error ignored;
+    struct bb_texts names, values = {0};
+    struct bb_bytes row;
+    for (size_t i = 0; i < bb_text_split(&arena, BUILD_COLUMNS, ',').len; i++)
+        BB_PUSH(&arena, &values, bb_text_format(&arena, "json_extract(?1, '$[%zu]')", i));
+    const char *sql = bb_text_format(&arena, "INSERT INTO results (" BUILD_COLUMNS ") VALUES (%s)",
+                                     bb_texts_join(&arena, &values, ", "));
+    bb_dir_list(&arena, store->builds_dir, &names, &ignored);
+    BB_EACH (const char *, name, &names)
+        if (bb_file_read(&arena, bb_path_join(&arena, store->builds_dir, *name), 64 << 20, &row,
+                         &ignored) == 0)
+            bb_db_run(store->db, sql, BB_VALUES(row.data), &ignored);
+    bb_arena_release(&arena);
+}
+
+static int open_database(struct bb_store *store, const char *state_dir, const struct bb_sink *sink,
+                         struct bb_error *err)
 {
     const char *path = bb_path_join(&store->arena, state_dir, "state.db");
+    /* The first release kept a whole second database instead of the builds' files. */
     const char *spare = bb_path_join(&store->arena, state_dir, "state.spare.db");
-    if (bb_db_is_damaged(path) && restore(path, spare, sink, err) < 0)
-        return -1;
+    while (bb_db_is_damaged(path)) {
+        if (bb_db_set_aside(path, err) < 0)
+            return -1;
+        if (rename(spare, path) == 0) {
+            bb_warn(sink, "'%s' was damaged; it is restored from its spare copy", path);
+            continue;
+        }
+        bb_warn(sink,
+                "'%s' was damaged, and is now '%s.damaged'. Its builds are restored; its reports "
+                "are lost, and its tests will run again.",
+                path, path);
+    }
     bool is_new = !bb_file_exists(path);
     store->db = bb_db_open(path, migrations, BB_COUNT(migrations), err);
     if (!store->db)
         return -1;
-    if ((is_new || !bb_file_exists(spare) || bb_db_is_damaged(spare)) &&
-        (bb_db_set_aside(spare, err) < 0 || bb_db_copy(path, spare, err) < 0))
-        return -1;
-    store->spare = bb_db_open(spare, migrations, BB_COUNT(migrations), err);
-    return store->spare ? 0 : -1;
+    if (is_new)
+        restore_builds(store);
+    if (bb_dir_exists(store->builds_dir))
+        return 0;
+    unlink(spare);
+    return bb_store_back_up_builds(store, NULL, NULL, err) < 0
+               ? -1
+               : bb_dir_make(store->builds_dir, err);
 }
 
 struct bb_store *bb_store_open(const char *state_dir, const struct bb_sink *sink,
@@ -67,13 +114,14 @@ struct bb_store *bb_store_open(const char *state_dir, const struct bb_sink *sink
 {
     struct bb_store *store = bb_alloc(1, sizeof(*store));
     store->lock_dir = bb_path_join(&store->arena, state_dir, "locks");
+    store->builds_dir = bb_path_join(&store->arena, state_dir, "builds");
     int status = bb_dir_make(store->lock_dir, err);
     /* One process at a time judges and repairs the files. */
     int lock = open(store->lock_dir, O_RDONLY | O_CLOEXEC);
     if (status == 0 && (lock < 0 || flock(lock, LOCK_EX) < 0))
         status = bb_fail_errno(err, "cannot lock '%s'", store->lock_dir);
     if (status == 0)
-        status = open_both(store, state_dir, sink, err);
+        status = open_database(store, state_dir, sink, err);
     if (lock >= 0)
         close(lock);
     if (status == 0)
@@ -87,7 +135,6 @@ void bb_store_close(struct bb_store *store)
     if (!store)
         return;
     bb_db_close(store->db);
-    bb_db_close(store->spare);
     bb_arena_release(&store->arena);
     free(store);
 }
@@ -95,9 +142,7 @@ void bb_store_close(struct bb_store *store)
 int bb_store_write(struct bb_store *store, const char *sql, const struct bb_texts *values,
                    struct bb_error *err)
 {
-    if (bb_db_run(store->db, sql, values, err) < 0)
-        return -1;
-    return bb_db_run(store->spare, sql, values, err);
+    return bb_db_run(store->db, sql, values, err);
 }
 
 int64_t bb_row_count(const struct bb_texts *row, size_t column)

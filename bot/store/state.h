@@ -7,14 +7,16 @@
 
 struct bb_store {
     struct bb_arena arena;
-    const char *lock_dir;
+    const char *lock_dir, *builds_dir;
     struct bb_db *db;
-    /* Gets every write too. Builds cost hours, so one damaged file must not lose them. */
-    struct bb_db *spare;
 };
 
 int bb_store_write(struct bb_store *store, const char *sql, const struct bb_texts *values,
                    struct bb_error *err);
+
+/* Copies a result that has products to a file. A NULL `key` means all of them. */
+int bb_store_back_up_builds(struct bb_store *store, const char *key, const char *part,
+                            struct bb_error *err);
 
 /* A column that the schema declares a non-negative INTEGER. */
 int64_t bb_row_count(const struct bb_texts *row, size_t column);

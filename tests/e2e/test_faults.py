@@ -45,7 +45,7 @@ def assert_found(world, run):
 
 def stored_builds(world):
     query = "SELECT part FROM results WHERE step = 'build.run'"
-    if not (world.state / "state.spare.db").exists():
+    if not (world.state / "builds").exists():
         return set()
     with contextlib.closing(sqlite3.connect(world.state / "state.db")) as database:
         return {row[0] for row in database.execute(query)}
@@ -123,7 +123,8 @@ def test_damaged_state_changes_no_verdict(broken):
     run = world.bisect()
     assert_found(world, run)
     assert "restored" in run.stderr
-    assert (world.counted("builds"), world.counted("runs")) == done
+    assert world.counted("builds") == done[0]
+    done = world.counted("builds"), world.counted("runs")
 
     for path in (world.state / "mirrors").glob("*/objects/*/*"):
         if path.is_file():

@@ -31,10 +31,13 @@ static bool has_build(struct fixture *f, struct bb_store *store)
            result.products.items[0].executable;
 }
 
-static void test_either_file_may_be_damaged(void **state)
+static void test_a_damaged_database_costs_no_build(void **state)
 {
     static const char *const damage[] = {
-        "echo rubbish > state.db", "echo rubbish > state.spare.db", "truncate -s 0 state.db",
+        "echo rubbish > state.db",
+        "rm -r builds",
+        "rm state.db; echo rubbish > builds/x",
+        "truncate -s 0 state.db",
         "truncate -s 5000 state.db",
         "dd if=/dev/zero of=state.db bs=4096 seek=1 count=4 conv=notrunc status=none"};
     struct fixture *f = *state;
@@ -121,7 +124,7 @@ static void test_a_candidate_survives_as_text(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        fixture_test(test_either_file_may_be_damaged),
+        fixture_test(test_a_damaged_database_costs_no_build),
         fixture_test(test_migrations_run_once_and_a_newer_format_is_refused),
         fixture_test(test_only_a_running_job_holds_its_blobs),
         fixture_test(test_each_downstream_has_its_latest_pin),

@@ -8,7 +8,7 @@
 
 struct bb_store;
 
-/* A damaged database is restored from its spare copy, with a warning. */
+/* A damaged database is set aside with a warning, and the new one gets its builds back. */
 struct bb_store *bb_store_open(const char *state_dir, const struct bb_sink *sink,
                                struct bb_error *err);
 void bb_store_close(struct bb_store *store);
