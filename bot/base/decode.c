@@ -1,57 +1,59 @@
 #include "bisectbot/base/decode.h"
 
-#include "bisectbot/base/buf.h"
 #include "bisectbot/base/text.h"
 
 #include <errno.h>
 #include <iconv.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define REPLACEMENT "\xef\xbf\xbd"
 
-/* Without a mark, ASCII at the start gives UTF-16 away: every other byte is 0. */
-static const char *wide_encoding(const char *bytes, size_t len)
+/* Without a mark, UTF-16 shows in the NULs beside its ASCII characters. */
+const char *bb_decode_utf16_name(const char *bytes, size_t len)
 {
-    if (len < 2)
-        return NULL;
-    if (memcmp(bytes, "\xff\xfe", 2) == 0 || (len >= 4 && bytes[0] && !bytes[1] && !bytes[3]))
-        return "UTF-16LE";
-    if (memcmp(bytes, "\xfe\xff", 2) == 0 || (len >= 4 && !bytes[0] && bytes[1] && !bytes[2]))
-        return "UTF-16BE";
+    size_t nuls[2] = {0};
+    len = BB_MIN(len, 16384);
+    for (size_t i = 0; i < len; i++)
+        nuls[i % 2] += !bytes[i];
+    for (size_t big = 0; len >= 2 && big < 2; big++)
+        if (memcmp(bytes, big ? "\xfe\xff" : "\xff\xfe", 2) == 0 ||
+            (nuls[!big] > len / 4 && nuls[big] <= len / 16))
+            return big ? "UTF-16BE" : "UTF-16LE";
     return NULL;
 }
 
-static char *from_wide(struct bb_arena *arena, const char *encoding, const char *bytes, size_t len)
+size_t bb_decode_convert(struct bb_buf *out, const char *to, const char *from, const char *bytes,
+                         size_t len)
 {
-    iconv_t converter = iconv_open("UTF-8", encoding);
+    iconv_t converter = iconv_open(to, from);
     if ((intptr_t)converter == -1)
-        return bb_text_utf8(arena, bytes, len);
-    struct bb_buf narrow = {0};
+        abort();
     char *in = (char *)bytes;
-    while (len) {
-        char chunk[4096] = "";
-        char *out = chunk;
+    for (int problem = 0; len && problem != EINVAL;) {
+        char chunk[4096], *end = chunk;
         size_t room = sizeof(chunk);
-        bool invalid = iconv(converter, &in, &len, &out, &room) == (size_t)-1 && errno != E2BIG;
-        bb_buf_append(&narrow, chunk, sizeof(chunk) - room);
-        if (invalid) {
-            size_t unit = BB_MIN(len, 2);
-            bb_buf_puts(&narrow, "\xef\xbf\xbd");
-            in += unit;
-            len -= unit;
+        problem = iconv(converter, &in, &len, &end, &room) == SIZE_MAX ? errno : 0;
+        bb_buf_append(out, chunk, sizeof(chunk) - room);
+        if (problem == EILSEQ) {
+            bb_buf_puts(out, REPLACEMENT);
+            in += BB_MIN(len, 2);
+            len -= BB_MIN(len, 2);
         }
     }
     iconv_close(converter);
-    char *text = bb_text_utf8(arena, bb_buf_text(&narrow), narrow.len);
-    bb_buf_release(&narrow);
-    return text;
+    return len;
 }
 
 char *bb_decode_text(struct bb_arena *arena, const char *bytes, size_t len)
 {
-    const char *encoding = wide_encoding(bytes, len);
-    char *text =
-        encoding ? from_wide(arena, encoding, bytes, len) : bb_text_utf8(arena, bytes, len);
+    struct bb_buf narrow = {0};
+    const char *wide = bb_decode_utf16_name(bytes, len);
+    if (wide && bb_decode_convert(&narrow, "UTF-8", wide, bytes, len))
+        bb_buf_puts(&narrow, REPLACEMENT);
+    char *text = bb_text_utf8(arena, wide ? bb_buf_text(&narrow) : bytes, wide ? narrow.len : len);
+    bb_buf_release(&narrow);
     while (bb_text_starts(text, BYTE_ORDER_MARK))
         text += strlen(BYTE_ORDER_MARK);
     return bb_text_replace(arena, bb_text_replace(arena, text, "\r\n", "\n"), "\r", "\n");

@@ -1,7 +1,7 @@
 /* From the places where pins stand to their values, and back. */
 #include "spots.h"
 
-#include "bisectbot/base/buf.h"
+#include "bisectbot/base/decode.h"
 #include "bisectbot/base/regex.h"
 
 #include <string.h>
@@ -95,6 +95,8 @@ static struct bb_pin_values values_of(struct bb_arena *arena, const struct bb_sp
 {
     struct bb_pin_values values = {0};
     const char *version = NULL;
+    if (spot->elsewhere)
+        return values;
     switch (spot->kind) {
     case BB_SPOT_COMMIT:
         values.commit = bb_text_lower(arena, spot->value);
@@ -205,6 +207,8 @@ static int new_value(struct bb_arena *arena, const struct bb_spot *spot,
         version = sibling ? sibling->version : NULL;
     }
     *value = NULL;
+    if (spot->stays)
+        return 0;
     if (spot->kind == BB_SPOT_COMMIT)
         *value = spell_commit(arena, spot->value, target->commit);
     else if (spot->kind == BB_SPOT_REF || spot->kind == BB_SPOT_PULL)
@@ -217,15 +221,6 @@ static int new_value(struct bb_arena *arena, const struct bb_spot *spot,
         return bb_fail_usage(err, "it holds a release and a nightly's date, and %s is no nightly",
                              version);
     return 0;
-}
-
-static void append_units(struct bb_buf *out, const struct bb_pin_text *text, const char *value)
-{
-    for (const char *at = value; *at; at++) {
-        char unit[2] = {0};
-        unit[text->big_endian] = *at;
-        bb_buf_append(out, unit, text->width);
-    }
 }
 
 /* Versions come from an index, and the files they go into are scripts. */
@@ -254,12 +249,18 @@ int bb_pin_rewrite(struct bb_arena *arena, const struct bb_pin_query *query, con
         }
         if (!value)
             continue;
-        bb_buf_append(&out, bytes->data + copied, text.start + spot->start * text.width - copied);
-        append_units(&out, &text, value);
-        copied = text.start + spot->end * text.width;
+        bb_buf_append(&out, text.whole.data + copied, text.start + spot->start - copied);
+        bb_buf_puts(&out, value);
+        copied = text.start + spot->end;
     }
-    bb_buf_append(&out, bytes->data + copied, bytes->len - copied);
-    rewritten->len = out.len;
-    rewritten->data = bb_buf_finish(&out, arena);
+    bb_buf_append(&out, text.whole.data + copied, text.whole.len - copied);
+    struct bb_buf encoded = {0};
+    if (text.utf16 && copied)
+        bb_decode_convert(&encoded, text.utf16, "UTF-8", out.data, out.len);
+    else
+        bb_buf_append(&encoded, copied ? out.data : bytes->data, copied ? out.len : bytes->len);
+    bb_buf_release(&out);
+    rewritten->len = encoded.len;
+    rewritten->data = bb_buf_finish(&encoded, arena);
     return 0;
 }

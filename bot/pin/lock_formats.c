@@ -2,7 +2,6 @@
 #include "lock_formats.h"
 
 #include "bisectbot/base/regex.h"
-#include "bisectbot/base/toml.h"
 #include "bisectbot/net/url.h"
 #include "bisectbot/os/file.h"
 #include "bisectbot/wheel/version.h"
@@ -83,7 +82,7 @@ static void read_source(struct bb_arena *arena, const struct bb_toml *table,
 }
 
 /* uv lists the cases in which a version applies, and Poetry may have a marker for each group. */
-static const char *marker_of(struct bb_arena *arena, const struct bb_toml *table)
+const char *bb_lock_marker(struct bb_arena *arena, const struct bb_toml *table)
 {
     static const char *const keys[] = {"marker", "markers", "resolution-markers"};
     struct bb_texts cases = {0};
@@ -134,7 +133,7 @@ static int read_tables(struct bb_arena *arena, enum bb_lock_format format, const
         struct bb_lock_pin pin = {.locked.package = bb_package_normalize(arena, name ? name : ""),
                                   .locked.version =
                                       version ? bb_version_normalize(arena, version) : NULL,
-                                  .marker = marker_of(arena, table)};
+                                  .marker = bb_lock_marker(arena, table)};
         read_source(arena, table, &pin.locked);
         if (!bb_package_valid(pin.locked.package) ||
             (version && !pin.locked.version && pin.locked.source == BB_LOCKED_INDEX))

@@ -19,7 +19,6 @@ enum {
 #define REQUIRES "(?<![\\w./-])<package>(?:\\[[\\w, -]*\\])?[ \\t]*\\(?===?[ \\t]*[\"']?"
 #define VARIABLE "(?<![\\w-])_*(?:default_|pinned_)?"
 #define ASSIGNED "[\"']?[ \\t]*(?::[ \\t]*str[ \\t]*=|[:?]?=|:-?|(?=\"))[ \\t]*f?[\"']?"
-#define LOCKED "^name = \"<package>\"\\r?\\nversion = \""
 #define ADDRESS "((?:https?|file)://[^\\s\"'`${}\\\\]++)(?![${])"
 
 /* <package> is the package's name, and <name> that or the repository's. Case is ignored, and group
@@ -41,11 +40,8 @@ static const struct format {
      VARIABLE "(?:<name>_)?nightly(?:_version)?" ASSIGNED "\\.?(dev\\d{8})\\b"},
     /* _jax_date = '20251001' */
     {BB_SPOT_DATE, false, VARIABLE "<name>_(?:nightly_)?date" ASSIGNED "(\\d{8})\\b"},
-    /* uv.lock and poetry.lock */
-    {BB_SPOT_VERSION, true, LOCKED "(" VERSION ")\""},
-    /* torch = "2.3.0", for Poetry and Pipenv; - pytorch=2.3.0, for conda */
-    {BB_SPOT_VERSION, true,
-     "^[ \\t]*(?:- *)?<name> *= *(?:\\{ *version *= *)?\"?(?:==)?(\\d+\\." VERSION ")" WHOLE},
+    /* torch = "2.3.0"; - pytorch=2.3.0, for conda */
+    {BB_SPOT_VERSION, true, "^[ \\t]*(?:- *)?<name> *= *\"?(?:==)?(\\d+\\." VERSION ")" WHOLE},
     /* https://.../torch-2.7.0.dev20250116%2Bcu126-cp312-... */
     {BB_SPOT_URL_VERSION, true,
      "/<package>-(" VERSION "(?:%2B[0-9a-z.]++)?)-(?:cp|py|pp)\\d[\\w.-]*\\.whl"},
@@ -65,7 +61,6 @@ static const struct format {
     {BB_SPOT_INDEX, false, "--(?:find-links|(?:extra-)?index-url)[ \\t=]+[\"']?" ADDRESS},
     {BB_SPOT_INDEX, false, "\\bpip3? install\\b[^\\n]{0,500}? -[fi] +[\"']?" ADDRESS},
     {BB_SPOT_INDEX, false, VARIABLE "<name>_(?:nightly|index)_url" ASSIGNED ADDRESS},
-    {BB_SPOT_INDEX, false, LOCKED VERSION "\"\\r?\\nsource = \\{ registry = \"" ADDRESS},
 };
 
 /* With one of these, the file's nightly suffix is not in use. */
@@ -273,6 +268,12 @@ int bb_pin_spots(struct bb_arena *arena, const struct bb_pin_query *query, const
     if (query->pattern && scan_pattern(&scan, err) < 0)
         return -1;
     bool by_pattern = spots->len > 0;
+    struct bb_spots in_toml = {0};
+    bb_pin_toml_spots(arena, query, text, &in_toml);
+    BB_EACH (const struct bb_spot, spot, &in_toml)
+        if (spots->len <= SPOTS_MAX &&
+            (!by_pattern || spot->sibling || spot->kind == BB_SPOT_INDEX))
+            add_spot(&scan, *spot);
     for (const struct format *format = formats; format < formats + BB_COUNT(formats); format++) {
         if (!by_pattern || format->kind == BB_SPOT_INDEX)
             scan_format(&scan, format, NULL);
@@ -286,7 +287,7 @@ int bb_pin_spots(struct bb_arena *arena, const struct bb_pin_query *query, const
     settle_halves(&scan);
     if (spots->len)
         qsort(spots->items, spots->len, sizeof(*spots->items), by_start);
-    return 0;
+    return query->platform ? bb_pin_choose_platform(arena, query->platform, text, spots, err) : 0;
 }
 
 /* How far the paragraph goes from `at`, one way or the other. */

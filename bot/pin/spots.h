@@ -3,13 +3,13 @@
 
 #include "bisectbot/pin/file.h"
 
-/* A file with one byte for each of its code units, so that offsets map back to any encoding. */
+/* A file's bytes, or their UTF-8 form if it is UTF-16. Offsets start after a byte order mark. */
 struct bb_pin_text {
-    const char *raw;
+    const char *utf16; /* the file's encoding, or NULL */
+    struct bb_bytes whole;
+    size_t start, len;
+    const char *raw;  /* with no NUL */
     const char *code; /* the same with comments blanked */
-    size_t len;
-    size_t start, width; /* unit i is at byte start + i * width */
-    bool big_endian;
 };
 
 enum bb_spot_kind {
@@ -29,6 +29,10 @@ struct bb_spot {
     const char *sibling; /* NULL for the upstream itself */
     size_t start, end;
     const char *value;
+    const char *marker; /* where it applies; NULL for everywhere */
+    bool locked;        /* in a lock file's table, whose marker covers the wheels that follow */
+    bool elsewhere;     /* it is for another platform, and another spot is for this one */
+    bool stays;         /* and it is held at another version, so rewriting leaves it */
 };
 
 struct bb_spots {
@@ -41,5 +45,13 @@ struct bb_pin_text bb_pin_decode(struct bb_arena *arena, const struct bb_bytes *
 /* In the file's order, and never overlapping. */
 int bb_pin_spots(struct bb_arena *arena, const struct bb_pin_query *query, const char *path,
                  const struct bb_pin_text *text, struct bb_spots *spots, struct bb_error *err);
+
+/* toml_spots.c: adds nothing unless the text is TOML. */
+void bb_pin_toml_spots(struct bb_arena *arena, const struct bb_pin_query *query,
+                       const struct bb_pin_text *text, struct bb_spots *spots);
+/* platforms.c: sets `elsewhere` and `stays`. */
+int bb_pin_choose_platform(struct bb_arena *arena, struct bb_pin_platform *platform,
+                           const struct bb_pin_text *text, struct bb_spots *spots,
+                           struct bb_error *err);
 
 bool bb_pin_digest_near(const struct bb_pin_text *text, const struct bb_spots *spots);

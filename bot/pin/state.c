@@ -42,6 +42,8 @@ int bb_pin_state_open(struct bb_arena *arena, const struct bb_context *context,
                       const char *revision, struct bb_pin_state *state, struct bb_error *err)
 {
     *state = (struct bb_pin_state){arena, context, query_of(arena, context->config), NULL, NULL};
+    state->query.platform = BB_NEW(arena, struct bb_pin_platform);
+    state->query.platform->context = context;
     if (bb_checkout_open(context, &state->repo, err) < 0)
         return -1;
     return bb_pin_state_move(state, revision, err);

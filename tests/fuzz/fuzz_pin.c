@@ -1,4 +1,8 @@
-/* Reads any bytes as a pin file. Rewriting them to no target must change nothing. */
+/* Reads any bytes as a pin file and as a lock file. Rewriting them to no target must change
+ * nothing. */
+#include "pin/lock_formats.h"
+
+#include "bisectbot/base/decode.h"
 #include "bisectbot/pin/file.h"
 
 #include <stdlib.h>
@@ -14,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size)
         memcpy(bytes.data, data, size);
     struct bb_pin_query query = {
-        "torch", "pytorch", {0}, size % 4 ? NULL : "pin\\((\\w*),?(\\S*)\\)"};
+        "torch", "pytorch", {0}, size % 4 ? NULL : "pin\\((\\w*),?(\\S*)\\)", NULL};
     BB_PUSH(&arena, &query.siblings, "torchvision");
     struct bb_pin_target target = {0};
     struct bb_pin_values values;
@@ -28,6 +32,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     bb_pin_rewrite(&arena, &query, "pin.txt", &bytes, &target, &out, &err);
     bb_pin_list_all(&arena, "pin.txt", &bytes);
     bb_pin_pull_request(&arena, &bytes);
+    struct bb_lock_file lock;
+    for (enum bb_lock_format format = BB_LOCK_REQUIREMENTS; format <= BB_LOCK_PYLOCK; format++)
+        bb_lock_parse(&arena, format, bb_decode_text(&arena, bytes.data, size), &lock, &err);
     bb_arena_release(&arena);
     return 0;
 }

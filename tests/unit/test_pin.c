@@ -84,6 +84,25 @@ static const struct example {
      .pattern = "^framework: (\\w+)$"},
     {"want({2.3.0|2.4.0}, {20240229|20240401})\n", .version = "2.3.0.dev20240229",
      .pattern = "want\\((.*), (\\d+)\\)"},
+    {"[tool.poetry.dependencies.torch]\nsource = \"x\"\nversion = \"{2.3.0|2.4.0.dev20240401}\"\n"
+     "[tool.poetry.group.dev.dependencies]\n"
+     "\"TorchVision\" = { source = \"x\", version = '=={0.18.0|0.19.0.dev20240402}' }\n",
+     .version = "2.3.0", .sibling = "0.18.0"},
+    {"torch==2.2.2; sys_platform == \"darwin\" and platform_machine != 'arm64'\n"
+     "torch=={2.3.0|2.4.0.dev20240401} ; 'win' in sys_platform\n"
+     "torch=={2.3.0+cpu|2.4.0.dev20240401+cpu}; sys_platform == 'linux'\n",
+     .version = "2.3.0+cpu"},
+    {"[tool.poetry.dependencies]\ntorch = [\n { version = \"2.2.2\", platform = \"darwin\" },\n"
+     " { version = \"1.13.1\", python = \"<3.6\" },\n"
+     " { version = \"{2.3.0|2.4.0.dev20240401}\", markers = \"sys_platform != 'darwin'\" },\n]\n",
+     .version = "2.3.0"},
+    {"[[package]]\nname = 'torch'\nversion = '2.2.2'\nsource.registry = 'https://e.org/mac'\n"
+     "resolution-markers = [\"sys_platform == 'darwin'\"]\n"
+     "wheels = [{ url = 'https://e.org/mac/torch-2.2.2-cp312-none-macosx_11_0_arm64.whl' }]\n"
+     "[[package]]\nversion = '{2.3.0|2.4.0.dev20240401}'\nname = 'torch'\n"
+     "source.registry = 'https://e.org/cpu'\n",
+     .version = "2.3.0", .index = "https://e.org/cpu"},
+    {.text = "[tool.poetry.dependencies]\ntorch = { version = \"^2.3.0\" }\n"},
     {.text = "torch>=2.1\ntorch==2.*\n"},
     {.text = ""},
 };
@@ -147,9 +166,13 @@ static void check_text(const struct example *example, const char *got, const cha
 static void check_example(struct fixture *f, const struct example *example,
                           struct bb_bytes (*encode)(struct bb_arena *, const char *))
 {
+    static const struct bb_config config;
+    struct bb_context context = {.loop = f->loop, .config = &config};
+    struct bb_pin_platform platform = {
+        &context, {.executable = "python3", .markers = BB_TEXTS("sys_platform=linux")}, {{0}}};
     struct bb_pin_query query = {example->project ? NULL : "torch",
                                  example->project ? example->project : "pytorch",
-                                 BB_TEXTS("torchvision"), example->pattern};
+                                 BB_TEXTS("torchvision"), example->pattern, &platform};
     struct bb_bytes before = encode(&f->arena, side(&f->arena, example->text, false));
     struct bb_pin_values values;
     assert_ok(f, bb_pin_parse(&f->arena, &query, "pin.txt", &before, &values, &f->err));
@@ -179,6 +202,27 @@ static void every_format_is_read_and_rewritten_in_every_encoding(void **state)
         check_example(*state, &examples[i], windows);
         check_example(*state, &examples[i], utf16_little);
         check_example(*state, &examples[i], utf16_big);
+    }
+}
+
+static void other_characters_survive_a_rewrite(void **state)
+{
+    struct fixture *f = *state;
+    static const char *const encodings[] = {"utf-8", "latin1", "utf-16", "utf-16be"};
+    struct bb_pin_query query = {.package = "torch"};
+    struct bb_pin_target target = {.version = "2.10"};
+    for (size_t i = 0; i < BB_COUNT(encodings); i++) {
+        struct bb_bytes before, after, wanted;
+        fixture_shell(f, bb_text_format(&f->arena,
+                                        "for v in 2.3 2.10; do printf '[packages] # café\\ntorch = "
+                                        "{index = \"é\", version = \"==%%s\"}' $v |"
+                                        "iconv -f utf-8 -t %s >$v; done",
+                                        encodings[i]));
+        assert_ok(f, bb_file_read(&f->arena, fixture_path(f, "2.3"), 999, &before, &f->err));
+        assert_ok(f, bb_file_read(&f->arena, fixture_path(f, "2.10"), 999, &wanted, &f->err));
+        assert_ok(f, bb_pin_rewrite(&f->arena, &query, "p", &before, &target, &after, &f->err));
+        assert_int_equal(after.len, wanted.len);
+        assert_memory_equal(after.data, wanted.data, wanted.len);
     }
 }
 
@@ -226,6 +270,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         fixture_test(every_format_is_read_and_rewritten_in_every_encoding),
+        fixture_test(other_characters_survive_a_rewrite),
         fixture_test(what_cannot_be_written_is_refused),
         fixture_test(pull_request_files_are_read),
     };

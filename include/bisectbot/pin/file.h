@@ -1,7 +1,9 @@
 /* Pins in a file's bytes: finding them, and rewriting them with no other byte changed. */
 #pragma once
 
+#include "bisectbot/config/context.h"
 #include "bisectbot/os/file.h"
+#include "bisectbot/wheel/python.h"
 
 enum {
     BB_PIN_FILE_MAX = 16 << 20
@@ -16,12 +18,21 @@ struct bb_sibling_pins {
     size_t len, cap;
 };
 
+/* The tests' interpreter, which is asked only if a file has different pins for different platforms.
+ * Set `context`, and zero the rest. */
+struct bb_pin_platform {
+    const struct bb_context *context;
+    struct bb_python python;
+    struct bb_markers markers;
+};
+
 /* Whose pins to look for. Any of it may be NULL or empty. */
 struct bb_pin_query {
     const char *package;
     const char *project; /* the upstream repository's name, such as "pytorch" */
     struct bb_texts siblings;
     const char *pattern; /* PCRE2; each group is a pinned value, or half of a version */
+    struct bb_pin_platform *platform; /* without it, every platform's pin counts */
 };
 
 /* What one file, or all of them together, pin. What they do not say is NULL. */
