@@ -22,6 +22,7 @@ static const char prefixes[] =
     "|\\([\\w .]{1,60} pid=\\d+[^)]{0,40}\\) ?"                          /* Ray */
     "|[\\w.-]{1,60}[-_]\\d+ +\\| ?"                                      /* docker compose */
     "| {0,5}\\d{1,3}>(?=\\S))?"                                          /* MSBuild */
+    "(?:ERROR \\d\\d-\\d\\d " CLOCK " \\[\\S+:\\d+\\](?: |$))?"          /* vLLM */
     "(?:\\d{1,4}:(?: |$))?"                                              /* ctest -V */
     "(?:# \\|(?: |$))?"                                                  /* lit */
     "(?:INTERNALERROR> ?)?"                                              /* pytest */

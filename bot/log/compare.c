@@ -29,11 +29,18 @@ static const char *site_of(struct bb_arena *arena, const struct bb_reading *read
     return NULL;
 }
 
-/* pip writes a folder under the current one as "./folder". */
+/* pip and Python both write some folders relative to the current one, which the log does not name,
+ * so a relative path is taken for any folder that ends like it. */
 static bool is_folder(struct bb_arena *arena, const char *site, const char *named)
 {
-    named = bb_text_lower(arena, bb_text_replace(arena, named, "\\", "/"));
-    return bb_text_ends(bb_text_lower(arena, site), named + strspn(named, "."));
+    const char *paths[] = {site, named};
+    for (size_t i = 0; i < BB_COUNT(paths); i++) {
+        const char *path = bb_text_lower(arena, bb_text_replace(arena, paths[i], "\\", "/"));
+        while (bb_text_starts(path, "./") || bb_text_starts(path, "../"))
+            path = strchr(path, '/') + 1;
+        paths[i] = bb_text_format(arena, "/%s", path + (path[0] == '/'));
+    }
+    return bb_text_ends(paths[0], paths[1]) || (site[0] != '/' && bb_text_ends(paths[1], paths[0]));
 }
 
 const char *bb_reading_shadow(struct bb_arena *arena, const struct bb_reading *reading,
@@ -65,7 +72,9 @@ void bb_reading_apply_baseline(struct bb_arena *arena, struct bb_reading *readin
     BB_EACH (const struct bb_failure, failure, &reading->swallowed)
         BB_PUSH(arena, &reading->failures, *failure);
     BB_EACH (struct bb_failure, failure, &reading->failures) {
-        failure->in_baseline = holds(baseline, failure);
+        /* The reader has compared guesses and faults more closely, by their lines. */
+        if (!failure->guess.made && failure->kind != BB_KIND_INFRA)
+            failure->in_baseline |= holds(baseline, failure);
         if (!failure->in_baseline)
             BB_PUSH(arena, &ranked, *failure);
     }

@@ -96,8 +96,10 @@ void bb_diagnose_signal(struct bb_draft *draft, int signal)
         bb_fault_describe(BB_FAULT_MEMORY, draft);
 }
 
-/* Which _GLIBCXX_USE_CXX11_ABI the side that needs the symbol was built with, or -1. A function
- * that only returns a string has no mark under the old ABI, but the log may say. */
+/* Which _GLIBCXX_USE_CXX11_ABI the side that needs the symbol was built with, or -1 if nothing
+ * shows that the sides differ. Many libraries keep the old ABI, so a symbol from it proves nothing
+ * unless the log says that the upstream has the new one. A function that only returns a string has
+ * no mark under the old ABI. */
 static int abi_wanted(struct bb_scan *scan, const struct bb_draft *draft, const char *demangled)
 {
     static const char old_flag[] = "_GLIBCXX_USE_CXX11_ABI=0";
@@ -105,11 +107,10 @@ static int abi_wanted(struct bb_scan *scan, const struct bb_draft *draft, const 
     int at = 0;
     if (strstr(demangled, "cxx11"))
         return 1;
-    if (strstr(demangled, "std::string") || strstr(demangled, "std::basic_string<"))
-        return 0;
-    bool sides_differ = bb_scan_seek(scan, draft->first, -BB_LINES_BEHIND, old_flag, &at) &&
-                        bb_scan_seek(scan, draft->first, -BB_LINES_BEHIND, new_upstream, &at);
-    return sides_differ ? 0 : -1;
+    bool wants_old = strstr(demangled, "std::string") || strstr(demangled, "std::basic_string<") ||
+                     bb_scan_seek(scan, draft->first, -BB_NEARBY_LINES, old_flag, &at);
+    return wants_old && bb_scan_seek(scan, draft->first, -BB_NEARBY_LINES, new_upstream, &at) ? 0
+                                                                                              : -1;
 }
 
 static const char *abi_note(struct bb_arena *arena, const char *user, const char *name, int wanted)

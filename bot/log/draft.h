@@ -5,8 +5,17 @@
 
 enum bb_role {
     BB_ROLE_CAUSE,
-    BB_ROLE_WRAPPER, /* says only that something before it failed */
-    BB_ROLE_MINOR,   /* follows from an earlier error, or the log calls it harmless */
+    /* For a step's output in no known format: */
+    BB_ROLE_LIKELY,    /* a failed test, or an error near the step's end */
+    BB_ROLE_POSSIBLE,  /* a line near the end that only hints at an error */
+    BB_ROLE_SILENT,    /* anything less */
+    BB_ROLE_CANCELLED, /* the step hung, or another job failed */
+    BB_ROLE_WRAPPER,   /* says only that something before it failed */
+    BB_ROLE_MINOR,     /* follows from an earlier error, or the log calls it harmless */
+};
+
+struct bb_lines {
+    int first, count;
 };
 
 struct bb_frames {
@@ -23,12 +32,14 @@ struct bb_draft {
     const char *gist;      /* what identifies it, where that is not the message */
     const char *qualifier; /* what else belongs in the signature, or NULL */
     const char *note;
-    const char *test;        /* the id of the test that it failed, or NULL */
-    bool per_test;           /* the same message in another test is another failure */
-    bool in_test_run;        /* a test runner reported it, and went on only to its other tests */
-    bool declared;           /* its kind is the user's word */
+    const char *test;  /* the id of the test that it failed, or NULL */
+    bool per_test;     /* the same message in another test is another failure */
+    bool in_test_run;  /* a test runner reported it, and went on only to its other tests */
+    bool declared;     /* its kind is the user's word */
+    bool unidentified; /* its message only passes on another error */
+    struct bb_guess guess;
     struct bb_frames frames; /* innermost first */
     int first, last;
-    int focus;        /* the line that the excerpt must hold */
-    const char *lead; /* a line from further back to put before the excerpt, or NULL */
+    int focus;            /* the line that the excerpt must hold */
+    struct bb_lines also; /* other lines for the excerpt, before or after those */
 };

@@ -25,11 +25,12 @@ static const struct {
          "|Name or service not known|Network is unreachable|No route to host|Connection timed out"
          "|Read timed out|TLS handshake timeout|RPC failed|early EOF|remote end hung up"
          "|IncompleteRead|Max retries exceeded with url|Failed to connect to \\S+ port|dns error"
-         "|toomanyrequests|(?:HTTP [Ee]rror|returned error:|HTTP status \\w+ error"
+         "|toomanyrequests|(?:HTTP [Ee]rror|returned error:|GET returned|HTTP status \\w+ error"
          "|ERROR) \\(?(?:5\\d\\d|429)\\b|\\b5\\d\\d Server Error|429 Client Error"
          "|error sending request for url|HTTP 000 CONNECTION FAILED"
          "|(?m:^)E: Failed to fetch .*(?: 5\\d\\d |Hash Sum|onnect)|Could not connect to|(?:urlopen"
-         "|Connection (?:broken|aborted)|curl:).*Connection reset|(?m:^)curl: \\((?:18|35|56)\\)",
+         "|Connection (?:broken|aborted)|curl:).*Connection reset|(?m:^)curl: "
+         "\\((?:18|35|52|55|56)\\)",
          network_note, "network"},
     [BB_FAULT_MACHINE] =
         {"runner has received a shutdown|lost communication with the server|stopped hearing from "

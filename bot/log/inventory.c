@@ -95,6 +95,8 @@ void bb_inventory_finish(const struct bb_inventory *inventory, struct bb_arena *
     BB_EACH (const struct bb_package, package, &inventory->packages) {
         bool superseded = package->built || !bb_text_equal(package->old_version, package->version);
         add(arena, &reading->versions, package->name, package->version);
+        if (package->in_environment)
+            add(arena, &reading->installed, package->name, package->version);
         add(arena, &reading->missing, package->name, package->missing);
         add(arena, &reading->commits, package->name, package->commit);
         if (superseded)

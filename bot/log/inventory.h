@@ -18,6 +18,7 @@ struct bb_package {
     enum bb_certainty certainty;
     const char *folder;      /* where a copy was before the job installed anything */
     const char *old_version; /* that copy's */
+    bool in_environment;     /* an installer names it, so it is no tool such as gcc */
     bool installed, built;   /* by this job; from a checkout of its own */
 };
 

@@ -32,9 +32,13 @@ static bool holds_test(const struct bb_texts *tests, const char *test)
     return false;
 }
 
+/* A module that pytest could not collect has an id too, but its error comes before any test. */
 static bool is_of_test(const struct bb_failure *failure)
 {
-    return failure->tests.len || bb_test_function(failure);
+    for (size_t i = 0; i < failure->tests.len; i++)
+        if (!bb_text_ends(failure->tests.items[i], ".py") || strpbrk(failure->tests.items[i], ": "))
+            return true;
+    return bb_test_function(failure);
 }
 
 static bool share_test(const struct bb_failure *a, const struct bb_failure *b)
@@ -63,9 +67,23 @@ static bool is_heap_damage(const struct bb_failure *failure)
     return false;
 }
 
+/* A baseline may lead to another line of the same output. */
+static bool is_other_guess(const struct bb_failure *a, const struct bb_failure *b)
+{
+    if (!a->guess.made || !b->guess.made || !(a->guess.by_difference || b->guess.by_difference) ||
+        bb_text_equal(a->gist, b->gist))
+        return false;
+    if (!a->guess.has_error_words && !b->guess.has_error_words && (!*a->gist || !*b->gist))
+        return true;
+    return (b->guess.by_difference && bb_texts_contain(&b->guess.others, a->gist) &&
+            (!*b->gist || bb_texts_contain(&a->guess.others, b->gist))) ||
+           (a->guess.by_difference && bb_texts_contain(&a->guess.others, b->gist) &&
+            (!*a->gist || bb_texts_contain(&b->guess.others, a->gist)));
+}
+
 bool bb_failure_same(const struct bb_failure *a, const struct bb_failure *b)
 {
-    if (bb_text_equal(a->signature, b->signature))
+    if (bb_text_equal(a->signature, b->signature) || is_other_guess(a, b))
         return true;
     if (!a->gist || !b->gist || a->kind != b->kind)
         return false;
@@ -81,6 +99,11 @@ bool bb_failure_same(const struct bb_failure *a, const struct bb_failure *b)
 
 bool bb_failure_same_break(const struct bb_failure *a, const struct bb_failure *b)
 {
+    /* A guess has no place. Its gist is a test's name, or else any last words may be a value. */
+    if (a->guess.made && b->guess.made &&
+        (bb_text_equal(a->gist, b->gist) ||
+         (!a->guess.has_error_words && !b->guess.has_error_words)))
+        return true;
     bool same_test = share_test(a, b) || (!is_of_test(a) && !is_of_test(b));
     return bb_failure_same(a, b) || (a->place && bb_text_equal(a->place, b->place) && same_test);
 }
@@ -110,6 +133,7 @@ static void add_ending(struct bb_arena *arena, struct bb_reading *reading,
     failure.summary = draft->message;
     failure.gist = draft->gist;
     failure.note = draft->note;
+    failure.guess = (struct bb_guess){0};
     failure.unidentified = draft->kind == BB_KIND_CRASH;
     failure.signature = bb_signature_text(arena, bb_signature_key(arena, draft->gist, NULL, NULL));
     if (reading->failures.len == 1 && reading->failures.items[0].kind == BB_KIND_UNKNOWN)
@@ -143,8 +167,12 @@ void bb_reading_add_result(struct bb_arena *arena, struct bb_reading *reading,
     struct bb_draft draft = describe_result(arena, result);
     if (draft.gist && !has_kind(&reading->failures, draft.kind))
         add_ending(arena, reading, &draft);
-    if (reading->failures.len)
-        return;
+    BB_EACH (const struct bb_failure, failure, &reading->failures)
+        if (!failure->in_baseline || failure->tests.len)
+            return;
+    BB_EACH (const struct bb_failure, failure, &reading->failures)
+        BB_PUSH(arena, &reading->swallowed, *failure);
+    reading->failures.len = 0;
     BB_PUSH(arena, &reading->failures, reading->ending);
     if (!*reading->ending.gist)
         reading->failures.items[0].summary = draft.message;
@@ -161,7 +189,7 @@ static bool was_skipped(const struct bb_reading *reading, const struct bb_failur
 static bool failed_differently(const struct bb_reading *reading, const struct bb_failure *traced)
 {
     BB_EACH (const struct bb_failure, failure, &reading->failures)
-        if (share_test(failure, traced))
+        if (share_test(failure, traced) && (is_of_test(traced) || !is_of_test(failure)))
             return true;
     return false;
 }
@@ -242,8 +270,8 @@ enum bb_outcome bb_reading_outcome(const struct bb_reading *reading, const struc
     if (result->ending == BB_ENDED_UNTESTABLE)
         return BB_OUTCOME_UNKNOWN;
     /* Output in no known format is a failure only by its step's word. */
-    if (traced->kind == BB_KIND_UNKNOWN && !traced->note &&
-        ((passed && (!traced->gist || !*traced->gist)) || (seen_in && *seen_in != result->step)))
+    bool is_guess = traced->guess.made && traced->kind != BB_KIND_EXCEPTION && !traced->note;
+    if (is_guess && (passed || (seen_in && *seen_in != result->step)))
         found = NULL;
     /* A run that died before its reports leaves open how the test failed. */
     if (found && !*found->gist && traced->gist && *traced->gist && !reading->tests.finished)

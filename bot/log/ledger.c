@@ -4,7 +4,8 @@
 #include <string.h>
 
 enum {
-    TEST_ID_BYTES_MAX = 512
+    TEST_ID_BYTES_MAX = 512,
+    SHELF_STRIDE = BB_TEST_FAILURES_MAX + 1,
 };
 
 static size_t shelf_index(enum bb_role role, enum bb_failure_kind kind)
@@ -43,9 +44,12 @@ struct bb_entry *bb_ledger_enter(struct bb_ledger *ledger, const struct bb_draft
 {
     size_t index = shelf_index(draft->role, draft->kind);
     struct bb_entry *entry = find_on(&ledger->shelves[index], key);
-    /* A wrapper is worth only the lines before it, so one that the job went past starts afresh. */
-    bool stale = entry && draft->role == BB_ROLE_WRAPPER &&
-                 entry->seen.phase != ledger->now.phase && !entry->ended_step;
+    /* An error that the job went past is shown where it came again, if that is another step. A
+     * guess or a wrapper is worth only its own lines. */
+    bool by_format = draft->role == BB_ROLE_CAUSE || draft->role == BB_ROLE_MINOR;
+    bool stale = entry && !entry->ended_step && !entry->failure.tests.len &&
+                 (by_format ? entry->seen.step != ledger->now.step && !ledger->job_failed
+                            : entry->seen.phase != ledger->now.phase);
     if (stale)
         bb_arena_release(&entry->arena);
     if (stale || (!entry && (entry = make_room(ledger, index))))
@@ -53,6 +57,7 @@ struct bb_entry *bb_ledger_enter(struct bb_ledger *ledger, const struct bb_draft
     if (entry && !entry->ended_step) {
         entry->in_test_run |= draft->in_test_run;
         entry->seen = ledger->now;
+        entry->distant = entry->last_words = false;
     }
     return entry;
 }
@@ -67,6 +72,15 @@ void bb_ledger_add_test(struct bb_ledger *ledger, struct bb_entry *entry, const 
     ledger->test_ids++;
     if (!bb_texts_contain(tests, test))
         BB_PUSH(&entry->arena, tests, bb_text_utf8(&entry->arena, test, strlen(test)));
+}
+
+struct bb_entry *bb_ledger_next(const struct bb_ledger *ledger, size_t *cursor)
+{
+    for (size_t i; (i = *cursor / SHELF_STRIDE) < BB_COUNT(ledger->shelves);
+         *cursor = (i + 1) * SHELF_STRIDE)
+        if (*cursor % SHELF_STRIDE < ledger->shelves[i].len)
+            return &ledger->shelves[i].entries[(*cursor)++ % SHELF_STRIDE];
+    return NULL;
 }
 
 struct bb_entry *bb_ledger_find(struct bb_ledger *ledger, uint64_t key)
@@ -98,24 +112,23 @@ struct bb_entry *bb_ledger_crash_in(struct bb_ledger *ledger, const char *functi
     return NULL;
 }
 
-void bb_ledger_start_step(struct bb_ledger *ledger)
+void bb_ledger_start_step(struct bb_ledger *ledger, size_t line)
 {
     ledger->now.step++;
     ledger->now.phase++;
+    ledger->step_line = line;
+    ledger->span_count = 0;
 }
 
 void bb_ledger_fail_step(struct bb_ledger *ledger, struct bb_moment end)
 {
-    for (size_t i = 0; i < BB_COUNT(ledger->shelves); i++) {
-        for (size_t j = 0; j < ledger->shelves[i].len; j++) {
-            struct bb_entry *entry = &ledger->shelves[i].entries[j];
-            entry->ended_step |= entry->seen.step == end.step;
-            entry->was_last |= entry->seen.phase == end.phase;
-        }
+    size_t cursor = 0;
+    for (struct bb_entry *entry; (entry = bb_ledger_next(ledger, &cursor));) {
+        entry->ended_step |= entry->seen.step == end.step;
+        entry->was_last |= entry->seen.phase == end.phase;
     }
     ledger->job_failed = ledger->any_failed = true;
     ledger->failed_step = end.step;
-    bb_ledger_start_step(ledger);
 }
 
 void bb_ledger_release(struct bb_ledger *ledger)
@@ -125,5 +138,5 @@ void bb_ledger_release(struct bb_ledger *ledger)
             bb_arena_release(&ledger->shelves[i].entries[j].arena);
         free(ledger->shelves[i].entries);
     }
-    *ledger = (struct bb_ledger){0};
+    memset(ledger, 0, sizeof(*ledger));
 }

@@ -1,16 +1,25 @@
-/* Picks the root cause. A log is full of errors that did no harm, so what counts is less what an
- * error says than what the job did next. */
-#include "ledger.h"
+#include "rank.h"
+
 #include "signature.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* What became of an error, from the likeliest cause to the least likely. */
+enum {
+    MUTE_STEP_LINES = 4
+};
+
+/* What became of an error, from the likeliest cause to the least likely. Those up to FATE_HARMLESS
+ * are in a step that failed, or in the last step of a log that gives no verdict. */
 enum fate {
-    FATE_LAST,     /* nothing shows that the job went on */
-    FATE_PASSED,   /* more happened in its step, which then failed or was the last */
-    FATE_WRAPPER,  /* a wrapper in such a step */
+    FATE_LAST,   /* nothing shows that the job went on */
+    FATE_LIKELY, /* see the roles */
+    FATE_PASSED, /* another command followed */
+    FATE_POSSIBLE,
+    FATE_DISTANT, /* much ordinary output followed */
+    FATE_WRAPPER,
+    FATE_SILENT,
+    FATE_HARMLESS, /* the baseline has it too */
     FATE_SURVIVED, /* its step passed */
     FATE_LATE,     /* it came from cleaning up after a failed step */
     FATE_MINOR,
@@ -19,6 +28,8 @@ enum fate {
 struct judged {
     const struct bb_entry *entry;
     enum fate fate;
+    size_t step; /* the one whose end it may explain */
+    bool chosen;
 };
 
 struct judged_list {
@@ -28,10 +39,8 @@ struct judged_list {
 
 /* What a job says when something before it was not installed, built or written. */
 static const char *const symptoms[] = {
-    "No such file or directory",
-    "command not found",
-    "FileNotFoundError",
-    "PackageNotFoundError",
+    "No such file or directory", "No files were found",  "command not found",
+    "FileNotFoundError",         "PackageNotFoundError",
 };
 
 /* A missing header or submodule is how an upstream's change often shows, so neither counts. */
@@ -60,21 +69,34 @@ static bool is_never_harmless(const struct bb_failure *failure)
            (failure->kind == BB_KIND_CRASH && bb_test_function(failure));
 }
 
+static bool is_in_decisive_step(const struct bb_ledger *ledger, const struct bb_entry *entry)
+{
+    if (ledger->any_failed || ledger->job_end == BB_JOB_PASSED)
+        return entry->ended_step;
+    if (ledger->job_end == BB_JOB_CLEANED_UP)
+        return entry->seen.step == ledger->last_step && entry->last_words;
+    return entry->seen.step == ledger->now.step;
+}
+
 static enum fate fate_of(const struct bb_ledger *ledger, const struct bb_entry *entry)
 {
-    bool decisive_step =
-        entry->ended_step || (!ledger->any_failed && entry->seen.step == ledger->now.step);
-    if (entry->role != BB_ROLE_CAUSE) {
-        bool is_last = entry->was_last || entry->seen.phase == ledger->now.phase;
-        bool counts = entry->role == BB_ROLE_WRAPPER && decisive_step;
-        return counts && (is_last || entry->ended_step) ? FATE_WRAPPER : FATE_MINOR;
-    }
-    if (!decisive_step)
-        return entry->late ? FATE_LATE : FATE_SURVIVED;
-    if (entry->was_last || entry->seen.phase == ledger->now.phase || entry->in_test_run ||
-        is_never_harmless(&entry->failure))
+    static const enum fate by_role[] = {
+        [BB_ROLE_LIKELY] = FATE_LIKELY,   [BB_ROLE_POSSIBLE] = FATE_POSSIBLE,
+        [BB_ROLE_SILENT] = FATE_SILENT,   [BB_ROLE_CANCELLED] = FATE_LIKELY,
+        [BB_ROLE_WRAPPER] = FATE_WRAPPER, [BB_ROLE_MINOR] = FATE_MINOR};
+    bool is_last = entry->was_last || entry->seen.phase == ledger->now.phase;
+    bool is_cause = entry->role == BB_ROLE_CAUSE;
+    if (!is_in_decisive_step(ledger, entry))
+        return !is_cause ? FATE_MINOR : entry->late ? FATE_LATE : FATE_SURVIVED;
+    if (!is_cause)
+        return is_last || entry->last_words || (entry->ended_step && !entry->distant)
+                   ? by_role[entry->role]
+                   : FATE_MINOR;
+    if (entry->in_test_run || is_never_harmless(&entry->failure))
         return FATE_LAST;
-    return FATE_PASSED;
+    if (entry->failure.in_baseline)
+        return FATE_HARMLESS;
+    return entry->distant ? FATE_DISTANT : is_last ? FATE_LAST : FATE_PASSED;
 }
 
 static int by_line(const void *left, const void *right)
@@ -84,20 +106,6 @@ static int by_line(const void *left, const void *right)
     return (a->line > b->line) - (a->line < b->line);
 }
 
-static struct judged_list judge_all(const struct bb_ledger *ledger, struct bb_arena *arena)
-{
-    struct judged_list all = {0};
-    for (size_t i = 0; i < BB_COUNT(ledger->shelves); i++) {
-        for (size_t j = 0; j < ledger->shelves[i].len; j++) {
-            const struct bb_entry *entry = &ledger->shelves[i].entries[j];
-            BB_PUSH(arena, &all, (struct judged){entry, fate_of(ledger, entry)});
-        }
-    }
-    if (all.len)
-        qsort(all.items, all.len, sizeof(*all.items), by_line);
-    return all;
-}
-
 /* A missing module after a failed install is no cause: the install is, even if its step passed. */
 static void trace_symptoms(struct judged_list *all)
 {
@@ -105,14 +113,18 @@ static void trace_symptoms(struct judged_list *all)
     bool failed = false;
     BB_EACH (struct judged, item, all) {
         const struct bb_failure *failure = &item->entry->failure;
-        if (item->entry->role != BB_ROLE_CAUSE)
-            continue;
-        if (item->fate <= FATE_PASSED && is_symptom(failure) && origin) {
+        bool is_cause = item->entry->role == BB_ROLE_CAUSE;
+        if (item->fate <= FATE_POSSIBLE && is_symptom(failure) && origin) {
+            if (origin->fate > FATE_HARMLESS)
+                origin->step = item->step;
             origin->fate = BB_MIN(origin->fate, item->fate);
             item->fate = FATE_MINOR;
-        } else if (failed && strstr(failure->summary, "FileNotFoundError") && !failure->tests.len) {
+        } else if (failed && !failure->tests.len &&
+                   (is_cause ? strstr(failure->summary, "FileNotFoundError") != NULL
+                             : is_symptom(failure))) {
             item->fate = FATE_MINOR;
-        } else if (leaves_things_missing(failure) && !is_symptom(failure) &&
+        } else if (is_cause && leaves_things_missing(failure) && !is_symptom(failure) &&
+                   !failure->in_baseline &&
                    (!origin || origin->entry->seen.phase != item->entry->seen.phase)) {
             origin = item;
         }
@@ -120,18 +132,90 @@ static void trace_symptoms(struct judged_list *all)
     }
 }
 
-/* A test that failed with no word of why is explained by a fault at the same time. */
-static void trace_faults(struct judged_list *all)
+/* A test that failed with no word of why is explained by a fault at the same time. One that says
+ * only that its child process failed is explained by any error then. */
+static void trace_children(struct judged_list *all)
 {
     struct judged *fault = NULL;
+    struct judged *error = NULL;
     BB_EACH (struct judged, item, all) {
         const struct bb_entry *entry = item->entry;
-        if (entry->role == BB_ROLE_CAUSE && entry->failure.kind == BB_KIND_INFRA)
-            fault = item;
-        else if (fault && fault->entry->seen.phase == entry->seen.phase &&
-                 entry->failure.tests.len && !*entry->failure.gist)
-            fault->fate = BB_MIN(fault->fate, item->fate);
+        if (entry->role != BB_ROLE_CAUSE || entry->failure.in_baseline)
+            continue;
+        if (!entry->failure.tests.len) {
+            error = item;
+            fault = entry->failure.kind == BB_KIND_INFRA ? item : fault;
+            continue;
+        }
+        struct judged *cause = *entry->failure.gist ? error : fault;
+        if (entry->failure.unidentified && cause && cause->entry->seen.phase == entry->seen.phase)
+            cause->fate = BB_MIN(cause->fate, item->fate);
     }
+}
+
+/* A job may go on after a failed build or test, only to fail in its last step without a word. */
+static void trace_silence(struct judged_list *all)
+{
+    const struct judged *silent = NULL;
+    BB_EACH (const struct judged, item, all) {
+        if (item->fate < FATE_SILENT)
+            return;
+        silent = !silent && item->fate == FATE_SILENT ? item : silent;
+    }
+    if (!silent ||
+        silent->entry->failure.last_line - silent->entry->failure.first_line > MUTE_STEP_LINES)
+        return;
+    BB_EACH (struct judged, item, all) {
+        const struct bb_failure *failure = &item->entry->failure;
+        if (item->fate == FATE_SURVIVED && failure->kind != BB_KIND_EXCEPTION &&
+            failure->kind != BB_KIND_INFRA && !failure->in_baseline) {
+            item->fate = FATE_PASSED;
+            item->step = silent->step;
+        }
+    }
+}
+
+/* Some failed steps need not be what failed the job. A job is cancelled when another fails, an
+ * annotation may come from a step that passed, and a step that is allowed to fail often only misses
+ * a file. */
+static bool yields_to(const struct judged *item, const struct judged *other)
+{
+    const struct bb_entry *entry = other->entry;
+    bool is_clear = !entry->failure.unidentified && !is_symptom(&entry->failure);
+    if (other->fate > FATE_SILENT || other->step == item->step || entry->doubtful ||
+        entry->role == BB_ROLE_CANCELLED)
+        return false;
+    if (item->entry->role == BB_ROLE_CANCELLED)
+        return !entry->late || other < item || (is_clear && other->fate <= FATE_LIKELY);
+    if (item->entry->doubtful)
+        return other < item || is_clear || item->entry->failure.in_baseline;
+    return item->entry->failure.guess.made && is_symptom(&item->entry->failure) && is_clear &&
+           entry->role == BB_ROLE_CAUSE;
+}
+
+static void drop_yielding(struct judged_list *all)
+{
+    BB_EACH (struct judged, item, all)
+        BB_EACH (const struct judged, other, all)
+            if (item->entry->role != BB_ROLE_CAUSE && yields_to(item, other))
+                item->fate = FATE_MINOR;
+}
+
+/* Each failed step is explained by its best errors. After a job's first, a guess is worth nothing:
+ * reports and uploads fail because the job did. */
+static bool explains_step(const struct judged_list *all, const struct judged *item)
+{
+    if (item->fate > FATE_HARMLESS)
+        return false;
+    BB_EACH (const struct judged, other, all) {
+        bool is_better = other->fate < item->fate ||
+                         (other->fate == item->fate && other < item && item->fate == FATE_WRAPPER);
+        bool came_first = other < item && other->fate <= FATE_SILENT && other->step != item->step &&
+                          item->entry->late;
+        if ((other->step == item->step && is_better) || (came_first && item->fate != FATE_LAST))
+            return false;
+    }
+    return true;
 }
 
 static struct bb_failure copy_failure(struct bb_arena *arena, const struct bb_failure *failure)
@@ -145,6 +229,7 @@ static struct bb_failure copy_failure(struct bb_arena *arena, const struct bb_fa
     copy.note = bb_text_copy(arena, failure->note);
     copy.tests = bb_texts_copy(arena, &failure->tests);
     copy.clues = bb_texts_copy(arena, &failure->clues);
+    copy.guess.others = bb_texts_copy(arena, &failure->guess.others);
     memset(&copy.frames, 0, sizeof(copy.frames));
     BB_EACH (const struct bb_frame, frame, &failure->frames)
         BB_PUSH(arena, &copy.frames,
@@ -159,60 +244,37 @@ static void add(struct bb_arena *arena, struct bb_failures *list, const struct b
     BB_PUSH(arena, list, copy_failure(arena, &entry->failure));
 }
 
-/* Of the wrappers, the first that came after the job last went on is nearest to the cause. */
-static const struct judged *best_wrapper(const struct judged_list *all)
-{
-    const struct judged *best = NULL;
-    BB_EACH (const struct judged, item, all) {
-        if (item->fate != FATE_WRAPPER)
-            continue;
-        bool is_vague = best && !*best->entry->failure.gist;
-        if (!best ||
-            (item->entry->seen.step == best->entry->seen.step && *item->entry->failure.gist &&
-             (is_vague || item->entry->seen.phase > best->entry->seen.phase)))
-            best = item;
-    }
-    return best;
-}
-
-/* A job may go on after a failed build or test, only to fail at its end without a word. */
-static void trace_silence(struct judged_list *all)
-{
-    const struct judged *wrapper = best_wrapper(all);
-    if (!wrapper || *wrapper->entry->failure.gist)
-        return;
-    BB_EACH (const struct judged, item, all)
-        if (item->fate < FATE_WRAPPER)
-            return;
-    BB_EACH (struct judged, item, all) {
-        enum bb_failure_kind kind = item->entry->failure.kind;
-        if (item->fate == FATE_SURVIVED && kind != BB_KIND_EXCEPTION && kind != BB_KIND_INFRA)
-            item->fate = FATE_PASSED;
-    }
-}
-
-void bb_ledger_rank(const struct bb_ledger *ledger, struct bb_arena *arena,
+void bb_rank_errors(const struct bb_ledger *ledger, struct bb_arena *arena,
                     struct bb_reading *reading)
 {
     struct bb_arena scratch = {0};
-    struct judged_list all = judge_all(ledger, &scratch);
+    struct judged_list all = {0};
+    size_t cursor = 0;
+    for (const struct bb_entry *entry; (entry = bb_ledger_next(ledger, &cursor));)
+        BB_PUSH(&scratch, &all,
+                (struct judged){entry, fate_of(ledger, entry), entry->seen.step, false});
+    if (all.len)
+        qsort(all.items, all.len, sizeof(*all.items), by_line);
     trace_symptoms(&all);
-    trace_faults(&all);
+    trace_children(&all);
     trace_silence(&all);
-    enum fate best = FATE_LATE;
-    BB_EACH (const struct judged, item, &all)
-        best = BB_MIN(best, item->fate);
-    if (best == FATE_WRAPPER)
-        add(arena, &reading->failures, best_wrapper(&all)->entry);
-    BB_EACH (const struct judged, item, &all)
-        if (item->fate == best && best != FATE_WRAPPER)
+    drop_yielding(&all);
+
+    BB_EACH (struct judged, item, &all) {
+        item->chosen = explains_step(&all, item);
+        if (item->chosen)
             add(arena, &reading->failures, item->entry);
+    }
+    /* Without a verdict, an error in any step may be what the reader is after. */
+    bool may_have_failed = ledger->any_failed || !ledger->job_end;
+    bool takes_any = may_have_failed && !reading->failures.len;
     BB_EACH (const struct judged, item, &all) {
-        if (item->fate == best || item->entry->role == BB_ROLE_WRAPPER)
+        if (item->chosen ||
+            (item->entry->role != BB_ROLE_CAUSE && item->entry->role != BB_ROLE_MINOR))
             continue;
         if (item->fate == FATE_MINOR)
             add(arena, &reading->minor, item->entry);
-        else if (is_never_harmless(&item->entry->failure))
+        else if (takes_any || (may_have_failed && is_never_harmless(&item->entry->failure)))
             add(arena, &reading->failures, item->entry);
         else
             add(arena, &reading->swallowed, item->entry);

@@ -1,8 +1,12 @@
 #include "bisectbot/log/reader.h"
 
 #include "decoder.h"
-#include "fallback.h"
+#include "ending.h"
+#include "formats/formats.h"
 #include "keywords.h"
+#include "rank.h"
+#include "record.h"
+#include "signature.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,9 +16,8 @@ enum {
 };
 
 static const struct bb_format *const tables[] = {
-    bb_step_formats,    bb_pytest_formats,  bb_runner_formats,  bb_python_formats,
-    bb_crash_formats,   bb_build_formats,   bb_install_formats, bb_version_formats,
-    bb_machine_formats, bb_wrapper_formats,
+    bb_step_formats,  bb_pytest_formats,  bb_runner_formats,  bb_python_formats, bb_crash_formats,
+    bb_build_formats, bb_install_formats, bb_version_formats, bb_fault_formats,
 };
 
 struct user_format {
@@ -40,10 +43,10 @@ static bool read_user_format(struct bb_reader *reader)
         if (line->echoed || !bb_regex_matches(format->regex, line->text))
             continue;
         struct bb_draft draft = {.kind = format->kind, .message = line->body, .declared = true};
-        draft.last = bb_scan_indented(scan, 0, BB_LINES_BEHIND);
+        draft.last = bb_scan_indented(scan, 0, BB_NEARBY_LINES);
         while (draft.first > -USER_CONTEXT_LINES && !bb_scan_is_boundary(scan, draft.first - 1))
             draft.first--;
-        bb_scan_record(scan, &draft);
+        bb_record(scan, &draft);
         return true;
     }
     return false;
@@ -65,9 +68,8 @@ static int read_format(struct bb_reader *reader, struct bb_keyword_hits *hits)
     return 0;
 }
 
-static int visit(void *context, const char *raw, size_t len)
+static int read_line(struct bb_reader *reader, const char *raw, size_t len)
 {
-    struct bb_reader *reader = context;
     struct bb_keyword_hits hits;
     if (read_user_format(reader))
         return 0;
@@ -77,6 +79,16 @@ static int visit(void *context, const char *raw, size_t len)
         raw = reader->uncoloured;
     }
     return bb_keywords_find(reader->keywords, raw, len, &hits) ? read_format(reader, &hits) : 0;
+}
+
+static int visit(void *context, const char *raw, size_t len)
+{
+    struct bb_reader *reader = context;
+    struct bb_scan *scan = &reader->scan;
+    int taken = read_line(reader, raw, len);
+    for (int at = 0; scan->reads_baseline && at <= taken; at++)
+        bb_baseline_add(&scan->baseline, bb_line_shape(bb_scan_body(scan, at)));
+    return taken;
 }
 
 static void take_decoded(void *context, const char *data, size_t len)
@@ -129,21 +141,31 @@ void bb_reader_next_file(struct bb_reader *reader, bool next_job)
     struct bb_window *window = reader->scan.window;
     bb_decoder_finish(&reader->decoder);
     bb_window_flush(window);
+    bb_steps_end_step(&reader->scan);
     bb_window_restart(window, bb_window_line_number(window));
-    bb_ledger_start_step(&reader->scan.ledger);
-    reader->scan.ledger.job_failed &= !next_job;
+    reader->scan.ledger.step_line--;
+    if (next_job) {
+        reader->scan.ledger.job_failed = false;
+        reader->scan.ledger.job_end = BB_JOB_UNFINISHED;
+    }
+}
+
+void bb_reader_start_baseline(struct bb_reader *reader)
+{
+    bb_baseline_release(&reader->scan.baseline);
+    reader->scan.reads_baseline = true;
 }
 
 /* A log that ends in an error has failed, though nothing says so. */
 static void read_ending(struct bb_scan *scan, struct bb_arena *arena, struct bb_reading *reading)
 {
-    struct bb_draft draft = {.role = BB_ROLE_WRAPPER, .gist = "", .last = -1};
-    draft.message = "The step failed without a message";
-    bool is_error = bb_fallback_before(scan, 0, &draft);
-    bb_scan_describe(scan, &draft, arena, &reading->ending);
-    bool went_on = scan->stray.line && scan->stray.phase != scan->ledger.now.phase;
-    if (is_error && !went_on && !scan->ledger.any_failed)
-        bb_scan_record(scan, &draft);
+    if (scan->annotation_line > scan->ledger.step_line)
+        bb_steps_end_step(scan);
+    struct bb_step_end ending = bb_ending_read(scan, "The step failed without a message");
+    bb_record_describe(scan, &ending.guess, arena, &reading->ending);
+    if ((ending.has_error || ending.has_wrapper) && !scan->ledger.any_failed &&
+        !scan->ledger.job_end)
+        bb_record(scan, &ending.guess);
 }
 
 static void forget_log(struct bb_scan *scan)
@@ -152,7 +174,10 @@ static void forget_log(struct bb_scan *scan)
     bb_ledger_release(&scan->ledger);
     bb_inventory_release(&scan->inventory);
     bb_tally_release(&scan->tally);
-    scan->stray.line = scan->harmless_until = 0;
+    if (!scan->reads_baseline)
+        bb_baseline_release(&scan->baseline);
+    scan->reads_baseline = scan->commands_are_steps = false;
+    scan->command.line = scan->annotation_line = scan->looked_until = 0;
     scan->before_cleanup = (struct bb_moment){0};
 }
 
@@ -163,8 +188,8 @@ void bb_reader_finish(struct bb_reader *reader, struct bb_arena *arena, struct b
     bb_window_flush(scan->window);
     *reading = (struct bb_reading){.lines = bb_window_line_number(scan->window) - 1};
     read_ending(scan, arena, reading);
-    bb_tally_finish(scan, arena, &reading->tests);
-    bb_ledger_rank(&scan->ledger, arena, reading);
+    bb_tally_finish(&scan->tally, &scan->ledger, arena, &reading->tests);
+    bb_rank_errors(&scan->ledger, arena, reading);
     bb_tally_mark_sole(&scan->tally, &reading->failures);
     bb_inventory_finish(&scan->inventory, arena, reading);
     forget_log(scan);
@@ -176,6 +201,7 @@ void bb_reader_free(struct bb_reader *reader)
         return;
     bb_decoder_finish(&reader->decoder);
     forget_log(&reader->scan);
+    bb_baseline_release(&reader->scan.baseline);
     BB_EACH (struct user_format, format, &reader->user_formats)
         bb_regex_free(format->regex);
     for (size_t i = 0; i < reader->scan.ignored.len; i++)

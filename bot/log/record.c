@@ -1,4 +1,5 @@
-/* From a draft to a failure. */
+#include "record.h"
+
 #include "clues.h"
 #include "diagnose.h"
 #include "excerpt.h"
@@ -9,6 +10,7 @@
 
 enum {
     SUMMARY_BYTES_MAX = 300,
+    PLAIN_ERROR_LINES = 40,
     FRAMES_MAX = 24,
     FRAME_TEXT_BYTES_MAX = 300,
 };
@@ -93,7 +95,9 @@ static void fill(struct bb_scan *scan, const struct bb_draft *draft, uint64_t ke
         .excerpt = bb_excerpt_of(scan, draft, arena),
         .signature = bb_signature_text(arena, key),
         .gist = keep(arena, draft->gist, BB_LINE_MAX),
-        .unidentified = !*draft->gist,
+        .unidentified = !*draft->gist || draft->unidentified,
+        .in_baseline = bb_scan_in_baseline(scan, key ^ bb_line_shape(draft->message)),
+        .guess = draft->guess,
         .place = keep(arena, place_of(scan, draft), BB_LINE_MAX),
         .note = keep(arena, draft->note, BB_LINE_MAX),
         .clues = bb_clues_of(scan, draft, arena),
@@ -101,30 +105,55 @@ static void fill(struct bb_scan *scan, const struct bb_draft *draft, uint64_t ke
         .last_line = BB_MAX(here + (size_t)draft->last, 1),
         .runs_before = scan->tally.ended,
     };
+    failure->guess.others = bb_texts_copy(arena, &draft->guess.others);
     keep_frames(arena, &draft->frames, failure);
 }
 
-void bb_scan_describe(struct bb_scan *scan, struct bb_draft *draft, struct bb_arena *arena,
-                      struct bb_failure *failure)
+void bb_record_describe(struct bb_scan *scan, struct bb_draft *draft, struct bb_arena *arena,
+                        struct bb_failure *failure)
 {
     fill(scan, draft, identify(scan, draft), arena, failure);
 }
 
-struct bb_entry *bb_scan_record(struct bb_scan *scan, struct bb_draft *draft)
+struct bb_entry *bb_record(struct bb_scan *scan, struct bb_draft *draft)
 {
-    if (bb_scan_is_ignored(scan, bb_scan_body(scan, draft->focus)) ||
-        bb_scan_is_ignored(scan, draft->message))
+    struct bb_ledger *ledger = &scan->ledger;
+    size_t here = bb_window_line_number(scan->window);
+    struct bb_span span = {here + (size_t)draft->first, here + (size_t)draft->last};
+    bool by_format = draft->role == BB_ROLE_CAUSE || draft->role == BB_ROLE_MINOR;
+    if (by_format)
+        ledger->spans[ledger->span_count++ % BB_SPANS_MAX] = span;
+    if ((by_format || draft->role == BB_ROLE_WRAPPER) &&
+        (bb_scan_is_ignored(scan, bb_scan_body(scan, draft->focus)) ||
+         bb_scan_is_ignored(scan, draft->message)))
         return NULL;
     uint64_t key = identify(scan, draft);
-    struct bb_entry *entry = bb_ledger_enter(&scan->ledger, draft, key);
+    /* All faults of the network have one key, so the message counts too. */
+    if (scan->reads_baseline)
+        bb_baseline_add(&scan->baseline, key ^ bb_line_shape(draft->message));
+    struct bb_entry *entry = bb_ledger_enter(ledger, draft, key);
     if (entry && !entry->failure.signature) {
         fill(scan, draft, key, &entry->arena, &entry->failure);
-        entry->line = bb_window_line_number(scan->window);
+        entry->line = draft->guess.made ? here + (size_t)draft->focus : here;
     }
+    if (entry && !entry->ended_step)
+        entry->latest_line = span.last;
     if (draft->test) {
         bb_tally_explain(&scan->tally, draft->test);
         if (entry)
-            bb_ledger_add_test(&scan->ledger, entry, draft->test);
+            bb_ledger_add_test(ledger, entry, draft->test);
     }
     return entry;
+}
+
+int bb_record_plain_error(struct bb_scan *scan)
+{
+    struct bb_draft draft = {.kind = scan->format->kind, .message = bb_scan_own_group(scan, 1)};
+    if (!draft.message)
+        draft.message = bb_scan_body(scan, 0);
+    draft.last = scan->format->end ? bb_scan_block(scan, 0, scan->format->end, PLAIN_ERROR_LINES)
+                                   : bb_scan_indented(scan, 0, PLAIN_ERROR_LINES);
+    draft.detail = bb_scan_join(scan, 1, draft.last);
+    bb_record(scan, &draft);
+    return draft.last;
 }

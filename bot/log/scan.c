@@ -3,15 +3,15 @@
 #include "bisectbot/base/buf.h"
 
 enum {
-    JOINED_BYTES_MAX = 4096,
-    PLAIN_ERROR_LINES = 20,
+    JOINED_BYTES_MAX = 4096
 };
 
 static const char boundary[] =
     "^(?:##\\[(?:group|endgroup|section)\\]|\\[Pipeline\\] |\\^\\^\\^ \\+"
     "|Post job cleanup|(?:Error: )?Process completed with exit code"
     "|The operation was canceled|The runner has received"
-    "|Bash exited with code|Exited with code|travis_(?:fold|time):)";
+    "|The command \".*\" (?:failed and )?exited with|Bash exited with code|Exited with "
+    "code|travis_(?:fold|time):)";
 
 struct bb_arena *bb_scan_arena(struct bb_scan *scan)
 {
@@ -112,13 +112,27 @@ bool bb_scan_is_ignored(struct bb_scan *scan, const char *text)
     return false;
 }
 
-int bb_read_plain_error(struct bb_scan *scan)
+bool bb_scan_has_baseline(const struct bb_scan *scan)
 {
-    struct bb_draft draft = {.kind = scan->format->kind, .message = bb_scan_own_group(scan, 1)};
-    if (!draft.message)
-        draft.message = bb_scan_body(scan, 0);
-    draft.last = bb_scan_indented(scan, 0, PLAIN_ERROR_LINES);
-    draft.detail = bb_scan_join(scan, 1, draft.last);
-    bb_scan_record(scan, &draft);
-    return draft.last;
+    return scan->baseline.slots && !scan->reads_baseline;
+}
+
+bool bb_scan_in_baseline(const struct bb_scan *scan, uint64_t hash)
+{
+    return bb_scan_has_baseline(scan) && bb_baseline_holds(&scan->baseline, hash);
+}
+
+void bb_scan_end_test_run(struct bb_scan *scan, size_t executed)
+{
+    bb_tally_end_run(&scan->tally, executed);
+    scan->ledger.now.phase += executed > 0;
+}
+
+void bb_scan_name_failed_test(struct bb_scan *scan, const char *id)
+{
+    struct bb_named_test test = {.id = id,
+                                 .line_text = bb_scan_body(scan, 0),
+                                 .line = bb_window_line_number(scan->window),
+                                 .seen = scan->ledger.now};
+    scan->ledger.omitted += !bb_tally_name(&scan->tally, test);
 }

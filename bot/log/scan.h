@@ -2,6 +2,7 @@
  * find. Lines are named by their offset from the current one. */
 #pragma once
 
+#include "baseline.h"
 #include "inventory.h"
 #include "ledger.h"
 #include "tally.h"
@@ -16,18 +17,23 @@ struct bb_scan {
     struct bb_ledger ledger;
     struct bb_inventory inventory;
     struct bb_tally tally;
-    /* The latest line that said "error" in no known format. */
+    struct bb_baseline baseline;
+    bool reads_baseline; /* the log being read is the passing one */
+    /* The latest command that the log shows. */
     struct {
-        char text[512];
+        char text[256];
         size_t line, phase;
-    } stray;
-    struct bb_moment before_cleanup; /* where a Jenkins job may have failed, or zero */
-    size_t harmless_until; /* the last line of the latest error that the log calls harmless */
+    } command;
+    bool commands_are_steps;           /* as on Travis and GitLab */
+    size_t annotation_line;            /* the latest that the CI service marked as an error */
+    size_t looked_until;               /* where a step's ending was last read */
+    struct bb_moment before_cleanup;   /* where a Jenkins job may have failed, or zero */
     BB_VEC(struct bb_regex *) ignored; /* the user's harmless lines */
 };
 
 enum {
-    BB_NOT_MINE = -1
+    BB_NOT_MINE = -1,
+    BB_NEARBY_LINES = 100, /* how far back a format may look for each line that it is tried on */
 };
 
 /* A format is tried on each line that holds one of its keywords, in the order of the tables, until
@@ -38,12 +44,8 @@ struct bb_format {
     /* Returns how many of the following lines it has dealt with, or BB_NOT_MINE. */
     int (*read)(struct bb_scan *scan);
     enum bb_failure_kind kind;
+    const char *end; /* for readers of blocks: a pattern for the line after the block */
 };
-
-/* Each table ends with a zeroed row. */
-extern const struct bb_format bb_step_formats[], bb_pytest_formats[], bb_runner_formats[],
-    bb_python_formats[], bb_crash_formats[], bb_machine_formats[], bb_build_formats[],
-    bb_install_formats[], bb_version_formats[], bb_wrapper_formats[];
 
 /* Lasts while the current line is read. */
 struct bb_arena *bb_scan_arena(struct bb_scan *scan);
@@ -71,13 +73,11 @@ int bb_scan_indented(struct bb_scan *scan, int from, int limit);
 const char *bb_scan_join(struct bb_scan *scan, int first, int last);
 bool bb_scan_is_ignored(struct bb_scan *scan, const char *text);
 
-/* Makes a failure of the draft, or adds its test to the one with its signature. NULL if the ledger
- * is full. */
-struct bb_entry *bb_scan_record(struct bb_scan *scan, struct bb_draft *draft);
-/* Only makes the failure. */
-void bb_scan_describe(struct bb_scan *scan, struct bb_draft *draft, struct bb_arena *arena,
-                      struct bb_failure *failure);
+bool bb_scan_has_baseline(const struct bb_scan *scan);
+/* Whether the passing log has a line of this shape, or an error with this key. */
+bool bb_scan_in_baseline(const struct bb_scan *scan, uint64_t hash);
 
-/* A format's reader for an error that is one line and what is indented under it. Group 1, if it is
- * set, is the message. */
-int bb_read_plain_error(struct bb_scan *scan);
+/* Notes a test run's totals. */
+void bb_scan_end_test_run(struct bb_scan *scan, size_t executed);
+/* Notes that the current line calls the test failed. */
+void bb_scan_name_failed_test(struct bb_scan *scan, const char *id);

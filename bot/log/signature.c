@@ -53,7 +53,7 @@ static bool follows_counter(const struct bb_buf *gist)
     size_t at = gist->len;
     if (!ends_with(gist, ":") && !ends_with(gist, "("))
         return false;
-    for (at--; at && gist->len - at < 5 && is_word(gist->data[at - 1]);)
+    for (at--; at && gist->len - at < 10 && is_word(gist->data[at - 1]);)
         at--;
     return ends_with(gist, "?:") || (at && gist->data[at - 1] == '.' && ends_with(gist, ":"));
 }
@@ -168,8 +168,29 @@ static size_t dropped_len(const char *message, const char *at)
     return at == message || strchr(" \t'\"`([{<,=:", at[-1]) ? folders_len(at) : 0;
 }
 
+/* A set of strings prints in another order in each process. */
+static const char *with_sets_sorted(struct bb_arena *arena, const char *message)
+{
+    struct bb_buf sorted = {0};
+    for (const char *open; (open = strchr(message, '{'));) {
+        size_t len = strcspn(open + 1, "{}");
+        struct bb_texts items = bb_text_split(arena, bb_text_slice(arena, open + 1, len), ',');
+        for (size_t i = 0; i < items.len; i++)
+            items.items[i] += strspn(items.items[i], " ");
+        if (open[1 + len] == '}')
+            bb_texts_sort(&items);
+        bb_buf_append(&sorted, message, (size_t)(open + 1 - message));
+        bb_buf_puts(&sorted, bb_texts_join(arena, &items, ", "));
+        message = open + 1 + len;
+    }
+    bb_buf_puts(&sorted, message);
+    return bb_buf_finish(&sorted, arena);
+}
+
 const char *bb_gist_of(struct bb_arena *arena, const char *message)
 {
+    if (strchr(message, '{'))
+        message = with_sets_sorted(arena, message);
     struct bb_buf gist = {.limit = GIST_BYTES_MAX};
     for (const char *at = message; *at && !gist.overflowed;) {
         size_t len = dropped_len(message, at);
@@ -193,11 +214,38 @@ const char *bb_gist_of(struct bb_arena *arena, const char *message)
     return text;
 }
 
-uint64_t bb_signature_key(struct bb_arena *arena, const char *gist, const char *place,
+uint64_t bb_line_shape(const char *line)
+{
+    static const uint64_t prime = 0x100000001b3U;
+    uint64_t hash = 1;
+    uint64_t before_path = hash;
+    for (const char *at = line; *at;) {
+        if (is_word(*at)) {
+            uint64_t word = 0;
+            bool varies = at[0] == 't' && at[1] == 'm' && at[2] == 'p';
+            for (; is_word(*at); at++) {
+                varies |= bb_is_digit(*at);
+                word = (word ^ (unsigned char)*at) * prime;
+            }
+            hash = varies ? hash : (hash ^ word ^ word >> 32) * prime;
+        } else if ((*at == '/' || *at == '\\') && is_word(at[1])) {
+            hash = before_path;
+            at++;
+        } else if (strchr(" \t.-+,~", *at)) { /* these vary with the numbers around them */
+            before_path = *at == ' ' || *at == '\t' || *at == ',' ? hash : before_path;
+            at++;
+        } else {
+            hash = before_path = (hash ^ (unsigned char)*at++) * prime;
+        }
+    }
+    return hash;
+}
+
+uint64_t bb_signature_key(struct bb_arena *arena, const char *gist, const char *qualifier,
                           const char *test)
 {
     const char *whole =
-        bb_text_format(arena, "%s\n%s\n%s", gist, place ? place : "", test ? test : "");
+        bb_text_format(arena, "%s\n%s\n%s", gist, qualifier ? qualifier : "", test ? test : "");
     return bb_hash(whole, strlen(whole));
 }
 

@@ -5,8 +5,11 @@
 
 /* The message without folders, addresses, ids, line numbers, versions, timings or fractions. */
 const char *bb_gist_of(struct bb_arena *arena, const char *message);
-/* `place` and `test` may be NULL. */
-uint64_t bb_signature_key(struct bb_arena *arena, const char *gist, const char *place,
+/* A hash that ignores spacing, folders, and each word that has a digit or is a temporary name. It
+ * tells less apart than a gist, and is quick enough for every line. */
+uint64_t bb_line_shape(const char *line);
+/* `qualifier` and `test` may be NULL. */
+uint64_t bb_signature_key(struct bb_arena *arena, const char *gist, const char *qualifier,
                           const char *test);
 const char *bb_signature_text(struct bb_arena *arena, uint64_t key);
 

@@ -1,4 +1,4 @@
-#include "scan.h"
+#include "tally.h"
 #include "signature.h"
 
 #include <string.h>
@@ -19,14 +19,13 @@ static bool has_room(struct bb_tally *tally, const char *text, size_t share)
     return true;
 }
 
-void bb_tally_end_run(struct bb_scan *scan, size_t executed)
+void bb_tally_end_run(struct bb_tally *tally, size_t executed)
 {
-    scan->tally.started |= executed > 0;
-    scan->tally.ended++;
-    scan->tally.executed += executed;
-    if (scan->tally.sizes.len < SIZES_MAX)
-        BB_PUSH(&scan->tally.arena, &scan->tally.sizes, executed);
-    scan->ledger.now.phase += executed > 0;
+    tally->started |= executed > 0;
+    tally->ended++;
+    tally->executed += executed;
+    if (tally->sizes.len < SIZES_MAX)
+        BB_PUSH(&tally->arena, &tally->sizes, executed);
 }
 
 void bb_tally_skip(struct bb_tally *tally, const char *id)
@@ -35,22 +34,16 @@ void bb_tally_skip(struct bb_tally *tally, const char *id)
         BB_PUSH(&tally->arena, &tally->skipped, bb_text_copy(&tally->arena, id));
 }
 
-void bb_tally_name(struct bb_scan *scan, const char *id)
+bool bb_tally_name(struct bb_tally *tally, struct bb_named_test test)
 {
-    struct bb_tally *tally = &scan->tally;
-    const char *text = bb_scan_body(scan, 0);
     tally->started = true;
-    if (has_room(tally, text, 1))
-        BB_PUSH(&tally->arena, &tally->named,
-                (struct bb_named_test){
-                    bb_text_copy(&tally->arena, id),
-                    bb_text_utf8(&tally->arena, text, strlen(text)),
-                    bb_window_line_number(scan->window),
-                    tally->ended,
-                    scan->ledger.now,
-                });
-    else
-        scan->ledger.omitted++;
+    if (!has_room(tally, test.line_text, 1))
+        return false;
+    test.id = bb_text_copy(&tally->arena, test.id);
+    test.line_text = bb_text_utf8(&tally->arena, test.line_text, strlen(test.line_text));
+    test.runs_before = tally->ended;
+    BB_PUSH(&tally->arena, &tally->named, test);
+    return true;
 }
 
 void bb_tally_explain(struct bb_tally *tally, const char *id)
@@ -93,18 +86,18 @@ struct bb_report_stub *bb_tally_find_stub(struct bb_tally *tally, const char *ti
     return &tally->stubs.items[*first - 1];
 }
 
-static void enter_unexplained(struct bb_scan *scan, const struct bb_named_test *test)
+static void enter_unexplained(struct bb_tally *tally, struct bb_ledger *ledger,
+                              const struct bb_named_test *test)
 {
-    struct bb_arena *scratch = &scan->tally.arena;
+    struct bb_arena *scratch = &tally->arena;
     const char *name = bb_test_name(scratch, test->id);
     uint64_t key = bb_signature_key(scratch, "", NULL, name);
-    struct bb_entry *entry =
-        bb_ledger_enter(&scan->ledger, &(struct bb_draft){.kind = BB_KIND_TEST}, key);
+    struct bb_entry *entry = bb_ledger_enter(ledger, &(struct bb_draft){.kind = BB_KIND_TEST}, key);
     if (entry && !entry->failure.signature) {
         entry->line = test->line;
         entry->seen = test->seen;
         entry->late = false;
-        entry->ended_step = scan->ledger.any_failed && test->seen.step == scan->ledger.failed_step;
+        entry->ended_step = ledger->any_failed && test->seen.step == ledger->failed_step;
         entry->failure = (struct bb_failure){
             .kind = BB_KIND_TEST,
             .summary = test->line_text,
@@ -119,15 +112,15 @@ static void enter_unexplained(struct bb_scan *scan, const struct bb_named_test *
         BB_PUSH(&entry->arena, &entry->failure.clues, bb_text_utf8(scratch, name, strlen(name)));
     }
     if (entry)
-        bb_ledger_add_test(&scan->ledger, entry, test->id);
+        bb_ledger_add_test(ledger, entry, test->id);
 }
 
-void bb_tally_finish(struct bb_scan *scan, struct bb_arena *arena, struct bb_test_run *run)
+void bb_tally_finish(struct bb_tally *tally, struct bb_ledger *ledger, struct bb_arena *arena,
+                     struct bb_test_run *run)
 {
-    struct bb_tally *tally = &scan->tally;
     BB_EACH (const struct bb_named_test, test, &tally->named)
         if (!is_explained(tally, test->id))
-            enter_unexplained(scan, test);
+            enter_unexplained(tally, ledger, test);
     *run = (struct bb_test_run){
         .started = tally->started,
         .finished = tally->ended && !tally->stopped_early,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bisectbot/base/map.h"
+#include "bisectbot/log/reader.h"
 #include "ledger.h"
 
 /* A test that a progress line or a summary calls failed. */
@@ -36,13 +37,12 @@ struct bb_tally {
     size_t bytes;
 };
 
-struct bb_scan;
-
 /* Notes a run's totals. */
-void bb_tally_end_run(struct bb_scan *scan, size_t executed);
+void bb_tally_end_run(struct bb_tally *tally, size_t executed);
 void bb_tally_skip(struct bb_tally *tally, const char *id);
-/* Notes that the current line calls the test failed. It gets a failure if no error explains it. */
-void bb_tally_name(struct bb_scan *scan, const char *id);
+/* Notes a test that a line calls failed. It gets a failure if no error explains it. Returns whether
+ * there was room. */
+bool bb_tally_name(struct bb_tally *tally, struct bb_named_test test);
 void bb_tally_explain(struct bb_tally *tally, const char *id);
 
 void bb_tally_add_stub(struct bb_tally *tally, const char *title, uint64_t key, const char *guess);
@@ -50,7 +50,8 @@ void bb_tally_add_stub(struct bb_tally *tally, const char *title, uint64_t key, 
 struct bb_report_stub *bb_tally_find_stub(struct bb_tally *tally, const char *title);
 
 /* Enters the named tests that nothing explains, and describes the runs. */
-void bb_tally_finish(struct bb_scan *scan, struct bb_arena *arena, struct bb_test_run *run);
+void bb_tally_finish(struct bb_tally *tally, struct bb_ledger *ledger, struct bb_arena *arena,
+                     struct bb_test_run *run);
 /* Fills in each failure's `sole_among`. */
 void bb_tally_mark_sole(const struct bb_tally *tally, struct bb_failures *failures);
 void bb_tally_release(struct bb_tally *tally);

@@ -26,7 +26,11 @@ static const char wrapper[] =
     "^[\\w.]*(?:CalledProcessError|ChildFailedError|DistutilsExecError|CompileError|LinkError"
     "|SystemExit|BackendUnavailable|BuildBackendException|ProcessExitedException|KeyboardInterrupt"
     "|SignalException)\\b|Error (?:compiling objects for|building) extension"
-    "|(?:returned|with) (?:non-zero )?exit (?:status|code)";
+    "|(?:returned|with) (?:non-zero )?exit (?:status|code)|BrokenProcessPool|EngineDeadError"
+    "|(?i:\\b(?:worker|child|subprocess|process|engine core)\\b.*\\b(?:died|exited|terminated"
+    "|failed to start|initialization failed)|\\b(?:see|printed|logged)\\b.{0,30}\\babove\\b)"
+    "|^\\w+: (?:\\S+ )?\\d+/\\d+ failed|^\\w+: (?i:(?:\\d+ |some )?(?:tests?|build|command)"
+    " failed)\\W*$";
 
 bool bb_frame_is_harness(struct bb_scan *scan, const struct bb_frame *frame)
 {
@@ -110,11 +114,13 @@ static bool read_one(struct bb_scan *scan, int from, int limit, struct bb_raised
             return false;
         const char *body = unbarred(line, &indent);
         if (line->source != source || !body[strspn(body, "0123456789")]) {
-            strays += at - from > BB_LINES_BEHIND && !frame;
+            strays += at - from > BB_NEARBY_LINES && !frame;
         } else if (bb_patterns_find(&scan->patterns, frame_line, body, &match)) {
             push_frame(scan, &match, raised);
             frame_indent = indent;
             strays = 0;
+        } else if (bb_patterns_find(&scan->patterns, "^File(?: \"|$)", body, NULL)) {
+            strays = -STRAY_LINES_MAX; /* uv wraps a long frame over several lines */
         } else if (frame && indent > frame_indent) {
             frame->code = frame->code ? frame->code : body;
         } else if (bb_patterns_find(&scan->patterns, surely_exception, body, NULL) ||
@@ -209,8 +215,13 @@ static const char *full_message(struct bb_scan *scan, const struct bb_raised *ra
         return bb_scan_group(scan, &match, 0);
     if (!bb_patterns_find(&scan->patterns, "\\S.*", raised->detail, &match))
         return raised->message;
-    return bb_text_format(bb_scan_arena(scan), "%s %s", raised->message,
-                          bb_scan_group(scan, &match, 0));
+    const char *message = bb_text_format(bb_scan_arena(scan), "%s %s", raised->message,
+                                         bb_scan_group(scan, &match, 0));
+    /* NumPy has one heading for wrong values and for a wrong shape or type. */
+    if (!bb_patterns_find(&scan->patterns, "\\n(\\(.* mismatch\\)|.* location mismatch)",
+                          raised->detail, &match))
+        return message;
+    return bb_text_format(bb_scan_arena(scan), "%s %s", message, bb_scan_group(scan, &match, 1));
 }
 
 static void add_frames(struct bb_scan *scan, const struct bb_raised *raised, struct bb_draft *draft)
@@ -243,9 +254,11 @@ void bb_chain_describe(struct bb_scan *scan, const struct bb_chain *chain, struc
     if (root != last)
         draft->detail = bb_text_format(bb_scan_arena(scan), "%s\n%s",
                                        root->detail ? root->detail : "", last->message);
-    if (is_wrapper(scan, root) && !draft->test)
+    draft->unidentified = is_wrapper(scan, root);
+    if (draft->unidentified && !draft->test)
         draft->role = BB_ROLE_WRAPPER;
     for (const struct bb_raised *raised = root; raised <= last; raised++)
         add_frames(scan, raised, draft);
     bb_exception_scope(scan, draft);
+    draft->per_test |= draft->unidentified;
 }

@@ -6,9 +6,9 @@
 #include <string.h>
 
 enum {
-    BYTES_BEHIND = 1 << 16,
+    BYTES_BEHIND = 1 << 20,
     BYTES_AHEAD = 1 << 20,
-    CAPACITY = 4 << 20,
+    CAPACITY = 8 << 20,
     PIECE_BYTES = 1 << 16,
 };
 

@@ -5,7 +5,7 @@
 #include "clean.h"
 
 enum {
-    BB_LINES_BEHIND = 100,
+    BB_LINES_BEHIND = 10000,
     BB_LINES_AHEAD = 20000,
 };
 

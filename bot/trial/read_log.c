@@ -205,12 +205,10 @@ static int read_source(struct source *source, struct bb_error *err)
     return len;
 }
 
-int bb_read_log(struct bb_arena *arena, const char *path, const struct bb_log_patterns *patterns,
-                struct bb_reading *reading, struct bb_error *err)
+static int read_log(struct bb_arena *arena, struct bb_reader *reader, const char *path,
+                    struct bb_reading *reading, struct bb_error *err)
 {
-    struct source source = {.reader = bb_reader_new(patterns, err), .path = path};
-    if (!source.reader)
-        return -1;
+    struct source source = {.reader = reader, .path = path};
     bool piped = bb_text_equal(path, "-");
     int fd = piped ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     int status = fd < 0 ? bb_fail_usage(err, "%s", strerror(errno)) : 0;
@@ -228,7 +226,6 @@ int bb_read_log(struct bb_arena *arena, const char *path, const struct bb_log_pa
     gzclose(source.file);
 done:
     free(source.chunk);
-    bb_reader_free(source.reader);
     return status == 0 ? 0 : bb_error_wrap(err, "cannot read the log '%s'", path);
 }
 
@@ -239,14 +236,28 @@ int bb_read_log_against(struct bb_arena *arena, const char *path, const char *ba
     struct bb_reading baseline = {0};
     if (bb_text_equal(path, "-") && bb_text_equal(baseline_path, "-"))
         return bb_fail_usage(err, "the log and its baseline cannot both come from stdin");
-    if ((baseline_path && bb_read_log(arena, baseline_path, patterns, &baseline, err) < 0) ||
-        bb_read_log(arena, path, patterns, reading, err) < 0)
+    struct bb_reader *reader = bb_reader_new(patterns, err);
+    int status = reader ? 0 : -1;
+    if (status == 0 && baseline_path) {
+        bb_reader_start_baseline(reader);
+        status = read_log(arena, reader, baseline_path, &baseline, err);
+    }
+    if (status == 0)
+        status = read_log(arena, reader, path, reading, err);
+    bb_reader_free(reader);
+    if (status != 0)
         return -1;
     if (baseline_path)
         bb_reading_apply_baseline(arena, reading, &baseline);
     if (baseline_reading)
         *baseline_reading = baseline;
     return 0;
+}
+
+int bb_read_log(struct bb_arena *arena, const char *path, const struct bb_log_patterns *patterns,
+                struct bb_reading *reading, struct bb_error *err)
+{
+    return bb_read_log_against(arena, path, NULL, patterns, reading, NULL, err);
 }
 
 static bool feed_chunk(void *context, const char *data, size_t len)
@@ -269,14 +280,18 @@ int bb_read_trial_against(struct bb_arena *arena, struct bb_reader *reader, cons
                           const char *baseline_path, const struct bb_result *result,
                           struct bb_reading *reading, struct bb_error *err)
 {
-    struct bb_reading baseline = {0};
-    const struct bb_result passed = {.ending = BB_ENDED_PASSED};
-    if ((baseline_path &&
-         bb_read_trial(arena, reader, baseline_path, &passed, &baseline, err) < 0) ||
-        bb_read_trial(arena, reader, path, result, reading, err) < 0)
-        return -1;
-    BB_EACH (struct bb_failure, failure, &reading->failures)
-        failure->in_baseline = bb_failures_find(&baseline.failures, failure) ||
-                               bb_failures_find(&baseline.swallowed, failure);
-    return 0;
+    if (baseline_path) {
+        struct bb_arena scratch = {0};
+        bb_reader_start_baseline(reader);
+        int status = bb_file_stream(baseline_path, feed_chunk, reader, err);
+        bb_reader_finish(reader, &scratch, reading);
+        /* A second ending makes the reader forget the part that it read. */
+        if (status != 0)
+            bb_reader_finish(reader, &scratch, reading);
+        bb_arena_release(&scratch);
+        *reading = (struct bb_reading){0};
+        if (status != 0)
+            return -1;
+    }
+    return bb_read_trial(arena, reader, path, result, reading, err);
 }

@@ -30,6 +30,8 @@ struct bb_reading {
     struct bb_failures minor;     /* errors that follow from others, or that it calls harmless */
     /* Packages and tools, as finally installed. Names are in lower case, with '-' for '_'. */
     struct bb_mentions versions;
+    /* Those of `versions` that a Python or conda installer put there, found there or listed. */
+    struct bb_mentions installed;
     /* Versions that were asked for and not found. Each is in `versions` too, unless another
      * version was installed. */
     struct bb_mentions missing;
@@ -53,6 +55,9 @@ void bb_reader_feed(struct bb_reader *reader, const char *data, size_t len);
 void bb_reader_next_file(struct bb_reader *reader, bool next_job);
 /* Ends the log. The reader is then ready for another, and its patterns stay compiled. */
 void bb_reader_finish(struct bb_reader *reader, struct bb_arena *arena, struct bb_reading *reading);
+/* Says that the log which is fed next passed. The log after it is then read by difference: what
+ * both hold did no harm. Of the first, the reader keeps only hashes, in 16 MiB. */
+void bb_reader_start_baseline(struct bb_reader *reader);
 void bb_reader_free(struct bb_reader *reader);
 
 /* The value for a name, however its case and separators are spelled, or NULL. */

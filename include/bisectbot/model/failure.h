@@ -19,6 +19,14 @@ enum bb_failure_kind {
     BB_KIND_INFRA,
 };
 
+/* How a failure was picked from output in no known format. Zeroed, a format read it. */
+struct bb_guess {
+    bool made;
+    bool by_difference;     /* with the help of a baseline */
+    bool has_error_words;   /* or else it is only what the step printed last */
+    struct bb_texts others; /* the gists of lines that another baseline might have left */
+};
+
 struct bb_failure {
     enum bb_failure_kind kind;
     const char *summary;   /* one line */
@@ -36,6 +44,7 @@ struct bb_failure {
     /* The file, function and source text that raised it, without literals; only to be compared.
      * NULL where the log gives no place. */
     const char *place;
+    struct bb_guess guess;
     /* Where it happened, innermost first. */
     BB_VEC(struct bb_frame) frames;
 };

@@ -1,6 +1,8 @@
 /* Python's own output: tracebacks, syntax errors and unittest. */
-#include "fallback.h"
-#include "traceback.h"
+#include "../record.h"
+#include "../test_output.h"
+#include "../traceback.h"
+#include "formats.h"
 #include "unittest.h"
 
 #include <string.h>
@@ -29,14 +31,9 @@ static int read_traceback(struct bb_scan *scan)
     int message_at = bb_traceback_read(scan, 0, BB_LINES_AHEAD, &draft);
     if (message_at == BB_NOT_MINE)
         return BB_NOT_MINE;
-    if (is_called_harmless(scan, message_at)) {
+    if (is_called_harmless(scan, message_at))
         draft.role = BB_ROLE_MINOR;
-        scan->harmless_until = bb_window_line_number(scan->window) + (size_t)message_at;
-    }
-    if (draft.role == BB_ROLE_WRAPPER)
-        bb_fallback_record(scan, &draft);
-    else
-        bb_scan_record(scan, &draft);
+    bb_record(scan, &draft);
     return message_at;
 }
 
@@ -71,9 +68,9 @@ static const char *id_in(struct bb_scan *scan, const struct bb_match *match)
                           bb_scan_group(scan, match, 2));
 }
 
-static int read_report(struct bb_scan *scan)
+static int read_report_of(struct bb_scan *scan, const char *id)
 {
-    struct bb_draft draft = {.message = bb_scan_body(scan, 0), .test = id_in(scan, &scan->match)};
+    struct bb_draft draft = {.message = bb_scan_body(scan, 0), .test = id};
     int last = bb_scan_block(scan, 0, "^(?:={70}$|Ran \\d+ tests? in |" REPORT_HEADING ")",
                              REPORT_LINES_MAX);
     int end = last;
@@ -84,19 +81,32 @@ static int read_report(struct bb_scan *scan)
     scan->tally.started |= draft.test != NULL;
     if (!bb_scan_seek(scan, 0, end, BB_TRACEBACK_START, &at) ||
         bb_traceback_read(scan, at, end, &draft) == BB_NOT_MINE)
-        bb_fallback_test(scan, 1, end, &draft);
+        bb_test_output_read(scan, 1, end, &draft);
     draft.last = end;
     draft.role = BB_ROLE_CAUSE;
     draft.in_test_run = true;
-    bb_scan_record(scan, &draft);
+    bb_record(scan, &draft);
     return last;
+}
+
+static int read_report(struct bb_scan *scan)
+{
+    return read_report_of(scan, id_in(scan, &scan->match));
+}
+
+/* nose names a test by its dotted path, or by its docstring. */
+static int read_nose_report(struct bb_scan *scan)
+{
+    if (!bb_scan_match(scan, -1, "^={70}$", NULL))
+        return BB_NOT_MINE;
+    return read_report_of(scan, bb_scan_own_group(scan, 1));
 }
 
 static int read_progress(struct bb_scan *scan)
 {
     const char *id = id_in(scan, &scan->match);
     if (id && scan->match.groups[3].set)
-        bb_tally_name(scan, id);
+        bb_scan_name_failed_test(scan, id);
     else if (id)
         bb_tally_skip(&scan->tally, id);
     return 0;
@@ -108,16 +118,18 @@ static int read_totals(struct bb_scan *scan)
     struct bb_match skipped;
     if (bb_scan_match(scan, 2, "^(?:OK|FAILED|NO TESTS RAN) \\(.*skipped=(\\d+)", &skipped))
         ran -= BB_MIN(ran, bb_scan_number(scan, &skipped, 1));
-    bb_tally_end_run(scan, ran);
+    bb_scan_end_test_run(scan, ran);
     return 0;
 }
 
 const struct bb_format bb_python_formats[] = {
-    {"Traceback (most", BB_TRACEBACK_START, read_traceback, 0},
-    {"\", line ", "^File \"[^\"]+\", line \\d+(?:, in .*)?$", read_headless, 0},
-    {"FAIL: |ERROR: |FAIL [|ERROR [", "^" REPORT_HEADING, read_report, 0},
+    {"Traceback (most", BB_TRACEBACK_START, .read = read_traceback},
+    {"\", line ", "^File \"[^\"]+\", line \\d+(?:, in .*)?$", .read = read_headless},
+    {"FAIL: |ERROR: |FAIL [|ERROR [", "^" REPORT_HEADING, .read = read_report},
+    {"FAIL: |ERROR: ", "^(?:FAIL|ERROR): (?:([\\w.]+)(?:\\(|$))?", .read = read_nose_report},
     {"... FAIL|... ERROR|... skipped",
-     "^" BB_UNITTEST_NAME ".* \\.\\.\\. (?:(FAIL|ERROR)(?: \\(.*\\))?$|skipped)", read_progress, 0},
-    {" test in | tests in ", "^Ran (\\d+) tests? in [\\d.]+s$", read_totals, 0},
+     "^" BB_UNITTEST_NAME ".* \\.\\.\\. (?:(FAIL|ERROR)(?: \\(.*\\))?$|skipped)",
+     .read = read_progress},
+    {" test in | tests in ", "^Ran (\\d+) tests? in [\\d.]+s$", .read = read_totals},
     {0},
 };

@@ -1,6 +1,6 @@
 /* Installers that find no version, or no set of versions, that will do. */
-#include "scan.h"
-#include "signature.h"
+#include "../record.h"
+#include "formats.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -39,7 +39,7 @@ static int read_pip_missing(struct bb_scan *scan)
         draft.message = bb_text_format(bb_scan_arena(scan), "Max retries exceeded with url: %s",
                                        bb_scan_body(scan, draft.first));
     }
-    bb_scan_record(scan, &draft);
+    bb_record(scan, &draft);
     return draft.last;
 }
 
@@ -51,7 +51,7 @@ static int read_pip_conflict(struct bb_scan *scan)
     if (bb_scan_seek(scan, 0, 4, "^The conflict is caused by", &cause))
         draft.last = bb_scan_indented(scan, cause, 200);
     draft.detail = bb_scan_join(scan, 1, draft.last);
-    bb_scan_record(scan, &draft);
+    bb_record(scan, &draft);
     return draft.last;
 }
 
@@ -72,7 +72,7 @@ static int read_uv(struct bb_scan *scan)
     draft.message = strstr(text, "Because") ? strstr(text, "Because") : text;
     if (bb_patterns_find(&scan->patterns, missing, text, &found))
         describe_missing(scan, &found, &draft);
-    bb_scan_record(scan, &draft);
+    bb_record(scan, &draft);
     return draft.last;
 }
 
@@ -80,10 +80,11 @@ const struct bb_format bb_install_formats[] = {
     {"satisfies the req|No matching dist",
      "^(?:ERROR: )?(?:Could not find a version that satisfies the requirement"
      "|No matching distribution found for) ([\\w.-]+)(?:\\[\\S*\\])?(?:==([\\w.+!]+))?",
-     read_pip_missing, BB_KIND_RESOLVE},
+     read_pip_missing, .kind = BB_KIND_RESOLVE},
     {"Cannot install ", "^ERROR: Cannot install .* conflicting dependencies", read_pip_conflict,
-     BB_KIND_RESOLVE},
-    {"No solution found", "^\\S* ?No solution found when resolving", read_uv, BB_KIND_RESOLVE},
+     .kind = BB_KIND_RESOLVE},
+    {"No solution found", "^\\S* ?No solution found when resolving", read_uv,
+     .kind = BB_KIND_RESOLVE},
     {"not a supported wheel|different Python|MATCH THE HASHES|HTTP error 40|can't be installed"
      "|PackagesNotFound|UnsatisfiableError|ResolvePackageNot|Could not solve|Unable to locate pack"
      "|version solving failed",
@@ -91,6 +92,12 @@ const struct bb_format bb_install_formats[] = {
      "|HTTP error 40[34] )|error: Distribution .* can't be installed|PackagesNotFoundError"
      "|\\w*UnsatisfiableError|ResolvePackageNotFound|.*Could not solve for environment"
      "|E: Unable to locate package|.*version solving failed)",
-     bb_read_plain_error, BB_KIND_RESOLVE},
+     bb_record_plain_error, .kind = BB_KIND_RESOLVE},
+    {"failed to select a version|no matching package named", /* Cargo */
+     "^error: (?:failed to select a version|no matching package named)", bb_record_plain_error,
+     BB_KIND_RESOLVE, "^(?:\\+ |\\$ |error: )"},
+    {"No match for argument|nothing provides", /* dnf */
+     "^(?:No match for argument: |(?:- |Problem[ \\d]*: )?nothing provides )",
+     bb_record_plain_error, .kind = BB_KIND_RESOLVE},
     {0},
 };

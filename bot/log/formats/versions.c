@@ -1,5 +1,5 @@
 /* Lines that name versions and commits. */
-#include "scan.h"
+#include "formats.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -21,6 +21,13 @@ static struct bb_package *note(struct bb_scan *scan, const struct bb_match *matc
                                 certainty);
 }
 
+static struct bb_package *mark_in_environment(struct bb_package *package)
+{
+    if (package && !bb_text_equal(package->name, "python"))
+        package->in_environment = true;
+    return package;
+}
+
 static struct bb_package *note_each(struct bb_scan *scan, const char *text, const char *pattern,
                                     bool installs)
 {
@@ -30,8 +37,8 @@ static struct bb_package *note_each(struct bb_scan *scan, const char *text, cons
     for (size_t at = 0; bb_regex_find(regex, text, strlen(text), at, &match);
          at = match.groups[0].end) {
         package = note(scan, &match, BB_SEEN_INSTALLED);
-        if (package)
-            package->installed |= installs;
+        if (installs && mark_in_environment(package))
+            package->installed = true;
     }
     return package;
 }
@@ -60,7 +67,7 @@ static int read_present(struct bb_scan *scan)
     struct bb_package *package =
         bb_inventory_version(&scan->inventory, bb_scan_own_group(scan, 1),
                              bb_scan_own_group(scan, 3), BB_SEEN_INSTALLED);
-    bb_inventory_folder(&scan->inventory, package, bb_scan_own_group(scan, 2));
+    bb_inventory_folder(&scan->inventory, mark_in_environment(package), bb_scan_own_group(scan, 2));
     return 0;
 }
 
@@ -69,8 +76,16 @@ static int read_pinned(struct bb_scan *scan)
     bool installs = scan->match.subject[0] == '+';
     struct bb_package *package =
         note(scan, &scan->match, installs ? BB_SEEN_INSTALLED : BB_SEEN_NAMED);
-    if (package)
+    if (mark_in_environment(package))
         package->installed |= installs;
+    return 0;
+}
+
+static int read_one_install(struct bb_scan *scan)
+{
+    struct bb_package *package = mark_in_environment(note(scan, &scan->match, BB_SEEN_INSTALLED));
+    if (package)
+        package->installed = true;
     return 0;
 }
 
@@ -97,7 +112,7 @@ static int read_table(struct bb_scan *scan)
          at < TABLE_LINES_MAX &&
          bb_scan_match(scan, at, "^" NAME " +" VERSION "(?: +(/\\S+|[A-Z]:\\S+))?(?: .*)?$", &row);
          at++) {
-        struct bb_package *package = note(scan, &row, BB_SEEN_INSTALLED);
+        struct bb_package *package = mark_in_environment(note(scan, &row, BB_SEEN_INSTALLED));
         if (row.groups[3].set)
             bb_inventory_folder(&scan->inventory, package, bb_scan_group(scan, &row, 3));
     }
@@ -113,6 +128,7 @@ static int read_pip_show(struct bb_scan *scan)
     struct bb_package *package =
         bb_inventory_version(&scan->inventory, bb_scan_group(scan, &found, 1),
                              bb_scan_own_group(scan, 1), BB_SEEN_INSTALLED);
+    mark_in_environment(package);
     if (bb_scan_seek(scan, 1, 10, "^Location: ", &at))
         bb_inventory_folder(&scan->inventory, package,
                             bb_scan_body(scan, at) + strlen("Location: "));
@@ -143,24 +159,30 @@ static int read_commit(struct bb_scan *scan)
 }
 
 const struct bb_format bb_version_formats[] = {
-    {"Successfully installed", "^Successfully installed ", read_installed, 0},
-    {"Successfully uninstalled", "^Successfully uninstalled (\\S+)-\\d", read_uninstalled, 0},
+    {"Successfully installed", "^Successfully installed ", .read = read_installed},
+    {"Successfully uninstalled", "^Successfully uninstalled (\\S+)-\\d", .read = read_uninstalled},
     {"already satisfied",
      "^Requirement already satisfied: ([\\w.-]+)\\S* in (\\S+) .*\\((\\d[^()\\s]*)\\)$",
-     read_present, 0},
+     .read = read_present},
     {"==0|==1|==2|==3|==4|==5|==6|==7|==8|==9",
-     "^(?:[+~] )?([A-Za-z][\\w.-]*)==" VERSION "(?: \\(from .*)?$", read_pinned, 0},
+     "^(?:[+~] )?([A-Za-z][\\w.-]*)==" VERSION "(?: \\(from .*)?$", .read = read_pinned},
+    {"Installing |Updating |Downgrading ",
+     "^(?:-|•) (?:Installing|Updating|Downgrading) " NAME " \\((?:\\S+ -> )?" VERSION "[ )]",
+     .read = read_one_install},
+    {"conda-forge/|pkgs/main/", /* conda's plan: "numpy  conda-forge/linux-64::numpy-2.1.0-py312_0"
+                                 */
+     "^[\\w.-]+ +\\S+::([\\w.-]+)-(\\d[^\\s-]*)-[^\\s-]+$", .read = read_one_install},
     {"Downloading |Using cached|Processing |Saved ",
      "^(?:Downloading|Using cached|Processing|Saved) (?:\\S*/)?(\\w+)-(\\d[^\\s-]*)-\\S+\\.whl",
-     read_fetched, 0},
-    {"Package  |Package V|# Name  ", "^(?:Package|# Name) +Version\\b", read_table, 0},
-    {"Version: ", "^Version: " VERSION "$", read_pip_show, 0},
-    {"-- Python ", "^platform \\S+ -- Python ", read_pytest_header, 0},
+     .read = read_fetched},
+    {"Package  |Package V|# Name  ", "^(?:Package|# Name) +Version\\b", .read = read_table},
+    {"Version: ", "^Version: " VERSION "$", .read = read_pip_show},
+    {"-- Python ", "^platform \\S+ -- Python ", .read = read_pytest_header},
     {"ommit|COMMIT|_HASH|_SHA=|_SHA:|git_version|git version|evision",
      "^(?:-- )?([A-Za-z][\\w-]*?)(?:\\.version\\.|[ _])(?i:(?:git[ _])?(?:commit(?:[ _](?:id"
      "|hash|sha))?|hash|sha|revision)"
      "|git[ _]version)(?: is)?[ :=]+['\"]?([0-9a-fA-F]{7,40})\\b",
-     read_commit, 0},
+     .read = read_commit},
     {" version|_version__| Version|_VERSION|_RELEASE|identification is|Python 3|built from| (GCC) "
      "|Found Python|release 1",
      "^(?:-- )?(?|(?:Building |Using |Apple |Ubuntu |Debian )?" NAME
@@ -168,6 +190,6 @@ const struct bb_format bb_version_formats[] = {
      "|([A-Z]+)_(?:VERSION|RELEASE)(?:: |=)" VERSION "$|The \\w+ compiler identification is " NAME
      " " VERSION "|(?:Using )?(C?Python) " VERSION "(?:$| interp| env)|" NAME " " VERSION
      " \\(built from|(gcc) \\(.*\\) " VERSION "|(Cuda) compilation tools, release " VERSION ")",
-     read_named, 0},
+     .read = read_named},
     {0},
 };

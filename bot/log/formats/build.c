@@ -1,6 +1,8 @@
 /* Compilers, linkers and build systems. */
-#include "fallback.h"
-#include "signature.h"
+#include "../record.h"
+#include "../signature.h"
+#include "../test_output.h"
+#include "formats.h"
 
 #include <string.h>
 
@@ -46,6 +48,10 @@ static void describe_diagnostic(struct bb_scan *scan, int at, struct bb_draft *d
     const char *advice = strstr(text, "; did you mean");
     draft->gist =
         bb_gist_of(arena, advice ? bb_text_slice(arena, text, (size_t)(advice - text)) : text);
+    /* "expected ';'" or "static assertion failed" names nothing, so its source line must. */
+    if (frame.code &&
+        !bb_patterns_find(&scan->patterns, "(?:['\"`]|‘)[^'\" ]*\\w|: \\S", text, NULL))
+        draft->qualifier = bb_gist_of(arena, frame.code);
     BB_PUSH(arena, &draft->frames, frame);
 }
 
@@ -78,7 +84,7 @@ static int read_compile_error(struct bb_scan *scan)
             if (errors++ <= FOLLOW_ONS_KEPT) {
                 describe_diagnostic(scan, last + 1, &follow_on);
                 follow_on.role = BB_ROLE_MINOR;
-                bb_scan_record(scan, &follow_on);
+                bb_record(scan, &follow_on);
             }
         } else if (!continues_error(scan, last + 1) &&
                    (bb_scan_match(scan, last + 1, "^FAILED: ", NULL) ||
@@ -88,7 +94,7 @@ static int read_compile_error(struct bb_scan *scan)
         if (errors <= (fatal ? 1 : ERRORS_SHOWN))
             draft.last = last + 1;
     }
-    bb_scan_record(scan, &draft);
+    bb_record(scan, &draft);
     return last;
 }
 
@@ -98,13 +104,105 @@ static int read_rust_error(struct bb_scan *scan)
     struct bb_match place;
     if (!bb_scan_match(scan, 1, "^--> (\\S+?):(\\d+)", &place))
         return BB_NOT_MINE;
+    struct bb_arena *arena = bb_scan_arena(scan);
     struct bb_draft draft = {.kind = scan->format->kind, .message = scan->match.subject};
+    struct bb_frame frame = {.path = bb_scan_group(scan, &place, 1),
+                             .line = bb_scan_number(scan, &place, 2)};
+    struct bb_match found;
+    int at = 0;
     draft.last = bb_scan_block(scan, 0, "^$", BLOCK_LINES_MAX);
-    BB_PUSH(bb_scan_arena(scan), &draft.frames,
-            (struct bb_frame){.path = bb_scan_group(scan, &place, 1),
-                              .line = bb_scan_number(scan, &place, 2)});
-    bb_scan_record(scan, &draft);
+    /* Many errors share a heading such as "mismatched types". The label tells them apart. */
+    if (bb_scan_seek(scan, 1, draft.last, "^\\|[ |_-]*\\^", &at)) {
+        if (bb_scan_match(scan, at, "\\^ (.+)", &found))
+            draft.message =
+                bb_text_format(arena, "%s: %s", draft.message, bb_scan_group(scan, &found, 1));
+        if (bb_scan_match(scan, at - 1, "^\\d+ +\\| *(.*)", &found))
+            frame.code = bb_scan_group(scan, &found, 1);
+    }
+    BB_PUSH(arena, &draft.frames, frame);
+    bb_record(scan, &draft);
     return draft.last;
+}
+
+/* An error whose first line has a path, a line's number and a message, as groups 1 to 3. */
+static struct bb_draft describe_located(struct bb_scan *scan, const struct bb_match *match)
+{
+    struct bb_arena *arena = bb_scan_arena(scan);
+    struct bb_draft draft = {.kind = scan->format->kind, .message = match->subject};
+    draft.gist = bb_gist_of(arena, bb_scan_group(scan, match, 3));
+    BB_PUSH(arena, &draft.frames,
+            (struct bb_frame){.path = bb_scan_group(scan, match, 1),
+                              .line = bb_scan_number(scan, match, 2)});
+    return draft;
+}
+
+/* Cython shows the source between two rules, and then the error. */
+static int read_cython_error(struct bb_scan *scan)
+{
+    static const char error[] = "^(\\S+\\.(?:pyx|pxd|pxi|py)):(\\d+):\\d+: (.+)";
+    struct bb_match match;
+    int at = 0;
+    if (!bb_scan_seek(scan, 1, CONTEXT_LINES_MAX + 4, error, &at) ||
+        !bb_scan_match(scan, at, error, &match))
+        return BB_NOT_MINE;
+    struct bb_draft draft = describe_located(scan, &match);
+    draft.focus = draft.last = at;
+    if (bb_scan_match(scan, at - 3, "^\\^$", NULL))
+        draft.frames.items[0].code = bb_scan_body(scan, at - 4);
+    bb_record(scan, &draft);
+    return at;
+}
+
+/* javac's "cannot find symbol" names the symbol below. Maven prints each error twice. */
+static int read_maven_error(struct bb_scan *scan)
+{
+    struct bb_draft draft = describe_located(scan, &scan->match);
+    struct bb_match symbol;
+    draft.last = bb_scan_block(scan, 0, scan->format->end, CONTEXT_LINES_MAX);
+    draft.detail = bb_scan_join(scan, 1, draft.last);
+    if (bb_scan_match(scan, 1, "\\bsymbol *: +(.+)", &symbol)) {
+        draft.qualifier = bb_scan_group(scan, &symbol, 1);
+        draft.message =
+            bb_text_format(bb_scan_arena(scan), "%s: %s", draft.message, draft.qualifier);
+    }
+    bb_record(scan, &draft);
+    return draft.last;
+}
+
+/* Sphinx says only at its end that its warnings were errors. */
+static int read_sphinx_verdict(struct bb_scan *scan)
+{
+    static const char warning[] =
+        "^(\\S.*?):(?:(\\d+):|docstring of .*:)? (?:WARNING|ERROR|CRITICAL): (.+)";
+    struct bb_match match;
+    int first = 0;
+    for (int at = -1; bb_scan_line(scan, at) &&
+                      !bb_scan_match(scan, at, "^Running Sphinx|^build finished", NULL);
+         at--)
+        first = bb_scan_match(scan, at, warning, NULL) ? at : first;
+    if (!bb_scan_match(scan, first, warning, &match))
+        return BB_NOT_MINE;
+    struct bb_draft draft = describe_located(scan, &match);
+    draft.first = draft.focus = first;
+    bb_record(scan, &draft);
+    return 0;
+}
+
+/* Ninja prints a failed command and its output together, and then lets its other jobs finish. This
+ * is for the commands that are no compiler. */
+static int read_ninja_failure(struct bb_scan *scan)
+{
+    struct bb_draft draft = {.kind = scan->format->kind, .message = scan->match.subject};
+    int last = bb_scan_block(scan, 0, scan->format->end, BLOCK_LINES_MAX);
+    if (!bb_scan_match(scan, last + 1, scan->format->end, NULL))
+        return BB_NOT_MINE;
+    if (!bb_test_output_read(scan, 2, last, &draft)) {
+        draft.gist = NULL;
+        draft.unidentified = true;
+    }
+    draft.role = BB_ROLE_LIKELY;
+    bb_record(scan, &draft);
+    return 0;
 }
 
 /* Go prints a package's errors under its name, without the word "error". */
@@ -116,7 +214,7 @@ static int read_go_error(struct bb_scan *scan)
         .kind = scan->format->kind, .message = scan->match.subject, .first = -1};
     draft.gist = bb_gist_of(bb_scan_arena(scan), bb_scan_own_group(scan, 1));
     draft.last = bb_scan_block(scan, 0, "^(?!\\S+\\.go:\\d)", BLOCK_LINES_MAX);
-    bb_scan_record(scan, &draft);
+    bb_record(scan, &draft);
     return draft.last;
 }
 
@@ -148,7 +246,7 @@ static int read_link_error(struct bb_scan *scan)
     if (least)
         draft.gist = bb_text_format(bb_scan_arena(scan), "undefined reference: %s", least);
     draft.detail = least ? bb_scan_join(scan, 0, draft.last) : NULL;
-    bb_scan_record(scan, &draft);
+    bb_record(scan, &draft);
     return draft.last;
 }
 
@@ -171,21 +269,31 @@ static int read_cmake_error(struct bb_scan *scan)
         BB_PUSH(arena, &draft.frames,
                 (struct bb_frame){.path = bb_scan_own_group(scan, 1),
                                   .line = bb_scan_number(scan, &scan->match, 2)});
-    bb_scan_record(scan, &draft);
+    bb_record(scan, &draft);
     return draft.last;
 }
 
 /* Bazel reports a failed action, and then the action's own output says why. */
 static int read_bazel_error(struct bb_scan *scan)
 {
-    if (!bb_scan_match(scan, 0, " failed: \\((?:Exit|Killed|Segm|Abort)|failed: error executing",
-                       NULL))
-        return bb_read_plain_error(scan);
-    struct bb_draft draft = {.kind = BB_KIND_COMPILE, .role = BB_ROLE_WRAPPER};
-    draft.message = bb_scan_own_group(scan, 1);
-    draft.last = bb_scan_block(scan, 0, "^(?:INFO|ERROR|FAILED|Target )", 30);
-    bb_scan_record(scan, &draft);
-    return 0;
+    struct bb_draft draft = {.kind = scan->format->kind, .message = bb_scan_own_group(scan, 1)};
+    int reason = 0;
+    draft.last = bb_scan_block(scan, 0, scan->format->end, 30);
+    if (bb_scan_match(scan, 0, " failed: \\((?:Exit|Killed|Segm|Abort)|failed: error executing",
+                      NULL)) {
+        draft.kind = BB_KIND_COMPILE;
+        draft.role = BB_ROLE_WRAPPER;
+        draft.unidentified = true;
+        bb_record(scan, &draft);
+        return 0;
+    }
+    draft.detail = bb_scan_join(scan, 1, draft.last);
+    if (bb_scan_seek(scan, 0, draft.last, "^Error(?: in \\w+)?: ", &reason)) {
+        draft.message = bb_scan_body(scan, reason);
+        draft.focus = reason;
+    }
+    bb_record(scan, &draft);
+    return draft.last;
 }
 
 const struct bb_format bb_build_formats[] = {
@@ -196,25 +304,36 @@ const struct bb_format bb_build_formats[] = {
      "^(?!.*\\bwarning: )(?:.*(?:undefined reference to |error LNK\\d+|multiple definition of "
      "|: file not recognized|error adding symbols|can not be used when making|relocation truncated)"
      "|Undefined symbols for |\\S*\\b(?:ld|lld|mold)(?:\\.\\w+)?: (?:error: |cannot |library ))",
-     read_link_error, BB_KIND_LINK},
-    {"error: |error C|error #", DIAGNOSTIC, read_compile_error, BB_KIND_COMPILE},
-    {"error[E|error: ", "^error(?:\\[E\\d+\\])?: ", read_rust_error, BB_KIND_COMPILE},
+     read_link_error, .kind = BB_KIND_LINK},
+    {"error: |error C|error #", DIAGNOSTIC, read_compile_error, .kind = BB_KIND_COMPILE},
+    {"error[E|error: ", "^error(?:\\[E\\d+\\])?: ", read_rust_error, .kind = BB_KIND_COMPILE},
     {".go:1|.go:2|.go:3|.go:4|.go:5|.go:6|.go:7|.go:8|.go:9", "^\\S+\\.go:\\d+:\\d+: (.+)",
-     read_go_error, BB_KIND_COMPILE},
+     read_go_error, .kind = BB_KIND_COMPILE},
     {"error: |nvcc fatal|error D8",
      "^(?:\\S*(?:cc1\\w*|gcc|[cg]\\+\\+|clang\\S*|\\bcc)(?:-\\d+)?: (?:fatal "
      "|internal compiler )?error: (?!linker command|.*failed with exit|.*exit code)|nvcc fatal"
      "|cl : Command line error)",
-     bb_read_plain_error, BB_KIND_COMPILE},
-    {"CMake Error", "^CMake Error(?: at (.+?):(\\d+)| in |:)", read_cmake_error, BB_KIND_CONFIGURE},
+     bb_record_plain_error, .kind = BB_KIND_COMPILE},
+    {"CMake Error", "^CMake Error(?: at (.+?):(\\d+)| in |:)", read_cmake_error,
+     .kind = BB_KIND_CONFIGURE},
     {"ERROR: ",
      "^(?:\\(\\S+\\) )?ERROR: (?|\\S+(?:BUILD|WORKSPACE|\\.bazel|\\.bzl):\\d+:\\d+: (.+)"
      "|((?:no such (?:package|target)|[Ee]rror loading package"
      "|An error occurred during the fetch).*))",
-     read_bazel_error, BB_KIND_CONFIGURE},
+     read_bazel_error, BB_KIND_CONFIGURE,
+     "^(?:\\(\\S+\\) )?(?:INFO|ERROR|WARNING|FAILED|Target|Loading|Analyzing)\\b"},
+    {"Error compiling Cython", "^Error compiling Cython file:$", read_cython_error,
+     .kind = BB_KIND_COMPILE},
+    {".java:[", "^(?:\\d+ )?\\[ERROR\\] (\\S.*?\\.java):\\[(\\d+),\\d+\\] (?:error: )?(.+)",
+     read_maven_error, BB_KIND_COMPILE,
+     "^(?:\\d+ )?(?:\\[(?!ERROR\\] +(?:symbol|location|reason|required|found))|$)"},
+    {"build finished with problems", "^build finished with problems", read_sphinx_verdict,
+     .kind = BB_KIND_COMPILE},
+    {"FAILED: ", "^FAILED: (?!Build did)", read_ninja_failure, BB_KIND_COMPILE,
+     "^(?:\\[\\d+/\\d+\\] |ninja: build stopped|FAILED: )"},
     {"configure: error|meson.build:|ninja: error|No rule to make",
      "^(?:configure: error: |\\S*meson\\.build:\\d+:\\d+: ERROR|ninja: error: "
      "|g?make\\S*: \\*\\*\\* No rule to make)",
-     bb_read_plain_error, BB_KIND_CONFIGURE},
+     bb_record_plain_error, .kind = BB_KIND_CONFIGURE},
     {0},
 };

@@ -1,6 +1,8 @@
-/* Test runners that print each failed test's output as a block: lit, ctest, gtest, Bazel, Go, Cargo
- * and harnesses in the style of torch-mlir's. */
-#include "fallback.h"
+/* Test runners that print each failed test's output as a block. For most, a row with the block's
+ * first line, whose group 1 is the test's id, and the line that ends it is enough. */
+#include "../record.h"
+#include "../test_output.h"
+#include "formats.h"
 
 enum {
     BLOCK_LINES_MAX = 2000
@@ -14,8 +16,8 @@ static void apply_verdict(struct bb_scan *scan, const char *verdict, struct bb_d
         draft->message = verdict;
         draft->gist = "timeout";
         draft->per_test = true;
-    } else if (bb_patterns_find(&scan->patterns, "\\*Exception|Subprocess aborted", verdict,
-                                NULL)) {
+    } else if (bb_patterns_find(&scan->patterns, "\\*Exception|Subprocess aborted|killed by signal",
+                                verdict, NULL)) {
         draft->kind = BB_KIND_CRASH;
     }
 }
@@ -24,37 +26,50 @@ static int record_block(struct bb_scan *scan, const char *id, int first, int las
 {
     struct bb_draft draft = {.kind = BB_KIND_TEST, .test = id, .first = first};
     draft.message = bb_scan_body(scan, 0);
-    bb_fallback_test(scan, first < 0 ? first : 1, last, &draft);
+    bb_test_output_read(scan, first < 0 ? first : 1, last, &draft);
     apply_verdict(scan, bb_scan_body(scan, 0), &draft);
     scan->tally.started = true;
-    bb_scan_record(scan, &draft);
+    bb_record(scan, &draft);
     return last;
 }
 
-static int read_block(struct bb_scan *scan, const char *end)
+static int read_block(struct bb_scan *scan)
 {
     return record_block(scan, bb_scan_own_group(scan, 1), 0,
-                        bb_scan_block(scan, 0, end, BB_LINES_AHEAD));
+                        bb_scan_block(scan, 0, scan->format->end, BB_LINES_AHEAD));
 }
 
-static int read_lit(struct bb_scan *scan)
-{
-    return read_block(scan, "^\\*{20}(?:$| TEST )");
-}
-
+/* With -V a test's output comes before its verdict. */
 static int read_ctest(struct bb_scan *scan)
 {
-    return read_block(scan, "^(?:Start +\\d+: |\\d+/\\d+ Test +#|\\d+% tests passed)");
+    int first = 0;
+    if (bb_scan_block(scan, 0, scan->format->end, 2) < 2 &&
+        bb_scan_seek(scan, -1, -BB_NEARBY_LINES, "^Test timeout computed|^\\d+/\\d+ Test +#",
+                     &first) &&
+        first < -1 && bb_scan_match(scan, first, "^Test timeout", NULL))
+        return record_block(scan, bb_scan_own_group(scan, 1), first + 1, 0);
+    return read_block(scan);
 }
 
+/* With --test_output=all, Bazel shows the tests that pass too, without a "FAIL:" above them. */
 static int read_bazel(struct bb_scan *scan)
 {
-    return read_block(scan, "^={80}$");
+    int at = 0;
+    if (bb_scan_match(scan, -1, "INFO: From Testing ", NULL) &&
+        !bb_scan_seek(scan, -2, -BB_NEARBY_LINES / 10, "(?:FAIL|FAILED|TIMEOUT): [/@]", &at))
+        return bb_scan_block(scan, 0, scan->format->end, BB_LINES_AHEAD);
+    return read_block(scan);
 }
 
-static int read_cargo(struct bb_scan *scan)
+/* Meson gives its verdict again in its summary, where no output follows. */
+static int read_meson(struct bb_scan *scan)
 {
-    return read_block(scan, "^(?:---- \\S+ stdout ----|failures:)$");
+    int at = 0;
+    if (bb_scan_seek(scan, 1, 4, "✀|^\\d+/\\d+ |^Ok: ", &at) &&
+        bb_scan_match(scan, at, "✀", NULL))
+        return read_block(scan);
+    bb_scan_name_failed_test(scan, bb_scan_own_group(scan, 1));
+    return 0;
 }
 
 /* From gtest's first failed check to its verdict. */
@@ -69,8 +84,8 @@ static int read_gtest(struct bb_scan *scan)
     struct bb_draft draft = {.kind = BB_KIND_TEST, .test = bb_scan_group(scan, &found, 1)};
     draft.message = found.subject;
     draft.first = first;
-    bb_fallback_test(scan, 0, last, &draft);
-    bb_scan_record(scan, &draft);
+    bb_test_output_read(scan, 0, last, &draft);
+    bb_record(scan, &draft);
     return last;
 }
 
@@ -83,7 +98,7 @@ static int read_go(struct bb_scan *scan)
     int last = bb_scan_block(scan, 0, "^(?:--- |=== |FAIL|PASS|ok |exit status)", BLOCK_LINES_MAX);
     if (!last && bb_scan_line(scan, 0)->indent && bb_scan_match(scan, -1, "^--- FAIL: ", NULL))
         first--; /* a subtest's verdict follows its parent's */
-    while (!last && bb_scan_line(scan, first - 1) &&
+    while (!last && first > -BB_NEARBY_LINES && bb_scan_line(scan, first - 1) &&
            !bb_scan_match(scan, first - 1, "^(?:=== |--- |ok |FAIL)", NULL))
         first--;
     return record_block(scan, bb_scan_own_group(scan, 1), first, last);
@@ -95,14 +110,14 @@ static int read_harness(struct bb_scan *scan)
     int last = bb_scan_indented(scan, 0, BLOCK_LINES_MAX);
     if (last)
         return record_block(scan, bb_scan_own_group(scan, 1), 0, last);
-    bb_tally_name(scan, bb_scan_own_group(scan, 1));
+    bb_scan_name_failed_test(scan, bb_scan_own_group(scan, 1));
     return 0;
 }
 
 static int read_named(struct bb_scan *scan)
 {
     if (scan->format->kind == BB_KIND_TEST)
-        bb_tally_name(scan, bb_scan_own_group(scan, 1));
+        bb_scan_name_failed_test(scan, bb_scan_own_group(scan, 1));
     else
         bb_tally_skip(&scan->tally, bb_scan_own_group(scan, 1));
     return 0;
@@ -112,7 +127,7 @@ static int read_harness_totals(struct bb_scan *scan)
 {
     if (!bb_scan_match(scan, 1, "^(?:Passed|Failed|Expectedly Failed): \\d+$", NULL))
         return BB_NOT_MINE;
-    bb_tally_end_run(scan, 1);
+    bb_scan_end_test_run(scan, 1);
     return 0;
 }
 
@@ -120,34 +135,47 @@ static int read_harness_totals(struct bb_scan *scan)
 static int read_totals(struct bb_scan *scan)
 {
     size_t ran = bb_scan_number(scan, &scan->match, 1) + bb_scan_number(scan, &scan->match, 2);
-    bb_tally_end_run(scan, scan->match.groups[1].set ? ran : 1);
+    bb_scan_end_test_run(scan, scan->match.groups[1].set ? ran : 1);
     return 0;
 }
 
 const struct bb_format bb_runner_formats[] = {
-    {"* TEST '", "^\\*{4,} TEST '(.+)' FAILED \\*{4,}$", read_lit, 0},
+    {"* TEST '", "^\\*{4,} TEST '(.+)' FAILED \\*{4,}$", read_block, .end = "^\\*{20}(?:$| TEST )"},
     {"***Failed|***Exception|***Timeout|***Not Run|aborted***",
-     "^\\d+/\\d+ Test +#\\d+: (\\S+) [. ]*[\\w ]*\\*\\*\\*(?!Not Run \\(Dis)", read_ctest, 0},
-    {"= Test output for ", "^=+ Test output for (\\S+?):?(?: \\(.*)?$", read_bazel, 0},
-    {" stdout ----", "^---- (\\S+) stdout ----$", read_cargo, 0},
-    {": Failure", "^(?:\\S+:\\d+|unknown file): Failure$", read_gtest, 0},
-    {"--- FAIL: ", "^--- FAIL: (\\S+) \\(", read_go, 0},
-    {"FAIL - \"|XPASS - \"", "^(?:FAIL|XPASS) - \"(.+)\"$", read_harness, 0},
-    {"Summary:", "^Summary:$", read_harness_totals, 0},
+     "^\\d+/\\d+ Test +#\\d+: (\\S+) [. ]*[\\w ]*\\*\\*\\*(?!Not Run \\(Dis)", read_ctest,
+     .end = "^(?:Start +\\d+: |\\d+/\\d+ Test +#|\\d+% tests passed)"},
+    {"= Test output for ", "^=+ Test output for (\\S+?):?(?: \\(.*)?$", read_bazel,
+     .end = "^={80}$"},
+    {" stdout ----", "^---- (\\S+) stdout ----$", read_block,
+     .end = "^(?:---- \\S+ stdout ----|failures:)$"},
+    {" FAIL  | ERROR  | TIMEOUT  ", "^\\d+/\\d+ (\\S.*?) +(?:FAIL|ERROR|TIMEOUT) +[\\d.]+s\\b",
+     read_meson, .end = "^(?:―)+$|^\\d+/\\d+ .* [\\d.]+s\\b|^Summary of Failures|^Ok: "},
+    {"FAIL  ", "^FAIL  (?:\\|\\S+\\| +)?(\\S+ > .+)", read_block, /* vitest */
+     .end = "^(?:⎯){3}|^Test Files "},
+    {"<<< FAILURE!|<<< ERROR!", /* Maven's Surefire */
+     "^(?:\\d+ )?+(?:\\[ERROR\\] )?+(?!Tests run)(\\S.*?) +(?:-- )?Time elapsed: .*<<< ",
+     read_block,
+     .end =
+         "^(?:\\d+ )?(?:\\[(?:INFO|ERROR|WARNING)\\]|Running |Results ?:)|<<< (?:FAILURE|ERROR)!"},
+    {": Failure", "^(?:\\S+:\\d+|unknown file): Failure$", .read = read_gtest},
+    {"--- FAIL: ", "^--- FAIL: (\\S+) \\(", .read = read_go},
+    {"FAIL - \"|XPASS - \"", "^(?:FAIL|XPASS) - \"(.+)\"$", .read = read_harness},
+    {"Summary:", "^Summary:$", .read = read_harness_totals},
     {"FAIL: |XPASS: |TIMEOUT: |UNRESOLVED: |  FAILED  |FAILED in |TIMEOUT in |... FAILED",
      "^(?|(?:FAIL|XPASS|TIMEOUT|UNRESOLVED): (.+ :: .+) \\(\\d+ of \\d+\\)$"
      "|\\[  FAILED  \\] ([^\\s,]+\\.[^\\s,]+)|(//\\S+) +(?:FAILED|TIMEOUT) in "
      "|test (\\S+) \\.\\.\\. FAILED$)",
-     read_named, BB_KIND_TEST},
+     read_named, .kind = BB_KIND_TEST},
     {"UNSUPPORTED: |  SKIPPED ]|--- SKIP: |***Skipped|... ignored",
      "^(?|UNSUPPORTED: (.+ :: .+) \\(\\d+ of|\\[  SKIPPED \\] (\\S+\\.\\S+)|--- SKIP: (\\S+)"
      "|\\d+/\\d+ Test +#\\d+: (\\S+) .*Skipped|test (\\S+) \\.\\.\\. ignored)",
-     read_named, 0},
+     .read = read_named},
     {"Testing Time: |% tests passed| ran. (|test result: |Executed |No tests were found|FAIL\t"
-     "|ok  \t",
-     "^(?|Testing Time: |\\d+% tests passed, \\d+ tests failed out of (\\d+)"
+     "|ok  \t|Full log written| Test Files ",
+     "^(?|Testing Time: |Full log written to .*testlog|Test Files +\\d|\\d+% tests passed, \\d+ "
+     "tests failed out of (\\d+)"
      "|\\[=+\\] (\\d+) tests? from .* ran\\.|test result: \\w+\\. (\\d+) passed; (\\d+) failed"
      "|Executed \\d+ out of (\\d+) tests?|No tests were found()|(?:FAIL|ok  )\\t\\S+\\t[\\d.]+s$)",
-     read_totals, 0},
+     .read = read_totals},
     {0},
 };

@@ -1,8 +1,10 @@
 /* pytest, in each of its traceback styles, with or without xdist. */
-#include "excerpt.h"
-#include "fallback.h"
-#include "signature.h"
-#include "traceback.h"
+#include "../excerpt.h"
+#include "../record.h"
+#include "../signature.h"
+#include "../test_output.h"
+#include "../traceback.h"
+#include "formats.h"
 
 #include <string.h>
 
@@ -118,7 +120,7 @@ static void describe(struct bb_scan *scan, int end, int last, struct bb_draft *d
         bb_chain_describe(scan, &chain, draft);
     } else if (!bb_scan_seek(scan, 0, end, BB_TRACEBACK_START, &at) ||
                bb_traceback_read(scan, at, end, draft) == BB_NOT_MINE) {
-        bb_fallback_test(scan, 1, last, draft);
+        bb_test_output_read(scan, 1, last, draft);
         if (draft->gist && !*draft->gist && end == 1) {
             draft->message = bb_scan_body(scan, 1);
             draft->gist = NULL;
@@ -126,6 +128,15 @@ static void describe(struct bb_scan *scan, int end, int last, struct bb_draft *d
         return;
     }
     draft->last = end;
+    /* Where the test says only that a child failed, the child's error is in the captured output. */
+    struct bb_draft child = {
+        .kind = draft->kind, .test = draft->test, .in_test_run = draft->in_test_run};
+    if (draft->unidentified && bb_test_output_read(scan, end + 1, last, &child) &&
+        !child.unidentified) {
+        BB_EACH (const struct bb_frame, frame, &draft->frames)
+            BB_PUSH(bb_scan_arena(scan), &child.frames, *frame);
+        *draft = child;
+    }
     draft->role = BB_ROLE_CAUSE;
 }
 
@@ -156,8 +167,16 @@ static const char *title_of(struct bb_scan *scan, const char *id)
 static void record_test(struct bb_scan *scan, const char *title, struct bb_draft *draft)
 {
     scan->tally.started = true;
-    const struct bb_entry *entry = bb_scan_record(scan, draft);
+    const struct bb_entry *entry = bb_record(scan, draft);
     bb_tally_add_stub(&scan->tally, title, entry ? entry->key : 0, draft->test);
+}
+
+/* The module's id stays out of the signature: a script that imports it fails in the same way. */
+static void record_module(struct bb_scan *scan, const char *path, struct bb_draft *draft)
+{
+    struct bb_entry *entry = bb_record(scan, draft);
+    if (entry && bb_text_ends(path, ".py"))
+        bb_ledger_add_test(&scan->ledger, entry, path);
 }
 
 /* The worker's own last words, if it had any, came earlier and name no test. */
@@ -204,7 +223,7 @@ static int read_report(struct bb_scan *scan)
         draft.kind = BB_KIND_EXCEPTION;
         draft.in_test_run = true;
         describe(scan, end, last, &draft);
-        bb_scan_record(scan, &draft);
+        record_module(scan, bb_scan_own_group(scan, 1), &draft);
     } else {
         draft.test = title;
         describe(scan, end, last, &draft);
@@ -221,7 +240,7 @@ static int read_conftest(struct bb_scan *scan)
     while (is_error_line(scan, last + 1))
         last++;
     describe(scan, last, last, &draft);
-    bb_scan_record(scan, &draft);
+    bb_record(scan, &draft);
     return last;
 }
 
@@ -248,7 +267,7 @@ static const char *whole_message(struct bb_scan *scan, const char *cut)
     struct bb_match match;
     if (!scan->tally.had_reports || !bb_text_ends(cut, "..."))
         return cut;
-    for (int at = -1; bb_scan_line(scan, at); at--)
+    for (int at = -1; at >= -BB_NEARBY_LINES; at--)
         if (bb_scan_match(scan, at, "^\\S+:\\d+: (.+)", &match) &&
             strncmp(match.subject + match.groups[1].start, cut, strlen(cut) - 3) == 0)
             return bb_scan_group(scan, &match, 1);
@@ -265,14 +284,14 @@ static int read_summary(struct bb_scan *scan)
     }
     const char *message = bb_scan_own_group(scan, 2);
     if (!message) {
-        bb_tally_name(scan, id);
+        bb_scan_name_failed_test(scan, id);
         return 0;
     }
     struct bb_draft draft = {
         .kind = BB_KIND_TEST, .test = id, .message = with_type(scan, whole_message(scan, message))};
     bb_exception_scope(scan, &draft);
     scan->tally.started = true;
-    bb_scan_record(scan, &draft);
+    bb_record(scan, &draft);
     return 0;
 }
 
@@ -280,11 +299,11 @@ static int read_summary(struct bb_scan *scan)
 static int read_module_summary(struct bb_scan *scan)
 {
     struct bb_draft draft = {
-        .kind = scan->format->kind, .message = bb_scan_own_group(scan, 1), .in_test_run = true};
+        .kind = scan->format->kind, .message = bb_scan_own_group(scan, 2), .in_test_run = true};
     if (!draft.message)
         draft.message = scan->match.subject;
     if (!scan->tally.had_reports)
-        bb_scan_record(scan, &draft);
+        record_module(scan, bb_scan_own_group(scan, 1), &draft);
     return 0;
 }
 
@@ -292,7 +311,7 @@ static int read_progress(struct bb_scan *scan)
 {
     const char *id = bb_scan_own_group(scan, scan->match.groups[1].set ? 1 : 2);
     if (scan->format->kind == BB_KIND_TEST)
-        bb_tally_name(scan, id);
+        bb_scan_name_failed_test(scan, id);
     else
         bb_tally_skip(&scan->tally, id);
     return 0;
@@ -309,7 +328,7 @@ static int read_section(struct bb_scan *scan)
 static int read_stop(struct bb_scan *scan)
 {
     scan->tally.stopped_early = true;
-    return 0;
+    return BB_NOT_MINE;
 }
 
 static int read_totals(struct bb_scan *scan)
@@ -323,30 +342,31 @@ static int read_totals(struct bb_scan *scan)
          at = count.groups[0].end)
         executed += bb_scan_number(scan, &count, 1);
     scan->tally.in_reports = scan->tally.in_passes = scan->tally.had_reports = false;
-    bb_tally_end_run(scan, executed);
+    bb_scan_end_test_run(scan, executed);
     return 0;
 }
 
 const struct bb_format bb_pytest_formats[] = {
     {"= FAILURES =|= ERRORS =|= PASSES =|= XFAILURES =|= XPASSES =|= short test|= warnings summ",
      "^=+ (?:(FAILURES|ERRORS)|(X?PASSES|XFAILURES)|short test.*|warnings summary) =+$",
-     read_section, 0},
+     .read = read_section},
     {"_ ",
-     "^_+ (?:(ERROR collecting .*)|(?:ERROR at \\w+ of |\\[doctest\\] )?([^\\s_].*?|_\\w.*?)) _+$",
-     read_report, 0},
-    {"while loading conftest", "^\\w+ while loading conftest ", read_conftest, 0},
+     "^_+ (?:ERROR collecting (.*?)|(?:ERROR at \\w+ of |\\[doctest\\] )?([^\\s_].*?|_\\w.*?)) _+$",
+     .read = read_report},
+    {"while loading conftest", "^\\w+ while loading conftest ", .read = read_conftest},
     {"FAILED |ERROR ", "^(?:FAILED|ERROR) (?:\\[[\\d.]+s\\] )?" NODE_ID "(?: - (.*))?$",
-     read_summary, 0},
-    {"ERROR ", "^ERROR \\S+\\.py(?: - (.+))?$", read_module_summary, BB_KIND_EXCEPTION},
+     .read = read_summary},
+    {"ERROR ", "^ERROR (\\S+\\.py)(?: - (.+))?$", read_module_summary, .kind = BB_KIND_EXCEPTION},
     {" FAILED| ERROR",
      "(?:\\] (?:FAILED|ERROR) " NODE_ID "$|(?<!\\S)" NODE_ID " (?:FAILED|ERROR)\\b)", read_progress,
-     BB_KIND_TEST},
+     .kind = BB_KIND_TEST},
     {" SKIPPED| XFAIL", "(?:\\] (?:SKIPPED|XFAIL) " NODE_ID "$|^" NODE_ID " (?:SKIPPED|XFAIL)\\b)",
-     read_progress, 0},
+     .read = read_progress},
     {"! stopping after|Interrupt|! _pytest.outcomes.Exit|maximum crashed workers",
-     "^!+ .* !+$|maximum crashed workers reached", read_stop, 0},
+     "^!+ .* !+$|maximum crashed workers reached", .read = read_stop},
     {"passed in |failed in |skipped in |selected in |warning in |warnings in |error in |errors in "
      "|rerun in |tests ran in ",
-     "^(?:=+ )?(?:no tests ran|\\d+ [a-z ]+(?:, \\d+ [a-z ]+)*) in [\\d.]+ ?s", read_totals, 0},
+     "^(?:=+ )?(?:no tests ran|\\d+ [a-z ]+(?:, \\d+ [a-z ]+)*) in [\\d.]+ ?s",
+     .read = read_totals},
     {0},
 };
