@@ -288,6 +288,16 @@ static void measure_errors(const struct step *step, int failed_test)
     }
 }
 
+/* Whether the row comes soon after an error that a format has read, from the same command. It is
+ * then likelier to pass that error on than to be another. */
+static bool follows_error(const struct step *step, int row)
+{
+    for (int i = row + 1; i <= step->count && step->rows[i].grade != BB_GRADE_COMMAND; i++)
+        if (step->rows[i].explained)
+            return step->rows[i].distance <= NEAR_DISTANCE && !step->rows[i].known;
+    return false;
+}
+
 struct bb_step_end bb_ending_read(struct bb_scan *scan, const char *verdict)
 {
     struct step step = read_step(scan);
@@ -296,8 +306,8 @@ struct bb_step_end bb_ending_read(struct bb_scan *scan, const char *verdict)
     int best = best_row(&step, 1);
     const struct row *row = &step.rows[best];
     bool is_near = row->new_distance <= NEAR_DISTANCE;
-    if (row->grade == BB_GRADE_FAILED_TEST ||
-        (row->grade >= BB_GRADE_ERROR && is_near && best > step.cleanup))
+    if (row->grade == BB_GRADE_FAILED_TEST || (row->grade >= BB_GRADE_ERROR && is_near &&
+                                               best > step.cleanup && !follows_error(&step, best)))
         guess->role = BB_ROLE_LIKELY;
     else if (best && is_near)
         guess->role = BB_ROLE_POSSIBLE;

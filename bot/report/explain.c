@@ -80,8 +80,9 @@ static void put_failure(struct bb_page *page, const struct bb_reading *reading, 
     const struct bb_failure *failure = &reading->failures.items[index];
     struct bb_texts clues = failure->clues;
     clues.len = BB_MIN(clues.len, (size_t)CLUES_SHOWN);
+    const char *label = failure->unidentified ? "Cause not identified" : "Root cause";
     bb_page_heading(page, index ? 2 : 1,
-                    bb_text_format(page->arena, "%s: %s", index ? "Also" : "Root cause",
+                    bb_text_format(page->arena, "%s: %s", index ? "Also" : label,
                                    bb_page_code(page, failure->summary)));
     bb_page_fact(page, "Kind", "%s, at line %zu%s", bb_failure_kind_name(failure->kind),
                  failure->first_line, failure->in_baseline ? "; the baseline has it too" : "");

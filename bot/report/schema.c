@@ -77,6 +77,7 @@ static const struct bb_field failure_fields[] = {
     OPTIONAL(first_line, BB_FIELD_SIZE),
     OPTIONAL(last_line, BB_FIELD_SIZE),
     BOOL(in_baseline),
+    BOOL(unidentified),
     LIST("frames", frames, bb_frame, frame_fields),
     {0},
 };
