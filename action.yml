@@ -4,19 +4,19 @@ branding: {icon: git-commit, color: orange}
 
 inputs:
   token:
-    description: Needs write access to issues and pull requests, and read access to actions and contents
+    description: Needs write access to issues and pull requests, and read access to actions, checks and contents
     default: ${{ github.token }}
   config:
     description: The configuration's path, if it is not bisectbot.yml or .github/bisectbot.yml
     default: ""
   time:
-    description: When to stop with a partial report. A hosted job is killed after six hours.
+    description: When to stop with a partial report. The bot also stops shortly before its job's timeout-minutes.
     default: 5h30m
   binary:
-    description: The path of a bisectbot that is already on the runner. Without it, the action builds one.
+    description: The path of a bisectbot that is already on the runner. Without it, the action fetches its release or builds one.
     default: ""
   state:
-    description: A folder that lasts between runs, on a self-hosted runner. Without it, the state goes to Actions' cache.
+    description: A folder that lasts between runs, on a self-hosted runner. Without it, the state is uploaded as an artifact.
     default: ""
 
 outputs:
@@ -42,52 +42,36 @@ outputs:
 runs:
   using: composite
   steps:
+    - name: Set up bisectbot
+      id: setup
+      shell: bash
+      env:
+        BINARY: ${{ inputs.binary }}
+        STATE: ${{ inputs.state }}
+      run: '"$GITHUB_ACTION_PATH/tools/set_up_action.sh"'
+
     # The default branch, or the branch of a dispatch. The commit under test is fetched elsewhere.
+    # A checkout empties its folder, and earlier steps may have put a toolchain in the workspace.
     - uses: actions/checkout@v4
       with:
+        path: .bisectbot
         persist-credentials: false
-
-    - name: Build bisectbot
-      if: inputs.binary == ''
-      shell: bash
-      run: '"$GITHUB_ACTION_PATH/dev" build'
-
-    # Ubuntu 24.04 forbids the user namespaces that bubblewrap needs.
-    - name: Allow the sandbox
-      if: runner.environment == 'github-hosted'
-      shell: bash
-      run: |
-        command -v bwrap >/dev/null || { sudo apt-get update -qq && sudo apt-get install -qq -y bubblewrap; }
-        if [ -e /proc/sys/kernel/apparmor_restrict_unprivileged_userns ]; then
-          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-        fi
-
-    - name: Restore the state
-      id: restore
-      if: inputs.state == ''
-      uses: actions/cache/restore@v4
-      with:
-        path: |
-          ${{ runner.temp }}/bisectbot/state.db*
-          ${{ runner.temp }}/bisectbot/blobs
-          ${{ runner.temp }}/bisectbot/mirrors
-          ${{ runner.temp }}/bisectbot/wheels
-        key: bisectbot-${{ runner.os }}-${{ runner.arch }}-${{ github.run_id }}-${{ github.run_attempt }}
-        restore-keys: bisectbot-${{ runner.os }}-${{ runner.arch }}-
 
     - name: Bisect
       id: bisect
       shell: bash
+      working-directory: .bisectbot
       env:
         GH_TOKEN: ${{ inputs.token }}
-        BINARY: ${{ inputs.binary }}
+        PROGRAM: ${{ steps.setup.outputs.program }}
         CONFIG: ${{ inputs.config }}
-        STATE: ${{ inputs.state }}
+        STATE: ${{ steps.setup.outputs.state }}
+        ARTIFACT: ${{ inputs.state == '' && format('bisectbot-state-{0}-{1}', runner.os, runner.arch) || '' }}
         TIME_LIMIT: ${{ inputs.time }}
       run: |
         report=$RUNNER_TEMP/bisectbot-report.json
-        "${BINARY:-$GITHUB_ACTION_PATH/build/bisectbot}" github --time "$TIME_LIMIT" --json "$report" \
-          --state "${STATE:-$RUNNER_TEMP/bisectbot}" ${CONFIG:+--config "$CONFIG"} &
+        "$PROGRAM" github --time "$TIME_LIMIT" --json "$report" --state "$STATE" \
+          ${CONFIG:+--config "$CONFIG"} ${ARTIFACT:+--state-artifact "$ARTIFACT"} &
         bot=$!
         # A cancelled run signals only this shell, and the bot has its comment to update.
         trap 'kill -TERM "$bot"; wait "$bot"' INT TERM
@@ -97,13 +81,38 @@ runs:
         # A range that is left, and a roll that passes after all, are answers too.
         case $code in 3 | 4) exit 0 ;; *) exit "$code" ;; esac
 
+    # Actions' cache will not do: a run that a comment starts may only read it.
+    - name: Pack the state
+      id: pack
+      if: always() && inputs.state == '' && steps.bisect.outcome != 'skipped'
+      continue-on-error: true
+      shell: bash
+      env:
+        GH_TOKEN: ${{ inputs.token }} # so that no file that holds it is uploaded
+        PROGRAM: ${{ steps.setup.outputs.program }}
+        STATE: ${{ steps.setup.outputs.state }}
+      run: |
+        "$PROGRAM" pack-state --state "$STATE"
+        if [ -e "$STATE/state.db" ]; then echo "packed=true" >>"$GITHUB_OUTPUT"; fi
+
     - name: Save the state
-      if: always() && inputs.state == '' && steps.bisect.outcome != 'skipped' && steps.bisect.outputs.status != 'no_job'
-      uses: actions/cache/save@v4
+      id: save
+      if: always() && steps.pack.outputs.packed == 'true'
+      continue-on-error: true
+      uses: actions/upload-artifact@v4
       with:
-        path: |
-          ${{ runner.temp }}/bisectbot/state.db*
-          ${{ runner.temp }}/bisectbot/blobs
-          ${{ runner.temp }}/bisectbot/mirrors
-          ${{ runner.temp }}/bisectbot/wheels
-        key: ${{ steps.restore.outputs.cache-primary-key }}
+        name: bisectbot-state-${{ runner.os }}-${{ runner.arch }}
+        path: ${{ steps.setup.outputs.state }}
+        overwrite: true
+        retention-days: 14
+
+    - name: Say that nothing was saved
+      if: >-
+        always() && inputs.state == '' && steps.save.outputs.artifact-id == '' &&
+        steps.bisect.outputs.comment-url != '' && steps.bisect.outputs.status != 'no_job'
+      shell: bash
+      env:
+        GH_TOKEN: ${{ inputs.token }}
+        PROGRAM: ${{ steps.setup.outputs.program }}
+        COMMENT: ${{ steps.bisect.outputs.comment-url }}
+      run: '"$PROGRAM" report-unsaved "$COMMENT" "$GITHUB_RUN_ID"'

@@ -16,6 +16,9 @@
 
 static const struct bb_flag flags[] = {
     {.name = "time", .value = "DURATION", .help = "Stop with a partial report after this long"},
+    {.name = "state-artifact",
+     .value = "NAME",
+     .help = "Restore the state from this artifact of an earlier run of the workflow"},
     {0},
 };
 
@@ -75,6 +78,9 @@ static int read_options(struct bb_cli *cli, const struct bb_context *context, co
         .config_path = path,
         .config_dir = path || bb_config_find(cli->arena, context->dir) ? context->dir : NULL,
         .actions_run = variable("GITHUB_RUN_ID"),
+        .runner_name = variable("RUNNER_NAME"),
+        .runner_is_hosted = bb_text_equal(variable("RUNNER_ENVIRONMENT"), "github-hosted"),
+        .state_artifact = bb_cli_value(cli, "state-artifact"),
         .secrets = bb_cli_secrets(cli->arena)};
     use_checkout(cli->arena, context->dir, options);
     if (time && (!bb_duration_parse(time, &options->time_ms) || options->time_ms <= 0))
@@ -189,4 +195,50 @@ const struct bb_cli_command bb_await_cancel_command = {
     .example = "bisectbot await-cancel llvm/torch-mlir#1690 1741525200 0",
     .hidden = true,
     .run = await_cancel,
+};
+
+static int pack_state(struct bb_cli *cli, struct bb_error *err)
+{
+    struct bb_context context;
+    struct bb_texts secrets = bb_cli_secrets(cli->arena);
+    if (!bb_cli_has(cli, "state"))
+        return bb_fail_usage(err, "this removes files, so --state must name the folder");
+    if (bb_cli_context(cli, BB_CONFIG_UNUSED, &context, err) < 0)
+        return -1;
+    return bb_state_pack(cli->arena, &context, &secrets, err);
+}
+
+const struct bb_cli_command bb_pack_state_command = {
+    .name = "pack-state",
+    .summary = "Reduce a state folder to what the Action uploads",
+    .example = "bisectbot pack-state --state state",
+    .takes = BB_TAKES_STATE,
+    .hidden = true,
+    .run = pack_state,
+};
+
+static int report_unsaved(struct bb_cli *cli, struct bb_error *err)
+{
+    struct bb_context context;
+    struct bb_post_target target;
+    if (bb_post_target_parse(cli->arena, cli->operands.items[0], &target, err) < 0 ||
+        bb_cli_context(cli, BB_CONFIG_UNUSED, &context, err) < 0)
+        return -1;
+    struct bb_thread thread = {.github = bb_github_new(context.loop, &context.sink, &target.access),
+                               .repo = target.repo,
+                               .issue = target.issue};
+    int status = bb_state_report_unsaved(cli->arena, &thread, cli->operands.items[1], err);
+    bb_github_free(thread.github);
+    return status;
+}
+
+const struct bb_cli_command bb_report_unsaved_command = {
+    .name = "report-unsaved",
+    .summary = "Say in the bot's comment that a run could not upload its state",
+    .usage = "OWNER/REPO#N RUN",
+    .min_operands = 2,
+    .max_operands = 2,
+    .example = "bisectbot report-unsaved llvm/torch-mlir#1690 123456789",
+    .hidden = true,
+    .run = report_unsaved,
 };

@@ -1,5 +1,6 @@
 /* `bisectbot serve`, and the two hidden commands that are its workers. */
 #include "cli.h"
+#include "progress.h"
 
 #include "bisectbot/server/server.h"
 
@@ -11,6 +12,9 @@ enum {
 
 static const struct bb_flag flags[] = {
     {.name = "listen", .value = "HOST:PORT", .help = "Where to listen (default: 127.0.0.1:8080)"},
+    {.name = "metrics-listen",
+     .value = "HOST:PORT",
+     .help = "Also serve /metrics, at this address alone"},
     {.name = "repo",
      .value = "OWNER/NAME",
      .help = "A repository to work for; all others are refused",
@@ -52,10 +56,21 @@ static int pass_on_flags(struct bb_cli *cli, struct bb_texts *words, struct bb_e
     return 0;
 }
 
+/* The line has its own "warning:", after the time. */
+static void log_line(void *context, enum bb_event_kind kind, const char *line)
+{
+    const struct bb_cli *cli = context;
+    if (kind == BB_EVENT_WARNING || !bb_cli_has(cli, "quiet"))
+        bb_sink_say(&cli->sink, kind == BB_EVENT_DETAIL ? kind : BB_EVENT_INFO, "%s", line);
+}
+
 static int serve(struct bb_cli *cli, struct bb_error *err)
 {
     const char *listen = bb_cli_value(cli, "listen"), *secret = getenv("BISECTBOT_WEBHOOK_SECRET");
     struct bb_server_options options = {.listen = listen ? listen : "127.0.0.1:8080",
+                                        .metrics_listen = bb_cli_value(cli, "metrics-listen"),
+                                        .log = log_line,
+                                        .log_context = cli,
                                         .secret = bb_text_trim(cli->arena, secret ? secret : "")};
     struct bb_context context;
     int64_t workers = 1;
@@ -70,6 +85,7 @@ static int serve(struct bb_cli *cli, struct bb_error *err)
         bb_cli_context(cli, BB_CONFIG_UNUSED, &context, err) < 0)
         return -1;
     options.workers = (size_t)workers;
+    cli->progress->quiet = false; /* log_line sees to that */
     return bb_serve(&context, &options, err);
 }
 

@@ -14,7 +14,6 @@ enum {
     RATE_WAIT_MAX_S = 3700, /* quotas are renewed every hour */
     PAGES_MAX = 200,
     ANSWER_MAX = 64 << 20,
-    LOG_MAX = 1 << 30,
 };
 
 static const int attempts_by_patience[] = {
@@ -85,6 +84,26 @@ static struct bb_texts headers_for(struct bb_arena *arena, const struct bb_api_c
     return headers;
 }
 
+static bool header_count(const struct bb_http_response *response, const char *name, int64_t *count)
+{
+    const char *value = bb_http_header(response, name);
+    return value && bb_text_to_count(value, count);
+}
+
+static void note_health(const struct bb_github *github, const struct bb_api_call *call,
+                        const struct bb_http_response *response)
+{
+    struct bb_api_health *health = github->access.health;
+    /* A download is answered by another host. */
+    if (!health || call->file || response->status >= 500)
+        return;
+    health->answered = true;
+    /* An App that is not installed gets a 404 in the place of a token. */
+    health->refused = response->status == 401 || (call->bearer && response->status == 404);
+    if (!call->bearer && header_count(response, "x-ratelimit-remaining", &health->quota))
+        health->has_quota = true;
+}
+
 static int send_once(struct bb_arena *arena, struct bb_github *github,
                      const struct bb_api_call *call, const char *token,
                      struct bb_http_response *response, struct bb_error *err)
@@ -95,7 +114,7 @@ static int send_once(struct bb_arena *arena, struct bb_github *github,
         .headers = headers_for(arena, call, token),
         .body = call->body,
         .body_len = call->body ? strlen(call->body) : 0,
-        .max_bytes = call->file ? LOG_MAX : ANSWER_MAX,
+        .max_bytes = call->file ? 0 : ANSWER_MAX,
         .attempts = 1,
         .redirects = call->file ? BB_REDIRECTS_FOLLOW : BB_REDIRECTS_RETURN,
         .file = call->file,
@@ -105,16 +124,11 @@ static int send_once(struct bb_arena *arena, struct bb_github *github,
         return -1;
     if (bb_http_send(arena, github->http, &request, response, err) < 0)
         return -1;
+    note_health(github, call, response);
     /* A forge that counts requests also wants a pause between writes. */
     if (call->method && bb_http_header(response, "x-ratelimit-limit"))
         github->next_write_ms = bb_clock_ms() + WRITE_GAP_MS;
     return 0;
-}
-
-static bool header_count(const struct bb_http_response *response, const char *name, int64_t *count)
-{
-    const char *value = bb_http_header(response, name);
-    return value && bb_text_to_count(value, count);
 }
 
 /* How long a rate limit asks us to wait, or 0 if the answer is not about one. */

@@ -7,6 +7,7 @@
 #include "bisectbot/net/url.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     RUN_PAGES = 3
@@ -44,6 +45,11 @@ struct bb_ci_run bb_ci_run_read(struct bb_arena *arena, const json_t *object)
         .updated = bb_field_time(object, "updated_at"),
         .from_fork = !repo_id || repo_id != bb_field_number(object, "head_repository.id"),
     };
+}
+
+const char *bb_ci_run_workflow(struct bb_arena *arena, const struct bb_ci_run *run)
+{
+    return run->path ? bb_text_slice(arena, run->path, strcspn(run->path, "@")) : "";
 }
 
 static void take_run(struct bb_arena *arena, const json_t *value, void *out)
@@ -129,7 +135,13 @@ static void take_job(struct bb_arena *arena, const json_t *value, void *out)
 {
     struct bb_ci_run_job job = {.id = bb_field_number(value, "id"),
                                 .name = bb_field_text(arena, value, "name"),
-                                .conclusion = bb_field_text(arena, value, "conclusion")};
+                                .conclusion = bb_field_text(arena, value, "conclusion"),
+                                .runner = bb_field_text(arena, value, "runner_name"),
+                                .completed = bb_field_time(value, "completed_at")};
+    /* A job that is cancelled in the queue has a starting time too. */
+    if (!bb_field_is(value, "runner_name", "") &&
+        !json_is_null(json_object_get(value, "runner_name")))
+        job.started = bb_field_time(value, "started_at");
     if (job.id && job.name)
         BB_PUSH(arena, (struct bb_ci_run_jobs *)out, job);
 }
@@ -148,6 +160,33 @@ int bb_github_run_jobs(struct bb_arena *arena, struct bb_github *github, const c
         .list_key = "jobs"};
     *jobs = (struct bb_ci_run_jobs){0};
     return bb_api_list(arena, github, &call, err);
+}
+
+static void take_annotation(struct bb_arena *arena, const json_t *value, void *timed_out)
+{
+    /* Without "of", this would match "... time while awaiting a runner". */
+    const char *message = bb_field_text(arena, value, "message");
+    if (message && strstr(message, "has exceeded the maximum execution time of"))
+        *(bool *)timed_out = true;
+}
+
+int bb_github_why_cancelled(struct bb_github *github, const char *repo, int64_t job,
+                            enum bb_cancellation *why, struct bb_error *err)
+{
+    struct bb_arena arena = {0};
+    bool timed_out = false;
+    struct bb_api_call call = {
+        .what = bb_text_format(&arena, "read the annotations of job %lld", (long long)job),
+        .path = BB_REPO_PATH(&arena, "/check-runs/%lld/annotations", repo, (long long)job),
+        .tolerated = {403, 404},
+        .take = take_annotation,
+        .out = &timed_out};
+    int status = bb_api_list(&arena, github, &call, err);
+    *why = timed_out            ? BB_CANCELLED_TIMEOUT
+           : call.status == 200 ? BB_CANCELLED_OTHER
+                                : BB_CANCELLED_UNKNOWN;
+    bb_arena_release(&arena);
+    return status;
 }
 
 int bb_github_job_log(struct bb_github *github, const char *repo, int64_t job, const char *path,

@@ -30,7 +30,7 @@ static const struct {
     enum bb_slash_verb verb;
 } verbs[] = {
     {"continue", BB_SLASH_CONTINUE}, {"resume", BB_SLASH_CONTINUE}, {"cancel", BB_SLASH_CANCEL},
-    {"stop", BB_SLASH_CANCEL},       {"help", BB_SLASH_HELP},
+    {"stop", BB_SLASH_CANCEL},       {"status", BB_SLASH_STATUS},   {"help", BB_SLASH_HELP},
 };
 
 const char *bb_slash_help(void)
@@ -46,9 +46,11 @@ const char *bb_slash_help(void)
            "| `/bisect test=ID` | Traces only this test; may be repeated |\n"
            "| `/bisect skip=REF` | Leaves out a commit or `A..B`; may be repeated |\n"
            "| `/bisect last-green=COMMIT` | Names the commit here that last passed |\n"
+           "| `/bisect variant=NAME` | Uses this variant of the configuration |\n"
            "| `/bisect find=fix` | Looks for the change that cures the failure |\n"
            "| `/bisect prove` | Reverts the culprit on the bad end even if that takes a build |\n"
            "| `/bisect fresh` | Runs the tests again instead of using stored trials |\n"
+           "| `/bisect status` | Says what is running, and how long it may take |\n"
            "| `/bisect continue` | Goes on with the unfinished job |\n"
            "| `/bisect cancel` | Stops the job |\n";
 }
@@ -179,6 +181,15 @@ static void take_test(struct parser *parser, const char *value)
         mistake(parser, "`%.80s` is not a test's name.", text);
 }
 
+static void take_variant(struct parser *parser, const char *value)
+{
+    const char *text = unwrap(parser->arena, value);
+    if (bb_regex_capture(parser->arena, "^[^\\x00-\\x1f\\x7f`]+$", text))
+        set_once(parser, &parser->slash.variant, "variant", text);
+    else
+        mistake(parser, "`%.80s` is not a variant's name.", text);
+}
+
 static void take_skip(struct parser *parser, const char *value)
 {
     const char *inner = unwrap(parser->arena, value);
@@ -206,6 +217,7 @@ static const struct {
     {"test", take_test},
     {"skip", take_skip},
     {"find", take_find},
+    {"variant", take_variant},
     {"last-green", take_last_green},
     {"last_green", take_last_green},
 };
@@ -312,6 +324,7 @@ const char *bb_slash_text(struct bb_arena *arena, const struct bb_slash *slash)
     put_option(&line, "good", slash->good);
     put_option(&line, "bad", slash->bad);
     put_option(&line, "last-green", slash->last_green);
+    put_option(&line, "variant", slash->variant);
     put_option(&line, "find", slash->find_fix ? "fix" : NULL);
     if (slash->prove)
         bb_buf_puts(&line, " prove");

@@ -35,7 +35,9 @@ struct bb_trigger bb_trigger_of_run(struct bb_arena *arena, const char *repo,
 {
     if (!bb_ci_run_is_own(run))
         return ignore(repo, "the run is a fork's, or an outside event started it");
-    if (!bb_conclusion_failed(run->conclusion) && !bb_text_equal(run->conclusion, "success"))
+    /* A run that hangs ends as cancelled. */
+    if (!bb_conclusion_failed(run->conclusion) && !bb_text_equal(run->conclusion, "success") &&
+        !bb_text_equal(run->conclusion, "cancelled"))
         return ignore(repo, "the run neither failed nor passed");
     return (struct bb_trigger){
         .kind = BB_TRIGGER_RUN,

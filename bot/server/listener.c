@@ -21,6 +21,7 @@ enum {
 
 struct bb_listener {
     const struct bb_server *server;
+    enum bb_port port;
     struct MHD_Daemon *daemon;
     int epoll_fd;
     uint64_t timer;
@@ -37,7 +38,7 @@ static enum MHD_Result respond(struct MHD_Connection *connection, struct bb_answ
     if (!response)
         return MHD_NO;
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
-                            answer.status == MHD_HTTP_OK ? "application/json" : "text/plain");
+                            answer.type ? answer.type : "text/plain");
     enum MHD_Result result = MHD_queue_response(connection, answer.status, response);
     MHD_destroy_response(response);
     return result;
@@ -56,13 +57,17 @@ static struct bb_answer answer_early(struct bb_arena *arena, const struct bb_lis
     const char *announced = header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH);
     int64_t len = 0;
     if (bb_text_equal(path, "/healthz"))
-        return bb_health_check(arena, listener->server);
+        return bb_health_answer(arena, listener->server);
+    if (listener->port == BB_PORT_METRICS)
+        return bb_text_equal(path, "/metrics")
+                   ? bb_metrics_answer(arena, listener->server)
+                   : bb_plain_answer(MHD_HTTP_NOT_FOUND, "there is only /metrics and /healthz");
     if (!bb_text_equal(path, "/webhook"))
-        return (struct bb_answer){MHD_HTTP_NOT_FOUND, "there is only /webhook and /healthz"};
+        return bb_plain_answer(MHD_HTTP_NOT_FOUND, "there is only /webhook and /healthz");
     if (!bb_text_equal(method, MHD_HTTP_METHOD_POST))
-        return (struct bb_answer){MHD_HTTP_METHOD_NOT_ALLOWED, "/webhook takes POST"};
+        return bb_plain_answer(MHD_HTTP_METHOD_NOT_ALLOWED, "/webhook takes POST");
     if (announced && (!bb_text_to_count(announced, &len) || len > BB_PAYLOAD_MAX))
-        return (struct bb_answer){MHD_HTTP_CONTENT_TOO_LARGE, "the body is over 25 MiB"};
+        return bb_plain_answer(MHD_HTTP_CONTENT_TOO_LARGE, "the body is over 25 MiB");
     return (struct bb_answer){0};
 }
 
@@ -153,7 +158,7 @@ static int resolve(struct bb_arena *arena, const char *address, struct addrinfo 
     return code ? bb_fail_usage(err, "cannot listen on %s: %s", address, gai_strerror(code)) : 0;
 }
 
-static int open_socket(const char *address, struct bb_error *err)
+static int open_socket(const char *address, const char *flag, struct bb_error *err)
 {
     struct bb_arena arena = {0};
     struct addrinfo *found = NULL;
@@ -165,7 +170,7 @@ static int open_socket(const char *address, struct bb_error *err)
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) < 0 ||
         bind(fd, found->ai_addr, found->ai_addrlen) < 0 || listen(fd, SOMAXCONN) < 0) {
         bb_fail_errno(err, "cannot listen on %s", address);
-        status = bb_error_hint(err, "choose another address with --listen");
+        status = bb_error_hint(err, "choose another address with %s", flag);
     }
     freeaddrinfo(found);
     if (status < 0 && fd >= 0)
@@ -173,7 +178,7 @@ static int open_socket(const char *address, struct bb_error *err)
     return status < 0 ? -1 : fd;
 }
 
-static void announce(const struct bb_sink *sink, int fd)
+static void announce(const struct bb_sink *sink, int fd, const char *path)
 {
     struct sockaddr_storage address = {0};
     socklen_t len = sizeof(address);
@@ -183,17 +188,21 @@ static void announce(const struct bb_sink *sink, int fd)
                     NI_NUMERICHOST | NI_NUMERICSERV) != 0)
         return;
     bool v6 = address.ss_family == AF_INET6;
-    bb_info(sink, "listening on http://%s%s%s:%s/webhook", v6 ? "[" : "", host, v6 ? "]" : "",
-            port);
+    bb_info(sink, "listening on http://%s%s%s:%s%s", v6 ? "[" : "", host, v6 ? "]" : "", port,
+            path);
 }
 
-struct bb_listener *bb_listener_start(const struct bb_server *server, struct bb_error *err)
+struct bb_listener *bb_listener_start(const struct bb_server *server, enum bb_port port,
+                                      struct bb_error *err)
 {
-    int fd = open_socket(server->options->listen, err);
+    bool metrics = port == BB_PORT_METRICS;
+    int fd = metrics ? open_socket(server->options->metrics_listen, "--metrics-listen", err)
+                     : open_socket(server->options->listen, "--listen", err);
     if (fd < 0)
         return NULL;
     struct bb_listener *listener = bb_alloc(1, sizeof(*listener));
     listener->server = server;
+    listener->port = port;
     listener->daemon = MHD_start_daemon(MHD_USE_EPOLL, 0, NULL, NULL, on_request, listener,
                                         MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT,
                                         (unsigned)CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT,
@@ -207,7 +216,7 @@ struct bb_listener *bb_listener_start(const struct bb_server *server, struct bb_
     }
     listener->epoll_fd = MHD_get_daemon_info(listener->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     bb_loop_watch(server->context->loop, listener->epoll_fd, POLLIN, on_ready, listener);
-    announce(&server->context->sink, fd);
+    announce(&server->context->sink, fd, metrics ? "/metrics" : "/webhook");
     return listener;
 }
 

@@ -1,5 +1,6 @@
 #include "parts.h"
 
+#include "bisectbot/base/units.h"
 #include "bisectbot/os/file.h"
 
 #include <time.h>
@@ -42,12 +43,20 @@ static void wake(void *context)
     (void)context;
 }
 
-static int work(const struct bb_server *server, struct bb_error *err)
+static int work(struct bb_server *server, struct bb_error *err)
 {
     struct bb_loop *loop = server->context->loop;
-    struct bb_listener *listener = bb_listener_start(server, err);
-    if (!listener)
+    struct bb_listener *metrics = NULL;
+    if (server->options->metrics_listen) {
+        metrics = bb_listener_start(server, BB_PORT_METRICS, err);
+        if (!metrics)
+            return -1;
+    }
+    struct bb_listener *listener = bb_listener_start(server, BB_PORT_WEBHOOK, err);
+    if (!listener) {
+        bb_listener_free(metrics);
         return -1;
+    }
     struct bb_workers *workers = bb_workers_new(server);
     while (!bb_loop_interrupted(loop)) {
         bb_workers_assign(workers);
@@ -58,14 +67,38 @@ static int work(const struct bb_server *server, struct bb_error *err)
     }
     bb_info(&server->context->sink, "stopping; unfinished jobs go on at the next start");
     bb_listener_free(listener);
+    bb_listener_free(metrics);
     bb_workers_free(workers);
     return 0;
+}
+
+void bb_server_log(const struct bb_server *server, const char *subject, enum bb_event_kind kind,
+                   const char *text)
+{
+    struct bb_arena arena = {0};
+    struct bb_texts lines = bb_text_split(&arena, text, '\n');
+    BB_EACH (const char *, line, &lines)
+        server->options->log(
+            server->options->log_context, kind,
+            bb_text_format(&arena, "%s [%s] %s", bb_time_text(&arena, time(NULL)), subject, *line));
+    bb_arena_release(&arena);
+}
+
+static void log_own_event(void *server, const struct bb_event *event)
+{
+    struct bb_arena arena = {0};
+    bb_server_log(server, "server", event->kind,
+                  bb_text_format(&arena, "%s%s", event->kind == BB_EVENT_WARNING ? "warning: " : "",
+                                 event->text));
+    bb_arena_release(&arena);
 }
 
 int bb_serve(const struct bb_context *context, const struct bb_server_options *options,
              struct bb_error *err)
 {
-    struct bb_server server = {.context = context, .options = options};
+    struct bb_context logged = *context;
+    struct bb_server server = {.context = &logged, .options = options};
+    logged.sink = (struct bb_sink){.emit = log_own_event, .context = &server};
     int lock = -1;
     if (take_lock(context->state_dir, &lock, err) < 0)
         return -1;

@@ -37,13 +37,6 @@ static bool is_allowed(const struct bb_server *server, const char *repo)
     return false;
 }
 
-static struct bb_answer unavailable(struct bb_arena *arena, const struct bb_server *server,
-                                    const struct bb_error *err)
-{
-    bb_warn(&server->context->sink, "%s", bb_error_line(arena, err));
-    return (struct bb_answer){MHD_HTTP_SERVICE_UNAVAILABLE, "the queue cannot be used"};
-}
-
 struct bb_answer bb_webhook_take(struct bb_arena *arena, const struct bb_server *server,
                                  const struct bb_webhook *webhook)
 {
@@ -53,35 +46,23 @@ struct bb_answer bb_webhook_take(struct bb_arena *arena, const struct bb_server 
     bool added = false;
     if (!bb_signature_is_valid(server->options->secret, webhook->body, webhook->len,
                                webhook->signature))
-        return (struct bb_answer){MHD_HTTP_UNAUTHORIZED, "X-Hub-Signature-256 does not match"};
+        return bb_plain_answer(MHD_HTTP_UNAUTHORIZED, "X-Hub-Signature-256 does not match");
     if (!webhook->event)
-        return (struct bb_answer){MHD_HTTP_BAD_REQUEST, "X-GitHub-Event is missing"};
+        return bb_plain_answer(MHD_HTTP_BAD_REQUEST, "X-GitHub-Event is missing");
     const char *payload = payload_of(arena, webhook, &len);
     if (bb_trigger_parse(arena, webhook->event, payload, len, &trigger, &err) < 0)
-        return (struct bb_answer){MHD_HTTP_BAD_REQUEST, bb_error_line(arena, &err)};
+        return bb_plain_answer(MHD_HTTP_BAD_REQUEST, bb_error_line(arena, &err));
     if ((trigger.repo || trigger.kind) && !is_allowed(server, trigger.repo))
-        return (struct bb_answer){MHD_HTTP_FORBIDDEN, "the repository is not one of --repo"};
+        return bb_plain_answer(MHD_HTTP_FORBIDDEN, "the repository is not one of --repo");
     /* The dispatch of any workflow at all is delivered. */
     if (trigger.kind == BB_TRIGGER_DISPATCH)
-        return (struct bb_answer){MHD_HTTP_ACCEPTED, "ignored: a dispatch is for the Action"};
+        return bb_plain_answer(MHD_HTTP_ACCEPTED, "ignored: a dispatch is for the Action");
     if (trigger.kind == BB_TRIGGER_NONE)
-        return (struct bb_answer){MHD_HTTP_ACCEPTED,
-                                  bb_text_format(arena, "ignored: %s", trigger.ignored)};
-    if (bb_enqueue(arena, server->queue, &trigger, &added, &err) < 0)
-        return unavailable(arena, server, &err);
-    return (struct bb_answer){MHD_HTTP_ACCEPTED, added ? "queued" : "known already"};
-}
-
-struct bb_answer bb_health_check(struct bb_arena *arena, const struct bb_server *server)
-{
-    struct bb_queue_counts counts;
-    struct bb_error err;
-    if (bb_queue_count(server->queue, &counts, &err) < 0)
-        return unavailable(arena, server, &err);
-    return (struct bb_answer){
-        MHD_HTTP_OK,
-        bb_text_format(arena,
-                       "{\"waiting\": %lld, \"running\": %lld, \"done\": %lld, \"failed\": %lld}",
-                       (long long)counts.waiting, (long long)counts.running, (long long)counts.done,
-                       (long long)counts.failed)};
+        return bb_plain_answer(MHD_HTTP_ACCEPTED,
+                               bb_text_format(arena, "ignored: %s", trigger.ignored));
+    if (bb_enqueue(arena, server->queue, &trigger, &added, &err) < 0) {
+        bb_warn(&server->context->sink, "%s", bb_error_line(arena, &err));
+        return bb_plain_answer(MHD_HTTP_SERVICE_UNAVAILABLE, "the queue cannot be used");
+    }
+    return bb_plain_answer(MHD_HTTP_ACCEPTED, added ? "queued" : "known already");
 }

@@ -26,14 +26,14 @@ struct worker {
 };
 
 struct bb_workers {
-    const struct bb_server *server;
+    struct bb_server *server;
     struct worker *items, catch_up;
     size_t count;
     size_t next_repo; /* to catch up on */
     int64_t catch_up_ms, paused_until_ms;
 };
 
-struct bb_workers *bb_workers_new(const struct bb_server *server)
+struct bb_workers *bb_workers_new(struct bb_server *server)
 {
     struct bb_workers *workers = bb_alloc(1, sizeof(*workers));
     workers->server = server;
@@ -48,15 +48,11 @@ struct bb_workers *bb_workers_new(const struct bb_server *server)
 
 static void relay_line(struct worker *worker)
 {
-    static const char warning[] = "warning: ";
-    const struct bb_sink *sink = &worker->workers->server->context->sink;
     const char *line = bb_buf_text(&worker->line);
-    if (bb_text_starts(line, warning))
-        bb_warn(sink, "[%s] %s", worker->label, line + sizeof(warning) - 1);
-    else if (bb_text_starts(line, "error: "))
-        bb_warn(sink, "[%s] %s", worker->label, line);
-    else if (*line)
-        bb_info(sink, "[%s] %s", worker->label, line);
+    bool is_warning = bb_text_starts(line, "warning: ") || bb_text_starts(line, "error: ") ||
+                      bb_text_starts(line, "  cause: ") || bb_text_starts(line, "  hint: ");
+    bb_server_log(worker->workers->server, worker->label,
+                  is_warning ? BB_EVENT_WARNING : BB_EVENT_INFO, line);
     bb_buf_truncate(&worker->line, 0);
 }
 
@@ -85,8 +81,9 @@ static void on_ended(void *context, const struct bb_exit *status)
     struct worker *worker = context;
     relay_line(worker);
     if (status->signal)
-        bb_warn(&worker->workers->server->context->sink, "[%s] the worker died of signal %d",
-                worker->label, status->signal);
+        bb_server_log(
+            worker->workers->server, worker->label, BB_EVENT_WARNING,
+            bb_text_format(&worker->arena, "error: the worker died of signal %d", status->signal));
     clear(worker);
 }
 
@@ -163,7 +160,10 @@ void bb_workers_assign(struct bb_workers *workers)
 {
     struct bb_arena arena = {0};
     struct bb_error err;
-    if (bb_clock_ms() < workers->paused_until_ms || assign(workers, &err) == 0)
+    if (bb_clock_ms() < workers->paused_until_ms)
+        return;
+    workers->server->cannot_start_workers = assign(workers, &err) < 0;
+    if (!workers->server->cannot_start_workers)
         return;
     /* A full disk, say. The server stays up, and its deliveries wait. */
     bb_warn(&workers->server->context->sink, "%s", bb_error_line(&arena, &err));

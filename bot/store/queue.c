@@ -28,9 +28,11 @@ static const char *const migrations[] = {
     "  UNIQUE (repo, event)) STRICT;"
     "CREATE INDEX deliveries_by_state ON deliveries (state, stage, id);"
     "CREATE TABLE horizons (repo TEXT PRIMARY KEY COLLATE NOCASE, time INTEGER NOT NULL) STRICT;",
+    "CREATE TABLE tokens ("
+    "  repo TEXT PRIMARY KEY COLLATE NOCASE, refused INTEGER NOT NULL, quota INTEGER) STRICT;",
 };
 
-#define COLUMNS "id, repo, event, name, payload, lane, stage"
+#define COLUMNS "id, repo, event, name, payload, lane, stage, state"
 
 static const char *const stage_names[] = {[BB_STAGE_TRIAGE] = "triage", [BB_STAGE_JOB] = "job"};
 
@@ -105,26 +107,42 @@ int bb_queue_add(struct bb_queue *queue, const struct bb_delivery *delivery, boo
     return status;
 }
 
+static struct bb_delivery read_delivery(const struct bb_texts *row)
+{
+    const char **column = row->items;
+    bool is_job = bb_text_equal(column[6], stage_names[BB_STAGE_JOB]);
+    return (struct bb_delivery){.id = bb_text_count_or_zero(column[0]),
+                                .repo = column[1],
+                                .event = column[2],
+                                .name = column[3],
+                                .payload = column[4],
+                                .lane = bb_text_count_or_zero(column[5]),
+                                .stage = is_job ? BB_STAGE_JOB : BB_STAGE_TRIAGE,
+                                .running = bb_text_equal(column[7], "running")};
+}
+
 static int query_delivery(struct bb_arena *arena, struct bb_queue *queue, const char *sql,
                           const struct bb_texts *values, struct bb_delivery *delivery,
                           struct bb_error *err)
 {
     struct bb_rows rows;
-    *delivery = (struct bb_delivery){0};
-    if (bb_db_query(arena, queue->db, sql, values, &rows, err) < 0)
-        return -1;
-    if (!rows.len)
-        return 0;
-    const char **row = rows.items[0].items;
-    *delivery = (struct bb_delivery){
-        .id = number_at(&rows, 0),
-        .repo = row[1],
-        .event = row[2],
-        .name = row[3],
-        .payload = row[4],
-        .lane = number_at(&rows, 5),
-        .stage = bb_text_equal(row[6], stage_names[BB_STAGE_JOB]) ? BB_STAGE_JOB : BB_STAGE_TRIAGE};
-    return 0;
+    int status = bb_db_query(arena, queue->db, sql, values, &rows, err);
+    *delivery = status == 0 && rows.len ? read_delivery(rows.items) : (struct bb_delivery){0};
+    return status;
+}
+
+int bb_queue_list_jobs(struct bb_arena *arena, struct bb_queue *queue, struct bb_deliveries *jobs,
+                       struct bb_error *err)
+{
+    struct bb_rows rows;
+    *jobs = (struct bb_deliveries){0};
+    int status = bb_db_query(arena, queue->db,
+                             "SELECT " COLUMNS " FROM deliveries "
+                             "WHERE state IN ('waiting', 'running') AND stage = 'job' ORDER BY id",
+                             NULL, &rows, err);
+    BB_EACH (const struct bb_texts, row, &rows)
+        BB_PUSH(arena, jobs, read_delivery(row));
+    return status;
 }
 
 int bb_queue_get(struct bb_arena *arena, struct bb_queue *queue, int64_t id,
@@ -184,7 +202,8 @@ int bb_queue_recover(struct bb_queue *queue, int64_t now, struct bb_error *err)
     if (bb_db_run(queue->db,
                   "UPDATE deliveries SET state = 'waiting', attempts = attempts - 1, due = ? "
                   "WHERE state = 'running'",
-                  BB_VALUES(NUMBER(now + RECOVERY_DELAY_S)), err) < 0)
+                  BB_VALUES(NUMBER(now + RECOVERY_DELAY_S)), err) < 0 ||
+        bb_db_run(queue->db, "DELETE FROM tokens", NULL, err) < 0)
         return -1;
     return bb_db_run(queue->db,
                      "DELETE FROM deliveries WHERE state IN ('done', 'failed') AND received < ?",
@@ -218,4 +237,30 @@ int bb_queue_advance(struct bb_queue *queue, const char *repo, int64_t caught_up
 {
     return bb_db_run(queue->db, "UPDATE horizons SET time = ?1 WHERE repo = ?2 AND time < ?1",
                      BB_VALUES(NUMBER(caught_up), repo), err);
+}
+
+int bb_queue_save_token(struct bb_queue *queue, const struct bb_token_record *token,
+                        struct bb_error *err)
+{
+    return bb_db_run(queue->db,
+                     "INSERT INTO tokens VALUES (?1, ?2, nullif(?3, '-1')) ON CONFLICT DO UPDATE "
+                     "SET refused = ?2, quota = coalesce(excluded.quota, quota)",
+                     BB_VALUES(token->repo, NUMBER(token->refused), NUMBER(token->quota)), err);
+}
+
+int bb_queue_list_tokens(struct bb_arena *arena, struct bb_queue *queue,
+                         struct bb_token_records *tokens, struct bb_error *err)
+{
+    struct bb_rows rows;
+    *tokens = (struct bb_token_records){0};
+    int status =
+        bb_db_query(arena, queue->db, "SELECT repo, refused, quota FROM tokens ORDER BY repo", NULL,
+                    &rows, err);
+    BB_EACH (const struct bb_texts, row, &rows)
+        BB_PUSH(arena, tokens,
+                (struct bb_token_record){
+                    .repo = row->items[0],
+                    .refused = bb_text_count_or_zero(row->items[1]) != 0,
+                    .quota = row->items[2] ? bb_text_count_or_zero(row->items[2]) : -1});
+    return status;
 }

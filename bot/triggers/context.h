@@ -8,10 +8,19 @@
 #include "bisectbot/github/thread.h"
 #include "bisectbot/triggers/triggers.h"
 
+/* The jobs of a run that failed or ran out of time. */
+struct bb_failed_jobs {
+    int64_t run;
+    struct bb_ci_run_jobs all;
+    struct bb_ci_run_jobs watched; /* those that github.jobs allows */
+    bool timed_out;
+};
+
 /* What to bisect. */
 struct bb_roll_plan {
     struct bb_slash asked;
     struct bb_ci_run run;        /* the failed run, if there is one */
+    struct bb_ci_run_jobs jobs;  /* those of its jobs whose logs are read */
     struct bb_ci_run next_green; /* a later one of its workflow and branch that passed, if known */
     struct bb_pull pull;         /* the pull request that is being tested, if there is one */
     const char *head;            /* the downstream's commit */
@@ -31,15 +40,22 @@ struct bb_trigger_context {
     int64_t started_ms;
 
     /* The downstream. */
-    struct bb_config config;
-    struct bb_mirror
-        *mirror; /* it follows the branch that is trusted: the default one, as a rule */
+    struct bb_config file_config; /* as it is written */
+    struct bb_config config;      /* the variant in use, with its steps guarded */
+    struct bb_mirror *mirror;     /* it follows the trusted branch: as a rule, the default one */
     const char *git_url;
     const char *folder; /* its own, for the checkout and the logs */
     int folder_lock;
 
     struct bb_roll_plan plan;
-    bool cancelled;
+    struct bb_failed_jobs failed; /* of the run that was last asked about */
+    bool checks_unreadable;       /* the token may not read a job's annotations */
+    bool cancelled, logged_job;
+
+    /* Under Actions, once the job starts. */
+    struct bb_ci_run own_run;
+    bool state_is_lost;    /* no later run will accept the state that this one uploads */
+    const char *time_note; /* says so if Actions' limit has shortened the job */
 
     /* The conversation. With issue 0, nothing is posted. */
     struct bb_thread thread;
@@ -58,6 +74,8 @@ int bb_handle_command(struct bb_trigger_context *ctx, struct bb_error *err);
 /* Fetches the downstream and reads its configuration. `*configured`, which may be NULL, makes the
  * lack of one no error. */
 int bb_downstream_open(struct bb_trigger_context *ctx, bool *configured, struct bb_error *err);
+/* Puts the file's configuration, or one of its variants, to use. */
+void bb_downstream_configure(struct bb_trigger_context *ctx, const struct bb_config *config);
 /* Makes the context's `dir` a repository that has every fetched commit, and no files yet. */
 int bb_downstream_prepare(struct bb_trigger_context *ctx, struct bb_error *err);
 int bb_downstream_check_out(struct bb_trigger_context *ctx, const char *commit,
@@ -69,6 +87,12 @@ bool bb_ci_run_is_roll(const struct bb_trigger_context *ctx, const struct bb_ci_
 /* The rolls that fit the query, whose workflow is left out. Each workflow's are newest first. */
 int bb_rolls_list(struct bb_trigger_context *ctx, struct bb_ci_run_query query,
                   struct bb_ci_runs *rolls, struct bb_error *err);
+/* Fills in the context's `failed`. */
+int bb_find_failed_jobs(struct bb_trigger_context *ctx, const struct bb_ci_run *run,
+                        struct bb_error *err);
+/* Whether the run failed, or was cancelled because one of its jobs ran out of time. */
+int bb_run_failed(struct bb_trigger_context *ctx, const struct bb_ci_run *run, bool *failed,
+                  struct bb_error *err);
 /* Each leaves the plan's run as it is if there is no such run. `commit` may be NULL. */
 int bb_plan_latest_failure(struct bb_trigger_context *ctx, const char *commit,
                            struct bb_error *err);
@@ -82,21 +106,33 @@ int bb_plan_next_green(struct bb_trigger_context *ctx, struct bb_error *err);
 
 /* plan.c */
 
-/* Chooses the downstream's commit, and takes the ends from its pin change if it has one. */
+/* Chooses the variant and the downstream's commit, and takes the ends from its pin change if it has
+ * one. */
 int bb_plan_head(struct bb_trigger_context *ctx, struct bb_error *err);
 /* The rest: the logs, the last green run, and what the command says. */
 int bb_plan_complete(struct bb_trigger_context *ctx, struct bb_error *err);
 
 /* logs.c */
 
-/* The run's failed jobs that github.jobs allows. `*excluded` says that it allows none of them. */
-int bb_logs_failed_jobs(struct bb_trigger_context *ctx, struct bb_ci_run_jobs *jobs, bool *excluded,
-                        struct bb_error *err);
 /* Joins the jobs' logs in a file of that name. `*path` is NULL if they have all expired. */
 int bb_logs_of_jobs(struct bb_trigger_context *ctx, const struct bb_ci_run_jobs *jobs,
                     const char *name, const char **path, struct bb_error *err);
 int bb_logs_from_url(struct bb_trigger_context *ctx, const char *url, const char **path,
                      struct bb_error *err);
+
+/* time_limits.c */
+
+/* For a cancelled job. It is false where that cannot be told. */
+int bb_job_timed_out(struct bb_trigger_context *ctx, const struct bb_ci_run *run,
+                     const struct bb_ci_run_job *job, bool *timed_out, struct bb_error *err);
+/* What remains of --time, or of the Actions job that the bot runs in; 0 if there is no limit. */
+int bb_time_left(struct bb_trigger_context *ctx, int64_t *left_ms, struct bb_error *err);
+
+/* saved_state.c: fills an empty state folder from an artifact. Only an interruption is an error. */
+int bb_state_restore(struct bb_trigger_context *ctx, struct bb_error *err);
+
+/* status.c */
+int bb_reply_with_status(struct bb_trigger_context *ctx, struct bb_error *err);
 
 /* job.c: runs the plan and posts what comes of it. */
 int bb_run_planned_job(struct bb_trigger_context *ctx, struct bb_error *err);

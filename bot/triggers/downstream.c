@@ -70,7 +70,7 @@ static int read_config(struct bb_trigger_context *ctx, bool *found, struct bb_er
     const char *dir = options->config_dir ? options->config_dir : ctx->base.dir;
     *found = true;
     if (options->config_path)
-        return bb_config_load(ctx->arena, options->config_path, dir, &ctx->config, err);
+        return bb_config_load(ctx->arena, options->config_path, dir, &ctx->file_config, err);
     for (size_t i = 0; i < BB_COUNT(bb_config_names); i++) {
         struct bb_bytes bytes;
         if (bb_repo_read_file(ctx->arena, bb_mirror_repo(ctx->mirror), bb_mirror_tip(ctx->mirror),
@@ -78,15 +78,19 @@ static int read_config(struct bb_trigger_context *ctx, bool *found, struct bb_er
             return -1;
         if (bytes.data)
             return bb_config_parse(ctx->arena, bb_config_names[i], bytes.data, bytes.len, dir,
-                                   &ctx->config, err);
+                                   &ctx->file_config, err);
     }
     *found = false;
     return 0;
 }
 
 /* Steps run last night's unreviewed code, on a machine that holds a write token. */
-static void guard_steps(struct bb_trigger_context *ctx)
+void bb_downstream_configure(struct bb_trigger_context *ctx, const struct bb_config *config)
 {
+    if (ctx->base.config && bb_text_equal(ctx->config.variant, config->variant))
+        return;
+    ctx->config = *config;
+    ctx->base.config = &ctx->config;
     struct bb_steps_config *steps = &ctx->config.steps;
     struct bb_texts passed = {0};
     if (steps->sandbox == BB_SANDBOX_UNSET)
@@ -113,8 +117,7 @@ int bb_downstream_open(struct bb_trigger_context *ctx, bool *configured, struct 
     if (claim_folder(ctx, err) < 0 || open_mirror(ctx, err) < 0 ||
         read_config(ctx, &found, err) < 0)
         return -1;
-    guard_steps(ctx);
-    ctx->base.config = &ctx->config;
+    bb_downstream_configure(ctx, &ctx->file_config);
     if (configured)
         *configured = found;
     if (found || configured)

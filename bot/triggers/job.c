@@ -4,8 +4,12 @@
 #include "bisectbot/os/process.h"
 #include "bisectbot/report/report.h"
 
-static void on_progress(void *ctx, const struct bb_report *report)
+static void on_progress(void *context, const struct bb_report *report)
 {
+    struct bb_trigger_context *ctx = context;
+    if (!ctx->logged_job && report->job)
+        bb_info(&ctx->base.sink, "this is job %s", report->job);
+    ctx->logged_job = report->job != NULL;
     bb_notices_progress(ctx, report);
 }
 
@@ -32,17 +36,28 @@ static void look_for_green(struct bb_trigger_context *ctx)
         bb_warn(&ctx->base.sink, "%s", bb_error_line(ctx->arena, &err));
 }
 
+/* A job that a comment starts must work even with a token that may not read runs. */
+static int find_own_run(struct bb_trigger_context *ctx, struct bb_error *err)
+{
+    int64_t id = bb_text_count_or_zero(ctx->options->actions_run);
+    if (id && bb_github_run(ctx->arena, ctx->github, ctx->repo, id, 0, &ctx->own_run, err) < 0)
+        bb_warn(&ctx->base.sink, "%s", bb_error_line(ctx->arena, err));
+    return bb_loop_check(ctx->base.loop, err);
+}
+
 static int bisect(struct bb_trigger_context *ctx, struct bb_report *report, struct bb_error *err)
 {
     struct bb_bisect_options *options = &ctx->plan.options;
-    if (bb_plan_complete(ctx, err) < 0 || bb_downstream_check_out(ctx, ctx->plan.head, err) < 0)
+    if (find_own_run(ctx, err) < 0 || bb_plan_complete(ctx, err) < 0 ||
+        bb_downstream_check_out(ctx, ctx->plan.head, err) < 0 || bb_state_restore(ctx, err) < 0 ||
+        bb_time_left(ctx, &options->time_ms, err) < 0)
         return -1;
     options->on_progress = on_progress;
     options->progress_context = ctx;
-    if (ctx->options->time_ms)
-        options->time_ms = BB_MAX(ctx->options->time_ms - (bb_clock_ms() - ctx->started_ms), 1);
     if (bb_bisect(ctx->arena, &ctx->base, options, report, err) < 0)
         return -1;
+    if (ctx->time_note && report->status == BB_STATUS_STOPPED)
+        bb_texts_add(ctx->arena, &ctx->plan.remarks, ctx->time_note);
     bb_texts_merge(ctx->arena, &report->notes, ctx->plan.remarks);
     reword_advice(ctx->arena, report);
     if (report->reproduce)

@@ -5,44 +5,12 @@
 #include "bisectbot/net/url.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
 
 enum {
-    JOBS_MAX = 20,
-    LOG_MAX = 1 << 30,
+    LOG_MAX = 1 << 30
 };
-
-static bool is_wanted(const struct bb_texts *patterns, const char *name)
-{
-    /* The names of a matrix's jobs often hold brackets. */
-    for (size_t i = 0; i < patterns->len; i++)
-        if (bb_text_equal(patterns->items[i], name) || fnmatch(patterns->items[i], name, 0) == 0)
-            return true;
-    return patterns->len == 0;
-}
-
-int bb_logs_failed_jobs(struct bb_trigger_context *ctx, struct bb_ci_run_jobs *jobs, bool *excluded,
-                        struct bb_error *err)
-{
-    struct bb_ci_run_jobs all;
-    bool any_failed = false;
-    *jobs = (struct bb_ci_run_jobs){0};
-    if (bb_github_run_jobs(ctx->arena, ctx->github, ctx->repo, &ctx->plan.run, &all, err) < 0)
-        return -1;
-    BB_EACH (const struct bb_ci_run_job, job, &all)
-        any_failed |= bb_conclusion_failed(job->conclusion);
-    BB_EACH (const struct bb_ci_run_job, job, &all) {
-        /* A job that runs out of time is cancelled, but so are the siblings of one that fails. */
-        bool failed = any_failed ? bb_conclusion_failed(job->conclusion)
-                                 : bb_text_equal(job->conclusion, "cancelled");
-        if (failed && jobs->len < JOBS_MAX && is_wanted(&ctx->config.github.jobs, job->name))
-            BB_PUSH(ctx->arena, jobs, *job);
-    }
-    *excluded = any_failed && !jobs->len;
-    return 0;
-}
 
 struct joined {
     int fd;

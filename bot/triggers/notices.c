@@ -7,12 +7,17 @@
 #include "bisectbot/report/escape.h"
 #include "bisectbot/report/report.h"
 
+#include <time.h>
+
 enum {
     FREE_EDITS = 10,
     EDIT_EVERY_MS = 30 * 1000,
 };
 
 static const char how_to_continue[] = "comment `/bisect continue`";
+static const char trials_kept[] = "The finished trials are kept.";
+static const char trials_unsaved[] =
+    "**Nothing was saved from this run**, so its trials will have to be repeated.";
 
 bool bb_note_is_unfinished(const struct bb_note *note)
 {
@@ -102,6 +107,8 @@ static struct bb_note job_note(struct bb_trigger_context *ctx, enum bb_note_kind
     }
     if (kind == BB_NOTE_PROGRESS && ctx->options->actions_run)
         add_key(ctx, &note, bb_note_key(arena, "runner", ctx->options->actions_run));
+    if (ctx->options->state_artifact && ctx->own_run.id && !ctx->state_is_lost)
+        add_key(ctx, &note, bb_note_key(arena, "saved", ctx->options->actions_run));
     if (bb_note_is_unfinished(&note))
         add_key(ctx, &note, key_of_ask(ctx));
     return note;
@@ -116,7 +123,8 @@ static void inherit_keys(struct bb_trigger_context *ctx, struct bb_note *note,
     BB_EACH (const char *, key, &earlier->keys) {
         bool of_line = bb_text_starts(*key, "line=") || bb_text_starts(*key, "run=") ||
                        bb_text_starts(*key, "branch=");
-        if (bb_text_starts(*key, "event=") || (of_line && !has_line))
+        if (bb_text_starts(*key, "event=") || (of_line && !has_line) ||
+            (bb_text_starts(*key, "saved=") && bb_note_is_unfinished(note)))
             add_key(ctx, note, *key);
     }
 }
@@ -129,6 +137,49 @@ static bool continues(const struct bb_trigger_context *ctx, const struct bb_note
     return bb_note_has(note, ctx->event_key) || bb_note_has(note, key_of_ask(ctx)) ||
            (ctx->trigger->kind == BB_TRIGGER_RUN &&
             bb_note_has(note, bb_key_of_line(ctx->arena, &ctx->plan.run)));
+}
+
+static void add_saving_runs(struct bb_arena *arena, const struct bb_note *note,
+                            struct bb_texts *runs)
+{
+    static const char name[] = "saved=";
+    BB_EACH (const char *, key, &note->keys)
+        if (bb_text_starts(*key, name))
+            bb_texts_add(arena, runs, *key + sizeof(name) - 1);
+}
+
+struct bb_texts bb_notices_saving_runs(const struct bb_trigger_context *ctx, bool *continued)
+{
+    const struct bb_notes *notes = &ctx->thread.notes;
+    struct bb_texts runs = {0};
+    for (size_t i = notes->len; i-- > 0;)
+        if (continues(ctx, &notes->items[i]))
+            add_saving_runs(ctx->arena, &notes->items[i], &runs);
+    *continued = runs.len > 0;
+    for (size_t i = notes->len; i-- > 0;)
+        add_saving_runs(ctx->arena, &notes->items[i], &runs);
+    return runs;
+}
+
+int bb_state_report_unsaved(struct bb_arena *arena, struct bb_thread *thread,
+                            const char *actions_run, struct bb_error *err)
+{
+    if (bb_thread_load(arena, thread, err) < 0)
+        return -1;
+    BB_EACH (struct bb_note, note, &thread->notes) {
+        if (!bb_note_is_unfinished(note) ||
+            !bb_note_has(note, bb_note_key(arena, "saved", actions_run)))
+            continue;
+        note->text = bb_text_replace(arena, note->text, trials_kept, trials_unsaved);
+        if (bb_thread_write(arena, thread, note, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static const char *what_is_kept(const struct bb_trigger_context *ctx)
+{
+    return ctx->state_is_lost ? trials_unsaved : trials_kept;
 }
 
 int bb_notices_running(struct bb_trigger_context *ctx, bool *running, struct bb_error *err)
@@ -183,7 +234,9 @@ static const char *report_text(const struct bb_trigger_context *ctx, struct bb_a
                                         .resume = ctx->thread.issue ? how_to_continue : NULL};
     struct bb_buf text = {0};
     if (kind == BB_NOTE_CANCELLED)
-        bb_buf_puts(&text, "**Cancelled.**\n\n");
+        bb_buf_puts(&text, "**Cancelled.** ");
+    if (kind == BB_NOTE_CANCELLED || kind == BB_NOTE_PAUSED)
+        bb_buf_printf(&text, "%s\n\n", what_is_kept(ctx));
     if (ctx->plan.next_green.id)
         bb_buf_printf(&text, "%s This is about the failure before that.\n\n", passed_since(ctx));
     bb_buf_puts(&text, bb_report_markdown(arena, report, &options));
@@ -232,7 +285,19 @@ static int show_progress(struct bb_trigger_context *ctx, const struct bb_report 
         standing_note(ctx, BB_NOTE_ANSWER, bb_key_of_failure(ctx->arena, report)))
         return 0;
     ctx->progress.text = bb_text_copy(ctx->arena, text);
-    return bb_thread_write(ctx->arena, &ctx->thread, &ctx->progress, err);
+    struct bb_note note = ctx->progress;
+    size_t commits = 0;
+    note.keys = bb_texts_copy(ctx->arena, &note.keys);
+    BB_EACH (const struct bb_finding, finding, &report->findings)
+        commits = BB_MAX(commits, finding->candidates.len);
+    add_key(ctx, &note, bb_text_format(ctx->arena, "remain=%zu", commits));
+    if (report->expected.seconds >= 1)
+        add_key(
+            ctx, &note,
+            bb_text_format(ctx->arena, "due=%.0f", (double)time(NULL) + report->expected.seconds));
+    int status = bb_thread_write(ctx->arena, &ctx->thread, &note, err);
+    ctx->progress.id = note.id;
+    return status;
 }
 
 void bb_notices_progress(struct bb_trigger_context *ctx, const struct bb_report *report)
@@ -348,8 +413,8 @@ static const char *error_text(const struct bb_trigger_context *ctx, const struct
                               block);
     return bb_text_format(arena,
                           "### bisectbot could not finish\n\n%s\nThis says nothing about any "
-                          "commit. Finished trials are kept; to try again, %s.\n",
-                          block, how_to_continue);
+                          "commit. %s To try again, %s.\n",
+                          block, what_is_kept(ctx), how_to_continue);
 }
 
 int bb_notices_error(struct bb_trigger_context *ctx, const struct bb_error *failure)

@@ -5,6 +5,8 @@
  *   line     a roll's workflow and branch       run      the run of that line that it is about
  *   branch   that branch                        error    a digest of the error that it reports
  *   runner   the Actions run that is doing the job
+ *   saved    each Actions run that uploaded the job's state, the latest first
+ *   remain   how many commits remain           due      when the job is expected to end
  * and those of its report (note_keys.h). */
 #pragma once
 
@@ -16,6 +18,10 @@ int bb_notices_open(struct bb_trigger_context *ctx, int64_t issue, bool *settled
 
 /* Whether another Actions run is at work on the planned job. */
 int bb_notices_running(struct bb_trigger_context *ctx, bool *running, struct bb_error *err);
+
+/* The runs whose saved state is likeliest to serve the planned job, the best first. `*continued`
+ * says that the first of them left this very job unfinished. */
+struct bb_texts bb_notices_saving_runs(const struct bb_trigger_context *ctx, bool *continued);
 
 /* Not for a job. */
 int bb_notices_reply(struct bb_trigger_context *ctx, const char *markdown, struct bb_error *err);

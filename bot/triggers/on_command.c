@@ -80,7 +80,7 @@ static int choose_roll(struct bb_trigger_context *ctx, const struct bb_issue *is
     if (plan->asked.log || (plan->asked.good && plan->asked.bad))
         return 0;
     if (plan->moves_pin)
-        return bb_plan_latest_failure(ctx, plan->head, err);
+        return bb_plan_latest_failure(ctx, plan->head, err) < 0 ? -1 : bb_plan_head(ctx, err);
     if (bb_plan_linked_failure(ctx, issue, err) < 0 ||
         (!plan->run.id && bb_plan_latest_failure(ctx, NULL, err) < 0))
         return -1;
@@ -139,6 +139,8 @@ int bb_handle_command(struct bb_trigger_context *ctx, struct bb_error *err)
         return -1;
     if (settled)
         return 0;
+    if (asked->verb == BB_SLASH_STATUS)
+        return bb_reply_with_status(ctx, err);
     if (asked->verb == BB_SLASH_CONTINUE)
         *asked = recall(ctx);
     if (asked->verb == BB_SLASH_BISECT)

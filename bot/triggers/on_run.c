@@ -114,9 +114,9 @@ static int post_error(struct bb_trigger_context *ctx, struct bb_issue *tracking,
     return bb_notices_error(ctx, failure);
 }
 
-static int ignore(struct bb_trigger_context *ctx, const char *why)
+static int end_with(struct bb_trigger_context *ctx, const char *summary)
 {
-    ctx->result->summary = why;
+    ctx->result->summary = summary;
     return 0;
 }
 
@@ -124,8 +124,7 @@ static int on_failure(struct bb_trigger_context *ctx, struct bb_error *err)
 {
     struct bb_roll_plan *plan = &ctx->plan;
     struct bb_issue tracking = {0};
-    struct bb_ci_run_jobs jobs;
-    bool settled = false, excluded = false;
+    bool settled = false;
     if (find_pull(ctx, err) < 0 || open_place(ctx, &tracking, &settled, err) < 0)
         return -1;
     if (settled)
@@ -136,18 +135,18 @@ static int on_failure(struct bb_trigger_context *ctx, struct bb_error *err)
         ctx->result->summary = "the roll has passed since";
         return bb_notices_overtaken(ctx, err);
     }
-    if (bb_logs_failed_jobs(ctx, &jobs, &excluded, err) < 0)
+    if (bb_find_failed_jobs(ctx, &plan->run, err) < 0)
         return post_error(ctx, &tracking, err);
-    if (excluded)
-        return ignore(ctx, "no failed job is one of github.jobs");
+    if (ctx->failed.all.len && !ctx->failed.watched.len)
+        return end_with(ctx, "no failed job is one of github.jobs");
     if (ctx->options->triage) {
         ctx->result->needs_job = true;
-        return 0;
+        return end_with(ctx, "the failed roll is waiting for a worker");
     }
     if (bb_plan_head(ctx, err) < 0)
         return post_error(ctx, &tracking, err);
     if (bb_text_equal(plan->run.event, "pull_request") && !plan->moves_pin)
-        return ignore(ctx, "the pull request changes no pin");
+        return end_with(ctx, "the pull request changes no pin");
     if (make_place(ctx, &tracking, err) < 0)
         return -1;
     return bb_run_planned_job(ctx, err);
@@ -155,11 +154,21 @@ static int on_failure(struct bb_trigger_context *ctx, struct bb_error *err)
 
 int bb_handle_run(struct bb_trigger_context *ctx, struct bb_error *err)
 {
+    bool failed = false;
     ctx->plan.run = ctx->trigger->run;
     if (bb_downstream_open(ctx, NULL, err) < 0)
         return -1;
     if (!bb_ci_run_is_roll(ctx, &ctx->plan.run))
-        return ignore(ctx, "the run's workflow is not one of github.workflows");
-    return bb_conclusion_failed(ctx->plan.run.conclusion) ? on_failure(ctx, err)
-                                                          : on_green(ctx, err);
+        return end_with(ctx, "the run's workflow is not one of github.workflows");
+    if (bb_text_equal(ctx->plan.run.conclusion, "success"))
+        return on_green(ctx, err);
+    if (bb_run_failed(ctx, &ctx->plan.run, &failed, err) < 0)
+        return -1;
+    if (failed)
+        return on_failure(ctx, err);
+    return end_with(ctx,
+                    ctx->checks_unreadable
+                        ? "the run was cancelled, and nothing shows that a job ran out of time; "
+                          "with the permission `checks: read`, bisectbot could tell for sure"
+                        : "the run was cancelled, and no job of it ran out of time");
 }

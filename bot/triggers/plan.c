@@ -4,6 +4,10 @@
 #include "bisectbot/log/reader.h"
 #include "bisectbot/pin/pins.h"
 
+enum {
+    LOGS_MAX = 20
+};
+
 static int fetch(struct bb_trigger_context *ctx, const char *ref, const char **commit,
                  struct bb_error *err)
 {
@@ -29,6 +33,43 @@ static void take_end(struct bb_trigger_context *ctx, const struct bb_pin *pin, c
     *source = bb_text_format(ctx->arena, "the pin in %s at %.7s", bb_pin_file(pin), commit);
 }
 
+/* The first variant that fits any of the jobs. A job that only sums up the others fits none. */
+static const struct bb_config *variant_of_jobs(const struct bb_config *file,
+                                               const struct bb_ci_run_jobs *jobs)
+{
+    BB_EACH (const struct bb_variant, variant, &file->variants)
+        BB_EACH (const struct bb_ci_run_job, job, jobs)
+            if (bb_config_for_job(file, job->name) == variant->config)
+                return variant->config;
+    return file;
+}
+
+/* One variant's trials cannot reproduce another's failures, so only its own jobs' logs are read. */
+static int choose_variant(struct bb_trigger_context *ctx, struct bb_error *err)
+{
+    struct bb_roll_plan *plan = &ctx->plan;
+    const struct bb_config *file = &ctx->file_config, *config = file;
+    struct bb_ci_run_jobs failed = {0};
+    if (plan->run.id) {
+        if (bb_find_failed_jobs(ctx, &plan->run, err) < 0)
+            return -1;
+        failed = ctx->failed.watched;
+    }
+    if (!plan->asked.variant)
+        config = variant_of_jobs(file, &failed);
+    else if (bb_config_choose_variant(ctx->arena, plan->asked.variant, &config, err) < 0)
+        return -1;
+    bb_downstream_configure(ctx, config);
+    plan->jobs = (struct bb_ci_run_jobs){0};
+    BB_EACH (const struct bb_ci_run_job, job, &failed)
+        if (bb_config_for_job(file, job->name) == config)
+            BB_PUSH(ctx->arena, &plan->jobs, *job);
+    if (!plan->jobs.len)
+        plan->jobs = failed;
+    plan->jobs.len = BB_MIN(plan->jobs.len, LOGS_MAX);
+    return 0;
+}
+
 int bb_plan_head(struct bb_trigger_context *ctx, struct bb_error *err)
 {
     struct bb_roll_plan *plan = &ctx->plan;
@@ -36,7 +77,10 @@ int bb_plan_head(struct bb_trigger_context *ctx, struct bb_error *err)
     const char *head = plan->run.id ? plan->run.head_commit : plan->pull.head_commit, *base = NULL;
     struct bb_pin before = {0}, after = {0};
     *options = (struct bb_bisect_options){.trusted_only = true, .github = ctx->repo};
-    if (fetch(ctx, head ? head : bb_mirror_tip(ctx->mirror), &plan->head, err) < 0 ||
+    ctx->base.repo = ctx->repo;
+    ctx->base.branch = plan->run.id ? plan->run.head_branch : plan->pull.head_branch;
+    if (choose_variant(ctx, err) < 0 ||
+        fetch(ctx, head ? head : bb_mirror_tip(ctx->mirror), &plan->head, err) < 0 ||
         find_base(ctx, &base, err) < 0 || bb_downstream_prepare(ctx, err) < 0 ||
         bb_pins_read(ctx->arena, &ctx->base, plan->head, &after, err) < 0 ||
         (base && bb_pins_read(ctx->arena, &ctx->base, base, &before, err) < 0))
@@ -147,18 +191,23 @@ static int use_last_green(struct bb_trigger_context *ctx, const struct bb_ci_run
 static int use_run(struct bb_trigger_context *ctx, bool pinned, struct bb_error *err)
 {
     struct bb_roll_plan *plan = &ctx->plan;
-    struct bb_ci_run_jobs failed;
-    bool excluded = false;
-    if (bb_logs_failed_jobs(ctx, &failed, &excluded, err) < 0 ||
-        bb_logs_of_jobs(ctx, &failed, "failed.log", &plan->options.log, err) < 0)
+    if (bb_logs_of_jobs(ctx, &plan->jobs, "failed.log", &plan->options.log, err) < 0)
         return -1;
     if (!plan->options.log)
         bb_texts_add(ctx->arena, &plan->remarks,
-                     excluded
+                     ctx->failed.all.len && !plan->jobs.len
                          ? "No failed job of the run is one of github.jobs, so no log was read."
                          : "The run's logs have expired, so the failure is the one seen when "
                            "the tests were run again.");
-    return use_last_green(ctx, &failed, pinned, err);
+    if (ctx->config.variant && plan->jobs.len)
+        bb_texts_add(ctx->arena, &plan->remarks,
+                     bb_text_format(ctx->arena,
+                                    "The job `%s` was bisected with the variant `%s`.%s",
+                                    plan->jobs.items[0].name, ctx->config.variant,
+                                    plan->jobs.len < ctx->failed.watched.len
+                                        ? " Other jobs failed too, and their logs were not read."
+                                        : ""));
+    return use_last_green(ctx, &plan->jobs, pinned, err);
 }
 
 static int use_asked_last_green(struct bb_trigger_context *ctx, struct bb_error *err)

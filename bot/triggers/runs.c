@@ -1,16 +1,17 @@
 /* Which runs are rolls, and which of them a job is about. */
 #include "context.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 enum {
-    LINKS_TRIED_MAX = 10
+    LINKS_TRIED_MAX = 10,
+    CANCELLED_RUNS_MAX = 10, /* each of these costs requests to look into */
+    CANCELLED_JOBS_MAX = 20,
 };
 
-/* A path may end in @REF. */
 static const char *workflow_file(struct bb_arena *arena, const struct bb_ci_run *run)
 {
-    return run->path ? bb_path_name(bb_text_slice(arena, run->path, strcspn(run->path, "@"))) : "";
+    return bb_path_name(bb_ci_run_workflow(arena, run));
 }
 
 bool bb_ci_run_is_roll(const struct bb_trigger_context *ctx, const struct bb_ci_run *run)
@@ -39,19 +40,87 @@ int bb_rolls_list(struct bb_trigger_context *ctx, struct bb_ci_run_query query,
     return 0;
 }
 
+static bool is_watched(const struct bb_trigger_context *ctx, const struct bb_ci_run_job *job)
+{
+    const struct bb_texts *patterns = &ctx->config.github.jobs;
+    return !patterns->len || bb_config_job_matches(patterns, job->name);
+}
+
+static int longest_first(const void *left, const void *right)
+{
+    const struct bb_ci_run_job *a = left, *b = right;
+    int64_t a_s = a->started ? a->completed - a->started : 0;
+    int64_t b_s = b->started ? b->completed - b->started : 0;
+    return a_s != b_s ? (a_s < b_s) - (a_s > b_s) : (a->id > b->id) - (a->id < b->id);
+}
+
+int bb_find_failed_jobs(struct bb_trigger_context *ctx, const struct bb_ci_run *run,
+                        struct bb_error *err)
+{
+    struct bb_failed_jobs failed = {.run = run->id};
+    struct bb_ci_run_jobs jobs, cancelled = {0};
+    if (ctx->failed.run == run->id)
+        return 0;
+    if (bb_github_run_jobs(ctx->arena, ctx->github, ctx->repo, run, &jobs, err) < 0)
+        return -1;
+    BB_EACH (const struct bb_ci_run_job, job, &jobs) {
+        if (bb_conclusion_failed(job->conclusion))
+            BB_PUSH(ctx->arena, &failed.all, *job);
+        else if (bb_text_equal(job->conclusion, "cancelled") && is_watched(ctx, job))
+            BB_PUSH(ctx->arena, &cancelled, *job);
+    }
+    /* A job that runs out of time is cancelled, but so are the siblings of one that fails. */
+    if (cancelled.len)
+        qsort(cancelled.items, cancelled.len, sizeof(*cancelled.items), longest_first);
+    for (size_t i = 0; i < BB_MIN(cancelled.len, CANCELLED_JOBS_MAX); i++) {
+        bool timed_out = false;
+        if (bb_job_timed_out(ctx, run, &cancelled.items[i], &timed_out, err) < 0)
+            return -1;
+        if (timed_out)
+            BB_PUSH(ctx->arena, &failed.all, cancelled.items[i]);
+        failed.timed_out |= timed_out;
+    }
+    /* The run is known to be bad in some other way, or someone has asked for it by name. */
+    if (!failed.all.len)
+        failed.all = cancelled;
+    BB_EACH (const struct bb_ci_run_job, job, &failed.all)
+        if (is_watched(ctx, job))
+            BB_PUSH(ctx->arena, &failed.watched, *job);
+    ctx->failed = failed;
+    return 0;
+}
+
+int bb_run_failed(struct bb_trigger_context *ctx, const struct bb_ci_run *run, bool *failed,
+                  struct bb_error *err)
+{
+    *failed = bb_conclusion_failed(run->conclusion);
+    if (!bb_text_equal(run->conclusion, "cancelled"))
+        return 0;
+    if (bb_find_failed_jobs(ctx, run, err) < 0)
+        return -1;
+    *failed = ctx->failed.timed_out;
+    return 0;
+}
+
 int bb_plan_latest_failure(struct bb_trigger_context *ctx, const char *commit, struct bb_error *err)
 {
     struct bb_ci_run_query query = {.status = "completed", .head_commit = commit};
     struct bb_ci_run *latest = &ctx->plan.run;
     struct bb_ci_runs rolls;
+    size_t cancelled = 0;
     if (bb_rolls_list(ctx, query, &rolls, err) < 0)
         return -1;
     BB_EACH (const struct bb_ci_run, run, &rolls) {
         /* Most pull requests that fail have nothing to do with the pin. */
         bool fits = commit ? bb_text_equal(run->head_commit, commit)
                            : !bb_text_equal(run->event, "pull_request");
-        if (fits && bb_conclusion_failed(run->conclusion) &&
-            (!latest->id || run->created > latest->created))
+        bool failed = false;
+        if (!fits || (latest->id && run->created <= latest->created) ||
+            (bb_text_equal(run->conclusion, "cancelled") && ++cancelled > CANCELLED_RUNS_MAX))
+            continue;
+        if (bb_run_failed(ctx, run, &failed, err) < 0)
+            return -1;
+        if (failed)
             *latest = *run;
     }
     return 0;
@@ -83,7 +152,10 @@ int bb_plan_linked_failure(struct bb_trigger_context *ctx, const struct bb_issue
             return -1;
         /* Anyone can post a link. */
         bool counts = !ctx->config.github.workflows.len || bb_ci_run_is_roll(ctx, &run);
-        if (counts && bb_ci_run_is_own(&run) && bb_conclusion_failed(run.conclusion)) {
+        bool failed = false;
+        if (counts && bb_ci_run_is_own(&run) && bb_run_failed(ctx, &run, &failed, err) < 0)
+            return -1;
+        if (failed) {
             ctx->plan.run = run;
             break;
         }

@@ -16,7 +16,8 @@ on:
         description: The issue to comment on. Empty writes only this run's summary.
 
 permissions:
-  actions: read
+  actions: read # or write, for a `workflow` runner
+  checks: read # to tell a roll that hung from one that was cancelled
   contents: read
   issues: write
   pull-requests: write
@@ -32,6 +33,8 @@ jobs:
        github.event.workflow_run.head_repository.id == github.event.repository.id)
     # Use the runner, and the container if there is one, that the roll itself runs on.
     runs-on: ubuntu-latest
+    # The most that a hosted runner allows. On a self-hosted one, raise it along with the action's `time`.
+    timeout-minutes: 360
     # A branch's rolls take turns. Comments never wait, so that `/bisect cancel` gets through and
     # nobody's comment can displace a waiting job.
     concurrency:
@@ -39,6 +42,7 @@ jobs:
     steps:
       # Install the toolchain that build.run and test.run need before this step.
       # Name the repository that holds your copy of bisectbot, and a tag or commit of it.
+      # A release's tag starts in seconds. Any other is built from source on each run.
       - uses: your-org/bisectbot@main
         with:
           binary: ${{ vars.BISECTBOT_BINARY }} # optional: one that is installed on the runner

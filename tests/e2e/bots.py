@@ -36,6 +36,15 @@ def failed_roll(world):
     return culprit
 
 
+def hold_at_build(world, start):
+    (world.counts / "hold").touch()
+    (world.counts / "building").unlink(missing_ok=True)
+    process = start()
+    wait_for(lambda: (world.counts / "building").exists() or process.poll() is not None)
+    assert process.poll() is None, process.communicate()
+    return process
+
+
 def forge_env(world, github):
     """The fake's API, and a folder that stands for its git server."""
     link = world.root / "forge" / github.repo
@@ -144,7 +153,7 @@ class Server:
 
         def listening():
             assert self.process.poll() is None, self.log.read_text()
-            return re.search(r"listening on http://127.0.0.1:(\d+)/", self.log.read_text())
+            return re.search(r"listening on http://127.0.0.1:(\d+)/webhook", self.log.read_text())
 
         self.port = int(wait_for(listening)[1])
         return self
@@ -162,8 +171,8 @@ class Server:
         self.process.kill()
         self.process.wait()
 
-    def request(self, method, path, body=None, headers=None):
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
+    def request(self, method, path, body=None, headers=None, port=None):
+        connection = http.client.HTTPConnection("127.0.0.1", port or self.port, timeout=120)
         with contextlib.closing(connection):
             connection.request(method, path, body, headers or {})
             response = connection.getresponse()
@@ -176,6 +185,12 @@ class Server:
     @property
     def health(self):
         return json.loads(self.request("GET", "/healthz")[1])
+
+    @property
+    def metrics(self):
+        """For a server that was given --metrics-listen."""
+        port = re.search(r"listening on http://127.0.0.1:(\d+)/metrics", self.log.read_text())[1]
+        return self.request("GET", "/metrics", port=int(port))[1] + "\n"
 
     def wait_until_done(self, count):
         def settled():

@@ -9,11 +9,13 @@ It states only the fields that matter. tests/services/test_openapi.py holds it, 
 that it gets, to GitHub's own description.
 """
 
+import io
 import itertools
 import json
 import re
 import threading
 import time
+import zipfile
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
@@ -83,6 +85,8 @@ class FakeGitHub:
         self.permissions = {"maintainer": "write", "stranger": "read"}
         self.issues, self.comments, self.pulls, self.timelines = {}, {}, {}, {}
         self.runs, self.jobs, self.logs = {}, {}, {}
+        self.artifacts, self.annotations = [], {}
+        self.may_read_checks, self.quota = True, None
         self.reactions, self.requests, self.faults = [], [], []
         self.page_size = 100
         self.accepts_jwt = lambda jwt: False
@@ -179,6 +183,19 @@ class FakeGitHub:
             self.jobs[number].append(job)
             self.logs[job["id"]] = log
         return self.runs[number]
+
+    def add_artifact(self, run, name, folder):
+        """Does what actions/upload-artifact does."""
+        archive = io.BytesIO()
+        with zipfile.ZipFile(archive, "w") as members:
+            for path in folder.rglob("*"):
+                if path.is_file():
+                    members.writestr(str(path.relative_to(folder)), path.read_bytes())
+        source = {"repository_id": 1, "head_repository_id": run["head_repository"]["id"]}
+        artifact = {"id": next(self.ids), "name": name, "expired": False}
+        self.artifacts.append(artifact | {"workflow_run": source | {"id": run["id"]}})
+        self.logs[artifact["id"]] = archive.getvalue()
+        return self.artifacts[-1]
 
     def comment_event(self, issue, body, author="maintainer"):
         comment = dict(self.add_comment(issue, body, author))
@@ -373,6 +390,21 @@ class FakeGitHub:
             return 410, {"message": "Gone"}
         return 302, None, {"Location": f"{self.url}/blobs/{job_id}"}
 
+    @route("GET", REPO + "/check-runs/{check_run_id}/annotations")
+    def list_annotations(self, request, check_run_id):
+        if not self.may_read_checks:
+            return 403, {"message": "Resource not accessible by integration"}
+        return self.page(request, [{"message": m} for m in self.annotations.get(check_run_id, [])])
+
+    @route("GET", REPO + "/actions/artifacts")
+    def list_artifacts(self, request):
+        named = [a for a in self.artifacts if request.query.get("name") in (None, a["name"])]
+        return self.page(request, named, "artifacts")
+
+    @route("GET", REPO + "/actions/artifacts/{artifact_id}/{archive_format}")
+    def get_artifact(self, request, artifact_id, archive_format):
+        return self.get_log(request, artifact_id)
+
     @route("GET", "/blobs/{job_id}")
     def get_blob(self, request, job_id):
         """Like the storage that really holds the logs, it refuses a token."""
@@ -394,7 +426,10 @@ class Handler(BaseHTTPRequestHandler):
         with self.server.github.lock:
             status, answer, headers = self.server.github.answer(request)
             is_json = isinstance(answer, dict | list)
-            data = (json.dumps(answer) if is_json else answer or "").encode()
+            data = json.dumps(answer) if is_json else answer or ""
+            data = data if isinstance(data, bytes) else data.encode()
+            if self.server.github.quota is not None:
+                headers = {"X-RateLimit-Remaining": self.server.github.quota} | headers
         if status is None:
             self.close_connection = True
             return

@@ -9,7 +9,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from bots import Action, ended, failed_roll, wait_for
+from bots import Action, ended, failed_roll, hold_at_build, wait_for
 from world import GAIN, git
 
 PIN = "flint-requirements.txt"
@@ -42,15 +42,6 @@ def branch(world, name, files):
 
 def bad_pin(world):
     return {PIN: f"--pre\nflint=={world.nightlies[world.bad_day].version}\n"}
-
-
-def hold_at_build(world, start):
-    (world.counts / "hold").touch()
-    (world.counts / "building").unlink(missing_ok=True)
-    process = start()
-    wait_for(lambda: (world.counts / "building").exists() or process.poll() is not None)
-    assert process.poll() is None, process.communicate()
-    return process
 
 
 def test_the_life_of_a_failed_roll(world, github, action):
@@ -190,7 +181,7 @@ def test_runs_that_do_not_count(world, github, action):
     for why, fields in [
         ("a fork's", {"fork": True}),
         ("an outside event", {"event": "pull_request_target"}),
-        ("neither failed nor passed", {"conclusion": "cancelled"}),
+        ("neither failed nor passed", {"conclusion": "skipped"}),
         ("github.workflows", {"path": ".github/workflows/docs.yml"}),
         ("the roll passed", {"conclusion": "success"}),
         ("changes no pin", {"pull": pull, "head_branch": "feature"}),
@@ -198,6 +189,24 @@ def test_runs_that_do_not_count(world, github, action):
         assert why in action.end_run(github.add_run(commit, {"linux": ""}, **fields)).stdout
     assert "github.jobs" in action.end_run(github.add_run(commit, {"macos": ""})).stdout
     assert not github.sent("POST") and not world.counted("runs")
+
+
+def test_the_failed_job_chooses_the_variant(world, github, action):
+    world.config["test"]["run"] = f'echo "$DEVICE" >> "{world.counts}/devices"\n'
+    world.config["steps"]["env"] = {"DEVICE": "cpu"}
+    cuda = {"env": {"DEVICE": "cuda"}, "pass_env": ["GH_TOKEN"]}
+    world.config["variants"] = [{"name": "cuda", "jobs": ["*cu126*"], "steps": cuda}]
+    failed_roll(world)
+    log = f"Successfully installed flint-{world.nightlies[1].version}\n"
+    for jobs, device in [(["all green", "test (cu126)"], "cuda"), (["test (cpu)"], "cpu")]:
+        run = github.add_run(head(world), dict.fromkeys(jobs, log))
+        done = action.end_run(run, code=4)
+        assert set(world.counted("devices")) == {device}
+        assert ("GH_TOKEN is the bot's own" in done.stderr) == (device == "cuda")
+        (world.counts / "devices").unlink()
+    assert not github.sent("GET", f"/jobs/{next(iter(github.logs))}/logs")
+    action.say(1, "/bisect variant=rocm", code=2)
+    assert "cuda" in github.comments_on(1)[-1]
 
 
 def test_a_pull_request_gives_its_code_but_not_its_configuration(world, github, action):

@@ -1,6 +1,7 @@
 """The webhook server."""
 
 import json
+import re
 import subprocess
 from urllib.parse import urlencode
 
@@ -53,6 +54,7 @@ def test_bad_requests_store_nothing(server, github):
             post(iter([b" " * (1 << 20)] * 40), {})
         assert server.request("GET", "/webhook")[0] == 405
         assert server.request("GET", "/queue.db")[0] == 404
+        assert server.request("GET", "/metrics")[0] == 404
         other = event | {"repository": {"full_name": "other/app"}}
         assert server.deliver("issue_comment", other)[0] == 403
         assert server.deliver("issue_comment", event | {"repository": None})[0] == 403
@@ -79,6 +81,32 @@ def test_one_state_folder_has_one_server(server):
     assert (second.returncode, b"another server" in second.stderr) == (1, True)
 
 
+def test_it_is_unhealthy_while_its_token_is_refused(server, github):
+    github.tokens.clear()
+    with server:
+        wait_for(lambda: server.request("GET", "/healthz")[0] == 503)
+        counts = {"waiting": 0, "running": 0, "done": 0, "failed": 0}
+        assert server.health == counts | {"problem": "the API refuses the token"}
+        github.tokens.add(github.token)
+        server.deliver("issue_comment", github.comment_event(1, "/bisect status"))
+        wait_for(lambda: server.request("GET", "/healthz")[0] == 200)
+    assert "No job is running" in github.comments_on(1)[0]
+    lines = server.log.read_text().splitlines()
+    assert any("] error: " in line for line in lines)
+    for line in lines:
+        assert re.match(r"\d{4}-\d\d-\d\dT[\d:]{8}Z \[(server|example/app( \S+)?)\] ", line)
+
+
+def test_it_is_unhealthy_on_a_full_disk(server, world):
+    (state := world.root / "server-state").mkdir()
+    small_disk = ["bwrap", "--dev-bind", "/", "/", "--size", str(8 << 20), "--tmpfs", str(state)]
+    server.command = [*small_disk, "--die-with-parent", *server.command]
+    with server:
+        code, text = server.request("GET", "/healthz")
+        server.kill()
+    assert (code, json.loads(text)["problem"]) == (503, "the state folder's disk is full")
+
+
 def test_it_catches_up_and_survives_a_restart_in_mid_build(server, world, github):
     culprit = failed_roll(world)
     with server:
@@ -96,7 +124,17 @@ def test_it_catches_up_and_survives_a_restart_in_mid_build(server, world, github
     [paused] = github.comments_on(2)
     assert paused.startswith("<!-- bisectbot paused ")
     (world.counts / "hold").unlink()
+    server.command += ["--metrics-listen", "127.0.0.1:0"]
+    github.quota = 4321
     with server:
         server.wait_until_done(3)
+        metrics = dict(line.rsplit(" ", 1) for line in server.metrics.splitlines())
+    assert metrics['bisectbot_jobs{outcome="explained"}'] == metrics["bisectbot_healthy"] == "1"
+    assert metrics['bisectbot_queue_deliveries{state="done"}'] == "3"
+    assert metrics['bisectbot_api_requests_remaining{repo="example/app"}'] == "4321"
+    assert int(metrics['bisectbot_builds{outcome="passed"}']) == len(set(world.counted("builds")))
+    assert float(metrics['bisectbot_trials_seconds{outcome="failed"}']) > 0
+    blobs = (world.root / "server-state/blobs").iterdir()
+    assert int(metrics["bisectbot_cache_bytes"]) == sum(blob.stat().st_size for blob in blobs)
     [answer] = github.comments_on(2)
     assert answer.startswith("<!-- bisectbot answer ") and culprit.commit[:7] in answer

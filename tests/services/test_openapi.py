@@ -1,13 +1,14 @@
 """Every call that the bot makes, and every answer of the fake, against GitHub's description."""
 
 import json
+import shutil
 import urllib.error
 import urllib.request
 
 import pytest
 
 from bots import Action, become_app, failed_roll
-from fake_github import ROUTES
+from fake_github import ROUTES, timestamp
 from openapi import prism
 from world import git
 
@@ -40,6 +41,17 @@ def test_requests_and_answers_match_githubs_description(world, github):
 
         pull = github.add_pull("main", head)
         action.say(pull, f"/bisect {run['html_url']}/attempts/1", *no_time, code=3)
+
+        # A roll that hung, and a saved state that has expired since it was listed.
+        hung = github.add_run(head, logs, "cancelled")
+        for job in github.jobs[hung["id"]]:
+            job |= {"runner_name": "one", "started_at": timestamp(), "completed_at": timestamp()}
+            github.annotations[job["id"]] = ["It has exceeded the maximum execution time of 1h"]
+        bot = github.add_run(head, {}, path="bisectbot.yml", event="workflow_run")
+        github.logs[github.add_artifact(bot, "state", world.counts)["id"]] = None
+        shutil.rmtree(world.state)
+        action.env["GITHUB_RUN_ID"] = str(bot["id"])
+        action.end_run(hung, "--state-artifact", "state", *no_time, code=3)
         assert world.bot("catch-up", github.repo, env=action.env).code == 0
 
         remote = world.root / "origin" / f"{github.repo}.git"
@@ -64,7 +76,8 @@ def test_requests_and_answers_match_githubs_description(world, github):
         violations = [line for line in prism_log.read_text().splitlines() if "Violation" in line]
         assert all("returned status code" in line for line in violations), violations
         assert "✖" not in prism_log.read_text()
-        routes = {(method, path) for method, path, _, _ in ROUTES if "/blobs/" not in path}
+        own = [route for route in ROUTES if route[3].__module__ == "fake_github"]
+        routes = {(method, path) for method, path, _, _ in own if "/blobs/" not in path}
         assert routes - contract.used == set()
 
         # The control: Prism does refuse what the description forbids.

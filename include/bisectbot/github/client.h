@@ -6,12 +6,19 @@
 #include "bisectbot/model/event.h"
 #include "bisectbot/os/loop.h"
 
+/* What the API's latest answer said about the token. */
+struct bb_api_health {
+    bool answered, refused, has_quota;
+    int64_t quota; /* how many requests remain in this hour */
+};
+
 struct bb_github_access {
     const char *api_url;    /* with no final slash */
     const char *server_url; /* where the web pages and the git repositories are */
     const char *token;      /* or NULL */
     /* A GitHub App, used in place of `token`. Its tokens are limited to `app_repo`. */
     const char *app_id, *app_key_file, *app_repo;
+    struct bb_api_health *health; /* optional: clients keep it up to date */
 };
 
 /* From GITHUB_API_URL, GITHUB_SERVER_URL, GH_TOKEN or GITHUB_TOKEN, and BISECTBOT_APP_ID with

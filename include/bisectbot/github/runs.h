@@ -22,6 +22,8 @@ struct bb_ci_runs {
 struct bb_ci_run_job {
     int64_t id;
     const char *name, *conclusion;
+    const char *runner;         /* its name */
+    int64_t started, completed; /* in seconds since 1970; `started` is 0 if it got no runner */
 };
 
 struct bb_ci_run_jobs {
@@ -39,6 +41,9 @@ struct bb_ci_run_query {
 /* Whether a run's or a job's conclusion is a failure that a commit could have caused. */
 bool bb_conclusion_failed(const char *conclusion);
 
+/* The path of its workflow file, without the @REF that may follow it. */
+const char *bb_ci_run_workflow(struct bb_arena *arena, const struct bb_ci_run *run);
+
 /* Attempt 0 is the latest. The id is 0 if there is no such run. */
 int bb_github_run(struct bb_arena *arena, struct bb_github *github, const char *repo, int64_t id,
                   int64_t attempt, struct bb_ci_run *run, struct bb_error *err);
@@ -49,6 +54,17 @@ int bb_github_runs(struct bb_arena *arena, struct bb_github *github, const char 
 int bb_github_run_jobs(struct bb_arena *arena, struct bb_github *github, const char *repo,
                        const struct bb_ci_run *run, struct bb_ci_run_jobs *jobs,
                        struct bb_error *err);
+
+enum bb_cancellation {
+    BB_CANCELLED_UNKNOWN, /* the token may not read checks */
+    BB_CANCELLED_TIMEOUT, /* it ran past its timeout-minutes */
+    BB_CANCELLED_OTHER,   /* by a person, a concurrency group or fail-fast */
+};
+
+/* For a job whose conclusion is "cancelled". */
+int bb_github_why_cancelled(struct bb_github *github, const char *repo, int64_t job,
+                            enum bb_cancellation *why, struct bb_error *err);
+
 /* Saves a job's log as `path`. `*found` is false if it has expired. */
 int bb_github_job_log(struct bb_github *github, const char *repo, int64_t job, const char *path,
                       bool *found, struct bb_error *err);

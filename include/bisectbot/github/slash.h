@@ -13,6 +13,7 @@ enum bb_slash_verb {
     BB_SLASH_BISECT,
     BB_SLASH_CONTINUE,
     BB_SLASH_CANCEL,
+    BB_SLASH_STATUS,
     BB_SLASH_HELP,
     BB_SLASH_MISTAKE,
 };
@@ -20,7 +21,7 @@ enum bb_slash_verb {
 struct bb_slash {
     enum bb_slash_verb verb;
     const char *mistake; /* plain text, which may quote the comment */
-    const char *good, *bad, *last_green, *log;
+    const char *good, *bad, *last_green, *log, *variant;
     int64_t run, attempt;
     const char *run_repo; /* where the run was given by its address */
     struct bb_texts tests, skip;

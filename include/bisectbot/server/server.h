@@ -5,11 +5,15 @@
 #include "bisectbot/triggers/triggers.h"
 
 struct bb_server_options {
-    const char *listen; /* HOST:PORT, [IPv6]:PORT or PORT */
+    const char *listen;         /* HOST:PORT, [IPv6]:PORT or PORT */
+    const char *metrics_listen; /* the same, or NULL for no /metrics */
     const char *secret;
     struct bb_texts repos; /* the only ones that it works for */
     size_t workers;        /* jobs at once */
     struct bb_texts flags; /* for the workers' command lines */
+    /* Takes each line of the log, in the place of the context's sink. */
+    void (*log)(void *context, enum bb_event_kind kind, const char *line);
+    void *log_context;
 };
 
 /* Returns once a signal has come and the workers have stopped. */

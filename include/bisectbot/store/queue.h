@@ -18,6 +18,12 @@ struct bb_delivery {
     const char *name, *payload;
     int64_t lane; /* a repository's deliveries in one lane and stage run one at a time */
     enum bb_stage stage;
+    bool running;
+};
+
+struct bb_deliveries {
+    struct bb_delivery *items;
+    size_t len, cap;
 };
 
 struct bb_queue_counts {
@@ -34,6 +40,10 @@ int bb_queue_add(struct bb_queue *queue, const struct bb_delivery *delivery, boo
                  struct bb_error *err);
 int bb_queue_get(struct bb_arena *arena, struct bb_queue *queue, int64_t id,
                  struct bb_delivery *delivery, struct bb_error *err);
+/* The deliveries that are running a job or waiting to, oldest first. A command's `lane` is its
+ * issue. */
+int bb_queue_list_jobs(struct bb_arena *arena, struct bb_queue *queue, struct bb_deliveries *jobs,
+                       struct bb_error *err);
 /* Marks the oldest delivery that can start at `now` (in seconds since 1970) as running. */
 int bb_queue_claim(struct bb_arena *arena, struct bb_queue *queue, enum bb_stage stage, int64_t now,
                    struct bb_delivery *delivery, struct bb_error *err);
@@ -57,3 +67,20 @@ int bb_queue_caught_up_to(struct bb_queue *queue, const char *repo, int64_t now,
                           struct bb_error *err);
 int bb_queue_advance(struct bb_queue *queue, const char *repo, int64_t caught_up,
                      struct bb_error *err);
+
+/* What a worker last heard about the token for a repository, since the server started. */
+struct bb_token_record {
+    const char *repo;
+    bool refused;
+    int64_t quota; /* how many requests remain in this hour; -1 if unknown */
+};
+
+struct bb_token_records {
+    struct bb_token_record *items;
+    size_t len, cap;
+};
+
+int bb_queue_save_token(struct bb_queue *queue, const struct bb_token_record *token,
+                        struct bb_error *err);
+int bb_queue_list_tokens(struct bb_arena *arena, struct bb_queue *queue,
+                         struct bb_token_records *tokens, struct bb_error *err);

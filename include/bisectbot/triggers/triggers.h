@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bisectbot/config/context.h"
+#include "bisectbot/github/thread.h"
 #include "bisectbot/github/trigger.h"
 #include "bisectbot/model/report.h"
 
@@ -12,7 +13,18 @@ struct bb_trigger_options {
     const char *git_dir;     /* of a checkout that may hold credentials; steps do not see it */
     const char *config_path; /* in place of the file on the default branch */
     const char *config_dir; /* where its paths on this machine start; default: the job's checkout */
-    const char *actions_run; /* the id of the Actions run that this process is part of, or NULL */
+
+    /* Under Actions. */
+    const char *actions_run; /* the id of the run that this process is part of */
+    const char *runner_name;
+    bool runner_is_hosted;
+    const char *state_artifact; /* the name under which a later step uploads the state folder */
+
+    /* In the server: this repository's jobs. */
+    struct {
+        size_t running, waiting;
+    } queue;
+
     struct bb_texts secrets; /* to redact, beside the tokens */
     int64_t time_ms;         /* stop with a partial report after this long; 0 means never */
     bool triage;             /* do only what is quick, and say whether a job is needed */
@@ -42,6 +54,14 @@ struct bb_triggers {
 int bb_triggers_since(struct bb_arena *arena, const struct bb_context *context,
                       const struct bb_trigger_options *options, const char *repo, int64_t since,
                       struct bb_triggers *triggers, struct bb_error *err);
+
+/* Before the state folder is uploaded: removes what can be fetched again, and every file that holds
+ * one of the secrets. */
+int bb_state_pack(struct bb_arena *arena, const struct bb_context *context,
+                  const struct bb_texts *secrets, struct bb_error *err);
+/* After that upload has failed: corrects the comment in which `actions_run` said that it saved. */
+int bb_state_report_unsaved(struct bb_arena *arena, struct bb_thread *thread,
+                            const char *actions_run, struct bb_error *err);
 
 struct bb_cancel_watch {
     const char *repo;
