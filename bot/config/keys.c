@@ -51,6 +51,15 @@ static void *add_variant(struct bb_arena *arena, void *record)
     return &config->variants.items[config->variants.len - 1];
 }
 
+static const struct bb_key submodules[] = {
+    KEY("skip", texts, IN_CONFIG(upstream.submodules.skip),
+        "patterns of the paths of submodules that are never fetched", .form = bb_form_glob),
+    KEY("mirrors", mirrors, IN_CONFIG(upstream.submodules.mirrors),
+        "a map from the start of a submodule's address to its replacement",
+        .form = bb_form_location),
+    {0},
+};
+
 static const struct bb_key upstream[] = {
     KEY("repo", text, IN_CONFIG(upstream.repo), "the upstream's URL, ssh address or path",
         .form = bb_form_location),
@@ -63,6 +72,7 @@ static const struct bb_key upstream[] = {
         .form = bb_form_tag),
     KEY("ignore", texts, IN_CONFIG(upstream.ignore),
         "patterns of paths that cannot change the result", .form = bb_form_glob),
+    KEY("submodules", section, 0, "which submodules to fetch, and from where", .keys = submodules),
     {0},
 };
 

@@ -48,7 +48,7 @@ extern const struct bb_key bb_config_root;
 
 extern const struct bb_key_type bb_key_text, bb_key_script, bb_key_texts, bb_key_bool, bb_key_count,
     bb_key_slots, bb_key_duration, bb_key_size, bb_key_confidence, bb_key_env, bb_key_sandbox,
-    bb_key_failure_kind, bb_key_runner_steps;
+    bb_key_failure_kind, bb_key_runner_steps, bb_key_mirrors;
 
 /* Starts a usage error that names the file, the line and the key. */
 #define bb_value_fail(value, ...) (bb_value_error(value, __VA_ARGS__), bb_failed())

@@ -245,6 +245,24 @@ static int read_env(const struct bb_value *value, void *slot)
     return 0;
 }
 
+static int read_mirrors(const struct bb_value *value, void *slot)
+{
+    struct bb_texts *mirrors = slot;
+    if (value->node->kind != BB_NODE_MAP)
+        return bb_value_fail(value, "takes a map, such as {\"https://github.com\": /srv/mirrors}");
+    BB_EACH (const struct bb_node_entry, entry, &value->node->entries) {
+        struct bb_value item = bb_value_child(value, entry->key);
+        const char *mirror = NULL;
+        if (item.node->kind == BB_NODE_NULL)
+            return bb_value_fail(&item, "is empty");
+        if (read_text(&item, (void *)&mirror) < 0)
+            return -1;
+        BB_PUSH(value->reader->arena, mirrors,
+                bb_text_format(value->reader->arena, "%s\n%s", entry->key, mirror));
+    }
+    return 0;
+}
+
 const struct bb_key_type bb_key_text = {read_text, SCALAR};
 const struct bb_key_type bb_key_script = {read_script, SCALAR};
 const struct bb_key_type bb_key_texts = {read_texts, ONE_OR_SEVERAL(SCALAR)};
@@ -260,6 +278,8 @@ const struct bb_key_type bb_key_confidence = {
     "{\"type\": [\"number\", \"string\"], \"minimum\": 0.5, \"exclusiveMaximum\": 1}"};
 const struct bb_key_type bb_key_env = {
     read_env, "{\"type\": \"object\", \"additionalProperties\": " SCALAR "}"};
+const struct bb_key_type bb_key_mirrors = {
+    read_mirrors, "{\"type\": \"object\", \"additionalProperties\": " SCALAR "}"};
 const struct bb_key_type bb_key_sandbox = {read_sandbox,
                                            "{\"enum\": [\"auto\", \"required\", \"off\", false]}"};
 const struct bb_key_type bb_key_failure_kind = {read_failure_kind, NULL};

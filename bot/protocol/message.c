@@ -106,6 +106,8 @@ static const struct bb_codec_field result_fields[] = {
 };
 
 static const struct bb_codec_field config_fields[] = {
+    TEXTS(bb_config, upstream.submodules.skip),
+    TEXTS(bb_config, upstream.submodules.mirrors),
     TEXT(bb_config, wheels.package),
     TEXTS(bb_config, wheels.indexes),
     TEXT(bb_config, build.run),

@@ -49,8 +49,11 @@ static const char *build_key(const struct bb_work *work)
 {
     const struct bb_request *request = work->request;
     struct bb_texts variables = bb_work_variables(work);
-    return bb_stamp_key(work->slot, BB_TEXTS(recipe_key(work), request->upstream.commit,
-                                             bb_texts_join(work->slot->arena, &variables, " ")));
+    return bb_stamp_key(work->slot,
+                        BB_TEXTS(recipe_key(work), request->upstream.commit,
+                                 bb_texts_join(work->slot->arena,
+                                               &work->slot->config->upstream.submodules.skip, "\n"),
+                                 bb_texts_join(work->slot->arena, &variables, " ")));
 }
 
 int bb_work_source(struct bb_work *work, struct bb_error *err)

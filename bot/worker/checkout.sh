@@ -36,6 +36,13 @@ checkout() {
     fi
 }
 
+# skip DIR NAME PATH: leaves a submodule empty, even if a step runs `git submodule update`.
+skip() {
+    cd -- "$1"
+    git config "submodule.$2.update" none
+    [[ ! -d $3 ]] || find "./$3" -mindepth 1 -delete
+}
+
 # discard DIR STAMP: removes and lists what a step that was cut short may have half written.
 discard() {
     [[ -d $1 ]] || return 0

@@ -6,11 +6,17 @@
 #include "bisectbot/base/error.h"
 #include "bisectbot/model/failure.h"
 
+struct bb_submodules_config {
+    struct bb_texts skip;    /* globs of paths */
+    struct bb_texts mirrors; /* the start of an address, a line end, and what replaces it */
+};
+
 /* Where the commits of the upstream, or of a dependency, come from. */
 struct bb_repo_config {
     const char *repo; /* NULL where there are only wheels, or there is no upstream at all */
     const char *branch, *github, *tag;
     struct bb_texts ignore;
+    struct bb_submodules_config submodules; /* only the upstream has keys for these */
 };
 
 struct bb_build_config {
