@@ -101,6 +101,21 @@ int bb_form_repo(const struct bb_value *value, const char **text)
     return expect(value, *text, "^\\w[\\w.-]*/(?!\\.+$)[\\w.-]+$", "OWNER/NAME");
 }
 
+int bb_form_engine(const struct bb_value *value, const char **text)
+{
+    return expect(value, *text, "^(?:/.*/|/)?(?:podman|docker)$",
+                  "podman or docker, or the full path of one");
+}
+
+int bb_form_argument(const struct bb_value *value, const char **text)
+{
+    if (!bb_regex_capture(value->reader->arena, "^-(?:[^=\\s]+\\s|[^=]+=[^=\\s]*\\s+-)", *text))
+        return check_quotes(value, *text);
+    bb_value_error(value, "has several arguments in one item: '%s'", *text);
+    return bb_error_hint(value->reader->err,
+                         "give each its own item, as in [--gpus, all, --shm-size=2g]");
+}
+
 int bb_form_package(const struct bb_value *value, const char **text)
 {
     return expect(value, *text, "^[A-Za-z0-9][\\w.-]*$", "a package's name, with no version");

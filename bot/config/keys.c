@@ -194,6 +194,13 @@ static const struct bb_key steps[] = {
         "paths that steps may read, though the sandbox would hide them", .form = bb_form_path),
     KEY("hidden", texts, IN_CONFIG(steps.hidden),
         "further files and folders that steps must not see", .form = bb_form_path),
+    KEY("image", text, IN_CONFIG(steps.image), "the container image that every step runs in",
+        .form = bb_form_word),
+    KEY("engine", text, IN_CONFIG(steps.engine),
+        "podman or docker, or the path of one; default: whichever is on PATH",
+        .form = bb_form_engine),
+    KEY("engine_args", texts, IN_CONFIG(steps.engine_args),
+        "further arguments for the engine's `run`, such as --gpus=all", .form = bb_form_argument),
     {0},
 };
 

@@ -86,6 +86,8 @@ int bb_form_location(const struct bb_value *value, const char **text); /* a URL,
 int bb_form_inside(const struct bb_value *value, const char **text);   /* a path in a tree */
 int bb_form_word(const struct bb_value *value, const char **text);     /* never an option */
 int bb_form_repo(const struct bb_value *value, const char **text);     /* OWNER/NAME */
+int bb_form_engine(const struct bb_value *value, const char **text);
+int bb_form_argument(const struct bb_value *value, const char **text); /* one, of a command */
 int bb_form_package(const struct bb_value *value, const char **text);
 int bb_form_variable(const struct bb_value *value, const char **text);
 int bb_form_host(const struct bb_value *value, const char **text);

@@ -136,5 +136,7 @@ int bb_finish_config(const struct bb_value *value, void *record)
                         "needs `source: true`: it is a place in the upstream's tree");
     if (config->test.source && config->wheels.package && !config->build.run)
         return fail_key(value, "test", "source", "needs build.run: a wheel holds no built tree");
+    if (!config->steps.image && (config->steps.engine || config->steps.engine_args.len))
+        return fail_key(value, "steps", "image", "is missing, and the engine has nothing to run");
     return finish_runners(value, config);
 }

@@ -2,9 +2,11 @@
 
 #include "bisectbot/os/file.h"
 
+#include <fnmatch.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 /* Not all of /dev: root could read the disks through it. */
 static const char *const devices[] = {
@@ -51,7 +53,9 @@ static void add_rule(struct bb_sandbox *sandbox, struct bb_sandbox_rule rule)
 static bool is_covered(const struct bb_sandbox *sandbox, const char *path)
 {
     const struct bb_sandbox_rule *rule = rule_for(sandbox, path, NULL);
-    return rule && rule->access == BB_ACCESS_PRIVATE && strcmp(rule->path, path) != 0;
+    if (!rule)
+        return sandbox->bare && strcmp(path, "/") != 0;
+    return rule->access == BB_ACCESS_PRIVATE && strcmp(rule->path, path) != 0;
 }
 
 /* A link inside a replaced folder is gone with it, so its target is mounted there as well. */
@@ -97,6 +101,30 @@ static bool shows_files(const struct bb_sandbox_rule *rule)
     return !rule || rule->access == BB_ACCESS_READ || rule->access == BB_ACCESS_WRITE;
 }
 
+bool bb_sandbox_shows(const struct bb_sandbox *sandbox, const char *path, enum bb_access access)
+{
+    const char *real = resolve(sandbox->arena, path);
+    struct stat info;
+    if (!real || stat(real, &info) < 0 || S_ISSOCK(info.st_mode) || !strcmp(real, "/") ||
+        is_within(real, "/proc") || is_within(real, "/dev"))
+        return false;
+    const struct bb_sandbox_rule *above = rule_for(sandbox, real, NULL);
+    if (!shows_files(above) || (above ? above->access : BB_ACCESS_READ) < access)
+        return false;
+    BB_EACH (const struct bb_sandbox_rule, rule, &sandbox->rules)
+        if (is_within(rule->path, real) && (!shows_files(rule) || rule->access < access))
+            return false;
+    return true;
+}
+
+bool bb_sandbox_shares_device(const char *path)
+{
+    for (size_t i = 0; i < BB_COUNT(devices); i++)
+        if (fnmatch(devices[i], path, FNM_PATHNAME | FNM_LEADING_DIR) == 0)
+            return !strstr(path, "/..");
+    return false;
+}
+
 /* What is hidden under a folder's real name must be hidden under its alias too. */
 static void hide_in_aliases(struct bb_sandbox *plan, const struct bb_sandbox *sandbox)
 {
@@ -139,19 +167,35 @@ static int by_path(const void *a, const void *b)
                   ((const struct bb_sandbox_rule *)b)->path);
 }
 
-static void add_mount(const struct bb_sandbox *plan, const struct bb_sandbox_rule *rule,
+struct bb_sandbox_rules bb_sandbox_mounts(const struct bb_sandbox *sandbox)
+{
+    struct bb_sandbox plan = {.arena = sandbox->arena};
+    struct bb_sandbox_rules mounts = {0};
+    BB_EACH (const struct bb_sandbox_rule, rule, &sandbox->rules)
+        BB_PUSH(plan.arena, &plan.rules, *rule);
+    hide_in_aliases(&plan, sandbox);
+    pin_parents(&plan);
+    if (plan.rules.len)
+        qsort(plan.rules.items, plan.rules.len, sizeof(*plan.rules.items), by_path);
+    BB_EACH (const struct bb_sandbox_rule, rule, &plan.rules) {
+        const struct bb_sandbox_rule *above = rule_for(&plan, rule->path, rule);
+        if (rule->access != BB_ACCESS_HIDDEN || (above ? shows_files(above) : !sandbox->bare))
+            BB_PUSH(plan.arena, &mounts, *rule);
+    }
+    return mounts;
+}
+
+static void add_mount(const struct bb_sandbox *sandbox, const struct bb_sandbox_rule *rule,
                       struct bb_texts *argv)
 {
-    struct bb_arena *arena = plan->arena;
+    struct bb_arena *arena = sandbox->arena;
     bool hidden = rule->access == BB_ACCESS_HIDDEN;
-    if (hidden && !shows_files(rule_for(plan, rule->path, rule)))
-        return;
     if (!rule->source || (hidden && bb_dir_exists(rule->source)))
         bb_texts_append(arena, argv, BB_TEXTS("--tmpfs", rule->path));
     else if (hidden || rule->access == BB_ACCESS_READ)
         bb_texts_append(
             arena, argv,
-            BB_TEXTS("--ro-bind", hidden ? plan->empty_file : rule->source, rule->path));
+            BB_TEXTS("--ro-bind", hidden ? sandbox->empty_file : rule->source, rule->path));
     else
         bb_texts_append(arena, argv, BB_TEXTS("--bind", rule->source, rule->path));
 }
@@ -177,20 +221,14 @@ int bb_sandbox_argv(const struct bb_sandbox *sandbox, const char *dir, struct bb
     const char *program = bb_process_which(arena, "bwrap", NULL);
     if (!program)
         return bb_fail(err, "bubblewrap (bwrap) is not installed");
-    struct bb_sandbox plan = {.arena = arena, .empty_file = sandbox->empty_file};
-    BB_EACH (const struct bb_sandbox_rule, rule, &sandbox->rules)
-        BB_PUSH(arena, &plan.rules, *rule);
-    hide_in_aliases(&plan, sandbox);
-    pin_parents(&plan);
-    if (plan.rules.len)
-        qsort(plan.rules.items, plan.rules.len, sizeof(*plan.rules.items), by_path);
+    struct bb_sandbox_rules mounts = bb_sandbox_mounts(sandbox);
     /* With root's capabilities a step could unmount what hides a secret. */
     bb_texts_append(arena, argv,
                     BB_TEXTS(program, "--die-with-parent", "--new-session", "--unshare-pid",
                              "--unshare-ipc", "--cap-drop", "ALL", "--ro-bind", "/", "/"));
     add_devices(arena, argv);
-    BB_EACH (const struct bb_sandbox_rule, rule, &plan.rules)
-        add_mount(&plan, rule, argv);
+    BB_EACH (const struct bb_sandbox_rule, rule, &mounts)
+        add_mount(sandbox, rule, argv);
     bb_texts_append(arena, argv, BB_TEXTS("--proc", "/proc", "--chdir", dir, "--"));
     return 0;
 }

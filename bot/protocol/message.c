@@ -166,9 +166,10 @@ static const struct bb_codec_field setup_fields[] = {
 };
 
 static const struct bb_codec_field check_fields[] = {
-    TEXT(bb_runner_check, git),        TEXT(bb_runner_check, python),
-    TEXT(bb_runner_check, installer),  BOOL(bb_runner_check, sandboxed),
-    TEXT(bb_runner_check, no_sandbox), {0},
+    TEXT(bb_runner_check, git),         TEXT(bb_runner_check, python),
+    TEXT(bb_runner_check, installer),   BOOL(bb_runner_check, sandboxed),
+    TEXT(bb_runner_check, no_sandbox),  TEXT_IF(bb_runner_check, image, is_sha256),
+    TEXT(bb_runner_check, interpreter), {0},
 };
 
 static_assert(BB_ERROR_CAUSES_MAX == 4, "error_fields lists each cause");

@@ -291,6 +291,18 @@ static void dispatch(void *context)
     wake_after_backoff(pool, now_ms);
 }
 
+struct bb_pool_options bb_pool_options_of(const struct bb_context *context)
+{
+    return (struct bb_pool_options){.loop = context->loop,
+                                    .sink = context->sink,
+                                    .config = context->config,
+                                    .state_dir = context->state_dir,
+                                    .program = context->program,
+                                    .dir = context->dir,
+                                    .repo = context->repo,
+                                    .branch = context->branch};
+}
+
 struct bb_pool *bb_pool_new(const struct bb_pool_options *options)
 {
     struct bb_pool *pool = bb_alloc(1, sizeof(*pool));

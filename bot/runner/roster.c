@@ -74,6 +74,7 @@ void bb_roster_init(struct bb_pool *pool)
                                     .state_dir = pool->options.state_dir,
                                     .bot_dir = bb_text_copy(arena, getcwd(here, sizeof(here))),
                                     .runner.silence_ms = SILENCE_DEFAULT_MS};
+    pool->setup.config.steps.image_id = pool->options.image_id;
     list_secrets(pool);
     pool->setup.config.wheels.indexes = (struct bb_texts){0};
     for (size_t i = 0; i < config->wheels.indexes.len; i++)

@@ -32,11 +32,9 @@ int bb_job_open(struct bb_job *job, struct bb_arena *arena, const struct bb_cont
     job->store = bb_store_open(context->state_dir, job->sink, err);
     if (!job->store)
         return -1;
-    int status = bb_machine_inspect_python(job, err);
-    if (config->wheels.package)
-        return status < 0 ? -1 : open_catalog(job, err);
-    /* An upstream in another language needs no interpreter. */
-    return status < 0 && err->kind == BB_ERROR_CANCELLED ? -1 : 0;
+    if (bb_machine_inspect_python(job, err) < 0)
+        return -1;
+    return config->wheels.package ? open_catalog(job, err) : 0;
 }
 
 int bb_job_connect(struct bb_job *job, struct bb_error *err)

@@ -6,8 +6,12 @@
 
 int bb_machine_inspect_python(struct bb_job *job, struct bb_error *err)
 {
-    return bb_python_inspect(job->arena, job->context->loop, job->config->test.python,
-                             job->context->dir, &job->python, err);
+    const struct bb_config *config = job->config;
+    if (bb_runners_python(job->arena, job->context, &job->python, &job->machine.image_id, err) == 0)
+        return 0;
+    bool lacks_image = config->steps.image && !job->machine.image_id;
+    /* An upstream in another language needs no interpreter. */
+    return config->wheels.package || lacks_image || err->kind == BB_ERROR_CANCELLED ? -1 : 0;
 }
 
 /* What builds and tests have in common. */
@@ -21,6 +25,10 @@ static struct bb_digest *start_recipe(const struct bb_job *job, enum bb_request_
     BB_EACH (const char *, name, &job->config->steps.pass_env) {
         bb_digest_field(digest, *name);
         bb_digest_field(digest, getenv(*name));
+    }
+    if (job->machine.image_id) {
+        bb_digest_field(digest, job->machine.image_id);
+        bb_digest_fields(digest, &job->config->steps.engine_args);
     }
     return digest;
 }
@@ -48,15 +56,13 @@ static void make_recipes(struct bb_job *job)
 
 int bb_machine_open_pool(struct bb_job *job, size_t jobs, struct bb_error *err)
 {
-    const struct bb_context *context = job->context;
+    struct bb_pool_options options = bb_pool_options_of(job->context);
     (void)err;
-    job->pool = bb_pool_new(&(struct bb_pool_options){.loop = context->loop,
-                                                      .sink = *job->sink,
-                                                      .config = job->config,
-                                                      .state_dir = context->state_dir,
-                                                      .program = context->program,
-                                                      .dir = context->dir,
-                                                      .jobs = jobs});
+    options.sink = *job->sink;
+    options.config = job->config;
+    options.jobs = jobs;
+    options.image_id = job->machine.image_id;
+    job->pool = bb_pool_new(&options);
     make_recipes(job);
     return 0;
 }

@@ -3,7 +3,7 @@
 
 #include "bisectbot/trial/job.h"
 
-/* Fills in `job->python`. */
+/* Fills in `job->python` and finds the image. A missing Python is an error only with wheels. */
 int bb_machine_inspect_python(struct bb_job *job, struct bb_error *err);
 /* Fills in `job->pool` and the two recipes. `jobs` is the most trials at once, or 0. */
 int bb_machine_open_pool(struct bb_job *job, size_t jobs, struct bb_error *err);

@@ -21,7 +21,7 @@ static const char *last_line(struct bb_arena *arena, const char *text)
     return newline ? newline + 1 : trimmed;
 }
 
-static bool read_description(struct bb_arena *arena, const char *text, struct bb_python *python)
+bool bb_python_read(struct bb_arena *arena, const char *text, struct bb_python *python)
 {
     json_t *root = json_loads(text, 0, NULL);
     struct bb_texts build = bb_field_texts(arena, root, "build");
@@ -64,7 +64,7 @@ int bb_python_inspect(struct bb_arena *arena, struct bb_loop *loop, const char *
             return -1;
         bb_error_wrap(err, "cannot run the interpreter '%s'", name);
     } else if (capture.status.code == 0 &&
-               read_description(arena, last_line(arena, capture.out), python)) {
+               bb_python_read(arena, last_line(arena, capture.out), python)) {
         return 0;
     } else {
         const char *reason = last_line(arena, capture.err);
@@ -75,12 +75,18 @@ int bb_python_inspect(struct bb_arena *arena, struct bb_loop *loop, const char *
     return bb_error_hint(err, "set test.python to the name or path of Python 3.6 or later");
 }
 
+/* Wheels are chosen and fetched on this machine, where an image's interpreter does not run. */
+static const char *pip_holder(const struct bb_python *python)
+{
+    return python->in_image ? "python3" : python->executable;
+}
+
 struct bb_pip bb_python_ask_pip(struct bb_arena *arena, struct bb_loop *loop,
                                 const struct bb_python *python, const char *dir)
 {
     struct bb_capture capture;
     struct bb_error ignored;
-    if (run_script(arena, loop, python->executable, "bot/wheel/ask_pip.py", "settings", NULL, dir,
+    if (run_script(arena, loop, pip_holder(python), "bot/wheel/ask_pip.py", "settings", NULL, dir,
                    &capture, &ignored) < 0)
         return (struct bb_pip){0};
     json_t *root = json_loads(last_line(arena, capture.out), 0, NULL);
@@ -113,7 +119,7 @@ int bb_markers_evaluate(struct bb_arena *arena, struct bb_loop *loop,
     const char *question =
         bb_field_dump(arena, json_pack("{so so}", "variables", bb_texts_to_json(&python->markers),
                                        "markers", bb_texts_to_json(&valid)));
-    if (run_script(arena, loop, python->executable, "bot/wheel/ask_pip.py", "markers", question,
+    if (run_script(arena, loop, pip_holder(python), "bot/wheel/ask_pip.py", "markers", question,
                    NULL, &capture, err) < 0)
         return -1;
     json_t *answers = json_loads(last_line(arena, capture.out), 0, NULL);
@@ -124,7 +130,7 @@ int bb_markers_evaluate(struct bb_arena *arena, struct bb_loop *loop,
     json_decref(answers);
     if (answered)
         return 0;
-    bb_fail(err, "cannot evaluate the marker '%s' with %s", asked.items[0], python->executable);
+    bb_fail(err, "cannot evaluate the marker '%s' with %s", asked.items[0], pip_holder(python));
     bb_error_cause(err, "%s", last_line(arena, capture.err));
     return bb_error_hint(err, "give that interpreter pip; on Debian, install python3-venv");
 }

@@ -11,7 +11,8 @@ static int copy_prepared(struct bb_slot *slot, const char *function, const char 
     struct bb_texts words =
         BB_TEXTS(function, bb_slot_path(slot, BB_HOME_PREPARED), bb_slot_path(slot, to));
     slot->home = BB_HOME_PREPARED;
-    int status = slot->sandboxed ? bb_tree_script(slot, words, &capture, err) : 0;
+    int status =
+        slot->sandboxed || slot->container ? bb_tree_script(slot, words, &capture, err) : 0;
     slot->home = to;
     return status;
 }

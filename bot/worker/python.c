@@ -52,7 +52,12 @@ int bb_python_find(struct bb_slot *slot, struct bb_error *err)
                                  .dir = "/",
                                  .timeout_ms = DESCRIBE_TIMEOUT_MS};
     struct bb_capture capture;
-    if (bb_process_run(slot->arena, slot->loop, &command, NULL, &capture, err) == 0) {
+    struct bb_launch in_image = {
+        .argv = command.argv, .dir = "/", .timeout_ms = DESCRIBE_TIMEOUT_MS};
+    if (slot->container && bb_launch_helper(slot, &in_image, &capture, err) < 0)
+        return -1;
+    if (slot->container ||
+        bb_process_run(slot->arena, slot->loop, &command, NULL, &capture, err) == 0) {
         struct bb_texts lines = bb_text_split(slot->life, capture.out, '\n');
         if (capture.status.code == 0 && lines.len == 4) {
             slot->python = (struct bb_interpreter){lines.items[0], lines.items[1], lines.items[2],
@@ -91,7 +96,8 @@ static struct bb_texts make_plan(const struct bb_work *work, const struct bb_ven
                        venv->for_tests ? config->test.prepare : NULL));
     BB_PUSH(arena, &plan, bb_text_format(arena, "key=%s", key));
     bb_texts_append(arena, &plan, venv->wheels);
-    if (venv->inherits)
+    /* An image is chosen for the packages that it holds. */
+    if (venv->inherits || slot->container)
         BB_PUSH(arena, &plan, "inherit=yes");
     if (config->wheels.package)
         BB_PUSH(arena, &plan, bb_text_format(arena, "package=%s", config->wheels.package));

@@ -26,8 +26,9 @@ struct bb_slot {
     const char *root, *blobs, *shared, *dir;
     int lock;
 
-    struct bb_texts variables; /* what every step starts from */
-    const char *home;          /* the slot's folder that is the next step's home */
+    struct bb_texts variables;      /* what every step starts from */
+    const char *home;               /* the slot's folder that is the next step's home */
+    struct bb_container *container; /* NULL without steps.image */
     bool sandboxed;
     const char *no_sandbox;
     struct bb_interpreter python; /* zeroed until it is needed */

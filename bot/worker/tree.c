@@ -36,7 +36,8 @@ void bb_tree_borrow(struct bb_slot *slot, const char *git_dir)
 int bb_tree_script(const struct bb_slot *slot, struct bb_texts words, struct bb_capture *capture,
                    struct bb_error *err)
 {
-    struct bb_launch launch = {.dir = slot->dir, .timeout_ms = slot->config->test.setup_timeout_ms};
+    struct bb_launch launch = {
+        .dir = slot->dir, .timeout_ms = slot->config->test.setup_timeout_ms, .git_only = true};
     const char *const start[] = {"bash", "-c", bb_embedded("bot/worker/checkout.sh"), "checkout"};
     bb_texts_append(slot->arena, &launch.argv, BB_TEXTS_OF(start));
     bb_texts_append(slot->arena, &launch.argv, words);

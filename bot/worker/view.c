@@ -1,13 +1,13 @@
 #include "view.h"
 
+#include "engine_args.h"
 #include "variables.h"
-
-#include "bisectbot/os/sandbox.h"
 
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Paths that do not start with a slash are in the home folder. */
@@ -202,12 +202,6 @@ static void reveal_toolchain(const struct bb_slot *slot, struct bb_sandbox *sand
     reveal_interpreter(slot, sandbox, search_path);
     for (size_t i = 0; i < slot->variables.len; i++)
         reveal_named_paths(sandbox, slot->variables.items[i]);
-    for (size_t i = 0; i < slot->config->test.requirements.len; i++)
-        bb_sandbox_reveal(sandbox, slot->config->test.requirements.items[i]);
-    for (size_t i = 0; i < slot->config->wheels.indexes.len; i++)
-        bb_sandbox_reveal(
-            sandbox,
-            bb_text_replace(slot->arena, slot->config->wheels.indexes.items[i], "file://", ""));
     for (size_t i = 0; i < BB_COUNT(revealed); i++)
         bb_sandbox_reveal(sandbox, in_home(slot->arena, revealed[i]));
     /* Often a link into /run. */
@@ -224,16 +218,115 @@ static void show_slot(const struct bb_slot *slot, struct bb_sandbox *sandbox)
         bb_sandbox_set(sandbox, bb_slot_path(slot, *name), BB_ACCESS_WRITE);
 }
 
+/* What the sandbox and a container have in common. */
+static void apply_configuration(const struct bb_slot *slot, struct bb_sandbox *sandbox)
+{
+    const struct bb_config *config = slot->config;
+    hide_secrets(slot, sandbox);
+    set_all(sandbox, config->steps.readable.items, config->steps.readable.len, BB_ACCESS_READ);
+    set_all(sandbox, config->steps.writable.items, config->steps.writable.len, BB_ACCESS_WRITE);
+    show_slot(slot, sandbox);
+    BB_EACH (const char *, requirement, &config->test.requirements)
+        bb_sandbox_reveal(sandbox, *requirement);
+    BB_EACH (const char *, index, &config->wheels.indexes)
+        bb_sandbox_reveal(sandbox, bb_text_replace(slot->arena, *index, "file://", ""));
+}
+
+static struct bb_sandbox describe_sandbox(const struct bb_slot *slot)
+{
+    struct bb_sandbox sandbox = {.arena = slot->arena, .empty_file = bb_stamp_path(slot, "empty")};
+    replace_private_folders(slot, &sandbox);
+    apply_configuration(slot, &sandbox);
+    reveal_toolchain(slot, &sandbox);
+    return sandbox;
+}
+
 int bb_view_argv(const struct bb_slot *slot, const char *dir, struct bb_texts *argv,
                  struct bb_error *err)
 {
-    const struct bb_steps_config *steps = &slot->config->steps;
-    struct bb_sandbox sandbox = {.arena = slot->arena, .empty_file = bb_stamp_path(slot, "empty")};
-    replace_private_folders(slot, &sandbox);
-    hide_secrets(slot, &sandbox);
-    set_all(&sandbox, steps->readable.items, steps->readable.len, BB_ACCESS_READ);
-    set_all(&sandbox, steps->writable.items, steps->writable.len, BB_ACCESS_WRITE);
-    show_slot(slot, &sandbox);
-    reveal_toolchain(slot, &sandbox);
+    struct bb_sandbox sandbox = describe_sandbox(slot);
     return bb_sandbox_argv(&sandbox, dir, argv, err);
+}
+
+/* Whoever can reach one of these can start a container that mounts anything. */
+static void hide_engine_sockets(struct bb_sandbox *sandbox)
+{
+    struct bb_arena *arena = sandbox->arena;
+    const char *runtime = getenv("XDG_RUNTIME_DIR");
+    const char *const folders[] = {"/run", bb_text_format(arena, "/run/user/%ld", (long)getuid()),
+                                   runtime ? runtime : "/run"};
+    const char *const names[] = {"docker.sock", "docker", "podman", "containerd"};
+    const char *const addresses[] = {getenv("DOCKER_HOST"), getenv("CONTAINER_HOST")};
+    for (size_t i = 0; i < BB_COUNT(folders); i++)
+        for (size_t j = 0; j < BB_COUNT(names); j++)
+            bb_sandbox_set(sandbox, bb_path_join(arena, folders[i], names[j]), BB_ACCESS_HIDDEN);
+    for (size_t i = 0; i < BB_COUNT(addresses); i++)
+        if (addresses[i])
+            bb_sandbox_set(sandbox, bb_text_replace(arena, addresses[i], "unix://", ""),
+                           BB_ACCESS_HIDDEN);
+}
+
+const char *bb_view_exceeded(const struct bb_slot *slot)
+{
+    struct bb_sandbox sandbox = describe_sandbox(slot);
+    hide_engine_sockets(&sandbox);
+    return bb_engine_args_exceed(&slot->config->steps.engine_args, &sandbox);
+}
+
+/* An engine cannot make one in a read-only folder, and elsewhere may make it as root. A step may
+ * have left a link in the way. */
+static int make_mount_point(const struct bb_slot *slot, const struct bb_sandbox_rule *stand_in,
+                            const struct bb_sandbox_rule *mount, struct bb_error *err)
+{
+    struct bb_texts names =
+        bb_text_split(slot->arena, mount->path + strlen(stand_in->path) + 1, '/');
+    const char *path = stand_in->source;
+    for (size_t i = 0; i < names.len; i++) {
+        bool is_file = i + 1 == names.len && !bb_dir_exists(mount->source);
+        struct stat info;
+        path = bb_path_join(slot->arena, path, names.items[i]);
+        if (lstat(path, &info) == 0 && (is_file ? S_ISREG(info.st_mode) : S_ISDIR(info.st_mode)))
+            continue;
+        if (bb_tree_remove(path, err) < 0 ||
+            (is_file ? bb_file_write(path, "", 0, err) : bb_dir_make(path, err)) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int bb_view_mounts(const struct bb_slot *slot, const char *ending_file,
+                   struct bb_sandbox_rules *mounts, struct bb_error *err)
+{
+    struct bb_sandbox view = {.arena = slot->arena, .bare = true};
+    struct bb_texts shared = bb_variables_shared_with_image(slot->arena);
+    bb_sandbox_replace(&view, "/tmp", bb_slot_path(slot, "tmp"));
+    BB_PUSH(slot->arena, &view.rules,
+            (struct bb_sandbox_rule){BB_VIEW_IMAGE_HOME, bb_slot_path(slot, slot->home),
+                                     BB_ACCESS_PRIVATE});
+    hide_engine_sockets(&view);
+    apply_configuration(slot, &view);
+    bb_sandbox_set(&view, ending_file, BB_ACCESS_WRITE);
+    BB_EACH (const char *, variable, &shared)
+        reveal_named_paths(&view, *variable);
+    *mounts = bb_sandbox_mounts(&view);
+
+    BB_EACH (struct bb_sandbox_rule, mount, mounts) {
+        /* Not a tmpfs, which podman would fill with a copy of what it covers. */
+        if (mount->access == BB_ACCESS_HIDDEN && bb_dir_exists(mount->source)) {
+            const char *name = bb_stamp_key(slot, BB_TEXTS(mount->path));
+            mount->source = bb_text_format(slot->arena, "%s/covers/%.16s", slot->dir, name);
+            if (bb_dir_make(mount->source, err) < 0)
+                return -1;
+        } else if (mount->access == BB_ACCESS_HIDDEN) {
+            mount->source = bb_stamp_path(slot, "empty");
+        }
+        const struct bb_sandbox_rule *above = NULL;
+        for (const struct bb_sandbox_rule *other = mounts->items; other < mount; other++)
+            if (bb_text_starts(mount->path, other->path) && mount->path[strlen(other->path)] == '/')
+                above = other;
+        if (above && (above->access == BB_ACCESS_HIDDEN || above->access == BB_ACCESS_PRIVATE) &&
+            make_mount_point(slot, above, mount, err) < 0)
+            return -1;
+    }
+    return 0;
 }

@@ -117,7 +117,7 @@ static int carry_out(struct bb_work *work, struct bb_error *err)
     work->slot->home = BB_HOME_LASTING;
     if (status < 0)
         return -1;
-    work->result.shared_home = request->clean && !work->slot->sandboxed;
+    work->result.shared_home = request->clean && !work->slot->sandboxed && !work->slot->container;
     const struct bb_buf *said = bb_output_join(&work->output);
     work->result.seconds += (double)(bb_clock_ms() - start_ms) / 1000;
     return bb_work_store(work, bb_buf_text(said), said->len, &work->result.output, err);
@@ -160,7 +160,9 @@ static int answer_check(struct bb_slot *slot, struct bb_error *err)
         bb_tree_script(slot, BB_TEXTS("git", "version"), &capture, err) < 0)
         return -1;
     check.git += bb_text_starts(check.git, "git version ") ? strlen("git version ") : 0;
-    if (bb_python_find(slot, &ignored) == 0) {
+    if (slot->container && bb_launch_check_image(slot, &check, err) < 0)
+        return -1;
+    if (!slot->container && bb_python_find(slot, &ignored) == 0) {
         struct bb_launch pip = {.argv = BB_TEXTS(slot->python.executable, "-I", "-c", "import pip"),
                                 .dir = "/"};
         check.python = slot->python.version;

@@ -12,14 +12,32 @@ static void check_sandbox(struct bb_exam *exam, const char *name,
         bb_exam_flag(exam, "sandbox", BB_HEALTH_WARNING, "remove `sandbox: off` from steps",
                      "%s: it is turned off, so steps can read this user's files", name);
     else
-        bb_exam_flag(exam, "sandbox", BB_HEALTH_WARNING,
-                     "install bubblewrap and allow user namespaces; `github` and `serve` need them",
-                     "%s: steps run without it: %s", name,
-                     found->no_sandbox ? found->no_sandbox : "it does not start");
+        bb_exam_flag(
+            exam, "sandbox", BB_HEALTH_WARNING,
+            exam->config->steps.image
+                ? "correct that, since `github` and `serve` need the sandbox"
+                : "install bubblewrap and allow user namespaces; `github` and `serve` need them",
+            "%s: steps run without it: %s", name,
+            found->no_sandbox ? found->no_sandbox : "it does not start");
+}
+
+/* `*first_id` is the image of the first runner that answered. */
+static void check_image(struct bb_exam *exam, const char *name, const char *id,
+                        const char **first_id)
+{
+    const char *image = exam->config->steps.image;
+    *first_id = *first_id ? *first_id : id;
+    if (bb_text_equal(id, *first_id))
+        bb_exam_ok(exam, "image", "%s: %s is image %.12s", name, image, id);
+    else
+        bb_exam_flag(exam, "image", BB_HEALTH_FAILED,
+                     "pull it on every runner, or name it by its digest in steps.image",
+                     "%s: %s is image %.12s there, and %.12s on another runner", name, image, id,
+                     *first_id);
 }
 
 static void check_runner(struct bb_exam *exam, struct bb_pool *pool,
-                         const struct bb_runner_config *runner)
+                         const struct bb_runner_config *runner, const char **image_id)
 {
     struct bb_runner_check found = {0};
     if (bb_pool_check(exam->arena, pool, runner->name, &found, &exam->err) < 0) {
@@ -37,20 +55,17 @@ static void check_runner(struct bb_exam *exam, struct bb_pool *pool,
                    runner->slots, bb_text_plural(runner->slots), found.git,
                    found.python ? found.python : "none",
                    found.installer ? found.installer : "none");
+    if (found.image)
+        check_image(exam, runner->name, found.image, image_id);
     check_sandbox(exam, runner->name, &found);
 }
 
 void bb_exam_runners(struct bb_exam *exam)
 {
-    const struct bb_context *context = exam->context;
-    struct bb_pool_options options = {.loop = context->loop,
-                                      .sink = context->sink,
-                                      .config = exam->config,
-                                      .state_dir = context->state_dir,
-                                      .program = context->program,
-                                      .dir = context->dir};
+    struct bb_pool_options options = bb_pool_options_of(exam->context);
+    const char *image_id = NULL;
     struct bb_pool *pool = bb_pool_new(&options);
     BB_EACH (const struct bb_runner_config, runner, &exam->config->runners)
-        check_runner(exam, pool, runner);
+        check_runner(exam, pool, runner, &image_id);
     bb_pool_free(pool);
 }

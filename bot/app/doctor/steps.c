@@ -54,11 +54,12 @@ static void check_containers(struct bb_exam *exam)
     for (size_t i = 0; i < BB_COUNT(steps); i++) {
         const char *command = steps[i][1] ? find_container(exam, steps[i][1]) : NULL;
         if (command)
-            bb_exam_flag(exam, "steps", BB_HEALTH_WARNING,
-                         "run bisectbot inside that image, and give it the command that runs there",
-                         "%s starts a container (%s), which would use the image's own copy of the "
-                         "upstream and not the candidate",
-                         steps[i][0], command);
+            bb_exam_flag(
+                exam, "steps", BB_HEALTH_WARNING,
+                "name that image in steps.image, and give the step the command that runs there",
+                "%s starts a container (%s), which would use the image's own copy of the "
+                "upstream and not the candidate",
+                steps[i][0], command);
     }
 }
 
@@ -93,6 +94,8 @@ void bb_exam_steps(struct bb_exam *exam)
 {
     const struct bb_config *config = exam->config;
     size_t before = exam->checks->len;
+    if (config->workflows.alone)
+        return;
     if (!config->test.run)
         bb_exam_flag(exam, "steps", BB_HEALTH_FAILED,
                      "set test.run to the command that runs the tests", "there is no test.run");

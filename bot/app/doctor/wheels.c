@@ -1,6 +1,7 @@
 /* The interpreter, and whether the index has what a search would ask of it. */
 #include "exam.h"
 
+#include "bisectbot/runner/pool.h"
 #include "bisectbot/trial/indexes.h"
 
 #include "bisectbot/net/url.h"
@@ -117,8 +118,8 @@ void bb_exam_wheels(struct bb_exam *exam)
 {
     const struct bb_context *context = exam->context;
     struct bb_python python;
-    if (bb_python_inspect(exam->arena, context->loop, exam->config->test.python, context->dir,
-                          &python, &exam->err) < 0) {
+    const char *image_id = NULL;
+    if (bb_runners_python(exam->arena, context, &python, &image_id, &exam->err) < 0) {
         if (exam->config->wheels.package)
             bb_exam_fail(exam, "interpreter", "check test.python");
         return;

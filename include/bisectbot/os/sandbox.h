@@ -19,11 +19,17 @@ struct bb_sandbox_rule {
     enum bb_access access;
 };
 
-/* Set the first two fields; the rules start empty. */
+struct bb_sandbox_rules {
+    struct bb_sandbox_rule *items;
+    size_t len, cap;
+};
+
+/* Set the first three fields; the rules start empty. */
 struct bb_sandbox {
     struct bb_arena *arena;
     const char *empty_file; /* stands in for hidden files */
-    BB_VEC(struct bb_sandbox_rule) rules;
+    bool bare; /* as in a container: nothing of the machine is there unless a rule shows it */
+    struct bb_sandbox_rules rules;
 };
 
 /* Paths that do not exist are ignored by all three. */
@@ -33,6 +39,13 @@ void bb_sandbox_replace(struct bb_sandbox *sandbox, const char *path, const char
 /* Makes a path readable if a replaced folder covers it. It uncovers nothing that is hidden. */
 void bb_sandbox_reveal(struct bb_sandbox *sandbox, const char *path);
 
+/* Whether a program would have that access to the path and to all beneath it. Never for a socket,
+ * which is a way to act and not a thing to read. */
+bool bb_sandbox_shows(const struct bb_sandbox *sandbox, const char *path, enum bb_access access);
+bool bb_sandbox_shares_device(const char *path);
+
+/* The rules that need a mount, each after the folders above it. */
+struct bb_sandbox_rules bb_sandbox_mounts(const struct bb_sandbox *sandbox);
 /* The start of a command line that runs what follows it in `dir`. Start it with a clean
  * environment: the program can read bubblewrap's. */
 int bb_sandbox_argv(const struct bb_sandbox *sandbox, const char *dir, struct bb_texts *argv,

@@ -41,6 +41,8 @@ struct bb_runner_check {
     const char *installer;  /* "uv" or "pip"; NULL if there is neither */
     bool sandboxed;         /* steps run in the sandbox there */
     const char *no_sandbox; /* otherwise, why not */
+    /* With steps.image: its id, and the description of its Python, if it has one. */
+    const char *image, *interpreter;
 };
 
 /* The type decides the struct: bb_setup, bb_request, bb_result, bb_runner_check, bb_error (for

@@ -2,8 +2,9 @@
  * elsewhere when a runner fails. Blobs come from, and go to, the state folder's `blobs/`. */
 #pragma once
 
-#include "bisectbot/os/loop.h"
+#include "bisectbot/config/context.h"
 #include "bisectbot/protocol/message.h"
+#include "bisectbot/wheel/python.h"
 
 /* All of it is borrowed for the pool's life, and its paths are absolute. */
 struct bb_pool_options {
@@ -11,14 +12,18 @@ struct bb_pool_options {
     struct bb_sink sink;
     const struct bb_config *config; /* the runners, the steps' settings and the recipes */
     const char *state_dir;
-    const char *program; /* this executable */
-    const char *dir;     /* the user's checkout, whose git folder steps must not see; optional */
-    size_t jobs;         /* --jobs: the most requests at once, and a lone runner's slots; or 0 */
+    const char *program;  /* this executable */
+    const char *dir;      /* the user's checkout, whose git folder steps must not see; optional */
+    size_t jobs;          /* --jobs: the most requests at once, and a lone runner's slots; or 0 */
+    const char *image_id; /* what steps.image must stand for on every runner; optional */
+    const char *repo, *branch; /* for workflows, as in struct bb_context */
 };
 
 struct bb_pool;
 struct bb_task;
 
+/* All but `jobs` and `image_id`. */
+struct bb_pool_options bb_pool_options_of(const struct bb_context *context);
 /* Starts nothing: a worker starts when its slot is first needed. */
 BB_NEVER_NULL struct bb_pool *bb_pool_new(const struct bb_pool_options *options);
 /* Cancels every task and ends the workers. Not from inside a callback. */
@@ -59,3 +64,8 @@ void bb_result_copy(struct bb_arena *arena, const struct bb_result *from, struct
  * an unknown host key, another version, a required sandbox that cannot start. */
 int bb_pool_check(struct bb_arena *arena, struct bb_pool *pool, const char *runner,
                   struct bb_runner_check *check, struct bb_error *err);
+
+/* Describes test.python: this machine's, or with steps.image that of the image, on the first runner
+ * that answers. `*image_id` is set if the image was found, even if it has no Python. */
+int bb_runners_python(struct bb_arena *arena, const struct bb_context *context,
+                      struct bb_python *python, const char **image_id, struct bb_error *err);

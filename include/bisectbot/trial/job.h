@@ -20,6 +20,11 @@ struct bb_published {
     int64_t size_bytes;
 };
 
+/* What trial/machine.c has found out about the places where steps run. */
+struct bb_machine {
+    const char *image_id; /* NULL without steps.image */
+};
+
 struct bb_job {
     struct bb_arena *arena;
     const struct bb_context *context;
@@ -32,6 +37,7 @@ struct bb_job {
     struct bb_reader *reader;
     struct bb_pin pin; /* as in the work tree */
     struct bb_python python;
+    struct bb_machine machine;
     struct bb_catalog *catalog; /* NULL without `wheels`, like the listing */
     const struct bb_listing *listing;
 

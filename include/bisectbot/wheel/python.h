@@ -11,11 +11,15 @@ struct bb_python {
     const char *identity;   /* for keys: differs between interpreters that could differ in a test */
     struct bb_texts tags;   /* PYTHON-ABI-PLATFORM, the most preferred first */
     struct bb_texts markers; /* NAME=value: what environment markers refer to */
+    bool in_image;           /* then this machine's python3 answers the questions for pip below */
 };
 
 /* Runs `program` (a name on PATH, or a path that starts at `dir`; NULL for python3) once. */
 int bb_python_inspect(struct bb_arena *arena, struct bb_loop *loop, const char *program,
                       const char *dir, struct bb_python *python, struct bb_error *err);
+
+/* Reads the line that describe_python.py prints. */
+bool bb_python_read(struct bb_arena *arena, const char *text, struct bb_python *python);
 
 /* What pip would use, its built-in default included. */
 struct bb_pip {
