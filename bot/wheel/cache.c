@@ -29,8 +29,11 @@ struct bb_links bb_cached_links(struct bb_arena *arena, struct bb_catalog *catal
             bb_text_equal(memo->listed_by, catalog->identity) &&
             has_blob(arena, catalog->options.state_dir, memo))
             BB_PUSH(arena, &links,
-                    (struct bb_link){
-                        .name = memo->name, .base = memo->url, .href = "", .sha256 = memo->blob});
+                    (struct bb_link){.name = memo->name,
+                                     .base = memo->url,
+                                     .href = "",
+                                     .sha256 = memo->blob,
+                                     .commit = memo->info.commit});
     return links;
 }
 

@@ -14,12 +14,14 @@ static void add_indexes(struct bb_catalog *catalog, const struct bb_texts *place
     struct bb_arena *arena = &catalog->arena;
     for (size_t i = 0; i < places->len; i++) {
         const char *place = bb_text_copy(arena, places->items[i]);
-        const char *url = place[0] == '/' ? bb_url_from_path(arena, place) : place;
+        bool by_commit = strstr(place, "{commit}") != NULL;
+        const char *url = place[0] == '/' && !by_commit ? bb_url_from_path(arena, place) : place;
         bool known = false;
         BB_EACH (const struct bb_index, index, &catalog->indexes)
             known |= !strcmp(index->url, url) && bb_text_equal(index->package, package);
         if (!known)
-            BB_PUSH(arena, &catalog->indexes, (struct bb_index){url, kind, package});
+            BB_PUSH(arena, &catalog->indexes,
+                    (struct bb_index){url, by_commit ? BB_INDEX_COMMITS : kind, package});
     }
 }
 
@@ -44,13 +46,13 @@ struct bb_indexes bb_catalog_indexes_of(struct bb_arena *arena, struct bb_catalo
 {
     struct bb_indexes indexes = {0};
     BB_EACH (const struct bb_index, index, &catalog->indexes)
-        if (bb_text_equal(index->package, package))
+        if (bb_text_equal(index->package, package) && index->kind != BB_INDEX_COMMITS)
             BB_PUSH(arena, &indexes, *index);
-    if (indexes.len)
+    if (indexes.len || bb_catalog_has_commit_index(catalog, package))
         return indexes;
     ask_pip(catalog);
     BB_EACH (const struct bb_index, index, &catalog->indexes)
-        if (!index->package)
+        if (!index->package && index->kind != BB_INDEX_COMMITS)
             BB_PUSH(arena, &indexes, *index);
     return indexes;
 }
@@ -73,7 +75,10 @@ struct bb_catalog *bb_catalog_new(const struct bb_catalog_options *options)
     catalog->options = *options;
     catalog->options.state_dir = bb_text_copy(arena, options->state_dir);
     catalog->options.like = options->like ? bb_version_normalize(arena, options->like) : NULL;
-    catalog->options.indexes = bb_texts_copy(arena, &options->indexes);
+    catalog->options.indexes = (struct bb_texts){0};
+    BB_EACH (const char *, place, &options->indexes)
+        if (!strstr(*place, "{commit}"))
+            bb_texts_add(arena, &catalog->options.indexes, bb_text_copy(arena, *place));
     catalog->options.pip_dir = bb_text_copy(arena, options->pip_dir);
     catalog->blobs_dir = bb_path_join(arena, options->state_dir, "blobs");
     catalog->http = bb_http_new(options->loop, &options->sink);

@@ -27,10 +27,6 @@ static const char *const commit_patterns[] = {
     "(?m)^ \"full-revisionid\": \"([0-9a-f]{40})\",", /* Versioneer */
 };
 
-/* 3.2.0+git0d4682f0, 2.0.dev0+git20240309.1a2b3c4 and 1.1.dev4+g1a2b3c4, but no bare date. */
-static const char commit_in_version[] =
-    "\\+(?:git20\\d{6}\\.|(?:\\w+\\.)?(?:git|g))(?!20\\d{6}$)([0-9a-f]{7,40})$";
-
 const char *bb_commit_in_module(struct bb_arena *arena, const char *source)
 {
     for (size_t i = 0; i < BB_COUNT(commit_patterns); i++) {
@@ -192,7 +188,7 @@ static int find_commit(struct bb_arena *arena, const struct bb_archive *archive,
         info->commit = source.data ? bb_commit_in_module(arena, source.data) : NULL;
     }
     if (!info->commit)
-        info->commit = bb_regex_capture(arena, commit_in_version, info->version);
+        info->commit = bb_version_commit(arena, info->version);
     return 0;
 }
 

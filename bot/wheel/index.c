@@ -166,16 +166,20 @@ static const char *page_below(struct bb_arena *arena, struct address at, const c
                           at.query);
 }
 
-void bb_indexes_first_pages(struct bb_arena *arena, struct bb_catalog *catalog, const char *package,
-                            struct bb_requests *requests)
+void bb_index_first_page(struct bb_arena *arena, const struct bb_catalog *catalog,
+                         const struct bb_index *index, const char *package,
+                         struct bb_requests *requests)
 {
-    struct bb_indexes indexes = bb_catalog_indexes_of(arena, catalog, package);
-    BB_EACH (const struct bb_index, index, &indexes) {
-        struct address at = split_address(arena, index->url);
-        if (bb_url_is_http(index->url) && index->kind != BB_INDEX_FLAT &&
-            !bb_text_ends(at.last, ".html") && !bb_text_ends(at.last, ".whl"))
-            BB_PUSH(arena, requests, page_request(arena, catalog, page_below(arena, at, package)));
-    }
+    struct address at = split_address(arena, index->url);
+    if (!bb_url_is_http(index->url) || bb_text_ends(at.last, ".whl"))
+        return;
+    bool one_page = index->kind == BB_INDEX_FLAT || bb_text_ends(at.last, ".html") ||
+                    !strcmp(bb_package_normalize(arena, at.last), package);
+    if (!one_page)
+        BB_PUSH(arena, requests, page_request(arena, catalog, page_below(arena, at, package)));
+    /* A commit's own page is not shared with other lookups, and is often the only one. */
+    if (index->kind == BB_INDEX_COMMITS)
+        BB_PUSH(arena, requests, page_request(arena, catalog, index->url));
 }
 
 static bool page_has(const struct visit *visit, const char *package)
@@ -226,6 +230,13 @@ static int visit_index(struct visit *visit, const struct bb_index *index, struct
     return !own_page && page_has(visit, project) ? try_page(visit, beside, err) : 0;
 }
 
+int bb_index_read(struct bb_arena *arena, struct bb_catalog *catalog, const struct bb_index *index,
+                  const char *package, struct bb_links *links, struct bb_error *err)
+{
+    struct visit visit = {.arena = arena, .catalog = catalog, .package = package, .found = links};
+    return visit_index(&visit, index, err);
+}
+
 static int fail_missing(const struct visit *visit, const struct bb_index *index,
                         struct bb_error *err)
 {
@@ -240,6 +251,8 @@ int bb_indexes_read(struct bb_arena *arena, struct bb_catalog *catalog, const ch
 {
     bool unread = false, any_read = false;
     struct bb_indexes indexes = bb_catalog_indexes_of(arena, catalog, package);
+    if (!indexes.len && bb_catalog_has_commit_index(catalog, package))
+        return 0;
     if (!indexes.len) {
         /* An interruption also keeps pip from answering. */
         if (bb_loop_sleep(catalog->options.loop, 0, err) < 0)

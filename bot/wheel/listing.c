@@ -82,6 +82,7 @@ static const struct bb_wheel *make_wheel(struct bb_arena *arena, const struct bb
         .sha256 = bb_text_copy(arena, link->sha256),
         .has_metadata = link->has_metadata && bb_url_is_http(url),
         .metadata_sha256 = bb_text_copy(arena, link->metadata_sha256),
+        .commit = bb_text_copy(arena, link->commit),
     };
     return wheel;
 }
@@ -206,6 +207,18 @@ struct bb_listing bb_listing_make(struct bb_catalog *catalog, const char *packag
             BB_PUSH(&catalog->arena, &listing.kept, release);
         }
     }
+    /* Every night's wheel of a reused version is told apart by its commit. */
+    BB_EACH (struct bb_link, link, cached) {
+        struct bb_releases one =
+            make_releases(&scratch, catalog, package, &(struct bb_links){link, 1, 1});
+        struct bb_release *release = one.len ? &bb_entry_of(one.items[0])->release : NULL;
+        if (!release || !release->wheel || !link->commit || !bb_version_is_reused(release->version))
+            continue;
+        release->version =
+            bb_text_format(&catalog->arena, "%s+g%.7s", release->version, link->commit);
+        release->delisted = true;
+        BB_PUSH(&catalog->arena, &listing.kept, release);
+    }
     bb_arena_release(&scratch);
     return listing;
 }
@@ -260,6 +273,38 @@ const struct bb_release *bb_listing_find(const struct bb_listing *listing, const
     }
     bb_arena_release(&arena);
     return best;
+}
+
+int bb_catalog_find(struct bb_catalog *catalog, const char *package, const char *version,
+                    const char *commit, const struct bb_release **found, struct bb_error *err)
+{
+    struct bb_arena *arena = &catalog->arena;
+    const struct bb_listing *listing = NULL;
+    if (bb_catalog_list(catalog, package, &listing, err) < 0)
+        return -1;
+    const char *public_version = bb_version_public(arena, version);
+    commit = commit ? commit : bb_version_commit(arena, version);
+    *found = bb_listing_find(listing, version);
+    if (!commit || !bb_version_is_reused(public_version) ||
+        (*found && !(*found)->delisted && !bb_version_is_reused((*found)->version)))
+        return 0;
+    struct bb_releases same = {0};
+    BB_PUSH(arena, &same, bb_listing_find(listing, public_version));
+    for (size_t i = 0; i < listing->kept.len; i++)
+        if (same_public_version(arena, listing->kept.items[i]->version, version))
+            BB_PUSH(arena, &same, listing->kept.items[i]);
+    *found = NULL;
+    for (size_t i = 0; i < same.len && !*found; i++) {
+        const struct bb_release_facts *facts = NULL;
+        if (!same.items[i] || !same.items[i]->wheel)
+            continue;
+        if (bb_catalog_inspect(catalog, same.items[i], &facts, err) < 0)
+            return -1;
+        const char *recorded = facts->info.commit;
+        if (recorded && (bb_text_starts(recorded, commit) || bb_text_starts(commit, recorded)))
+            *found = same.items[i];
+    }
+    return 0;
 }
 
 bool bb_release_has_platform(const struct bb_release *release, const char *platform)

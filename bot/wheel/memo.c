@@ -8,6 +8,7 @@
 #include "bisectbot/os/blobs.h"
 #include "bisectbot/os/file.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -92,10 +93,20 @@ void bb_memo_save(const struct bb_catalog *catalog, const struct bb_wheel *wheel
 {
     struct bb_arena arena = {0};
     struct bb_error ignored;
+    const char *path = memo_path(&arena, catalog, wheel);
+    struct bb_memo old;
+    /* The host has replaced that wheel for good, and it may be the last one that passed. */
+    if (load(&arena, path, &old) && old.blob && !wheel->sha256 &&
+        !bb_text_equal(old.blob, memo->blob) &&
+        !bb_text_equal(old.info.commit, memo->info.commit)) {
+        struct bb_wheel replaced = {.name = wheel->name, .url = wheel->url, .sha256 = old.blob};
+        if (bb_version_is_reused(bb_version_public(&arena, old.info.version)))
+            (void)rename(path, memo_path(&arena, catalog, &replaced));
+    }
     const char *const texts[][2] = {
         {"name", wheel->name},
         {"url", bb_url_shown(&arena, wheel->url)},
-        {"listed_by", catalog->identity},
+        {"listed_by", wheel->commit ? NULL : catalog->identity},
         {"stamp", memo->stamp},
         {"blob", memo->blob},
         {"package", memo->info.package},
@@ -110,7 +121,7 @@ void bb_memo_save(const struct bb_catalog *catalog, const struct bb_wheel *wheel
         json_object_set_new(root, texts[i][0], json_string(texts[i][1]));
     char *text = root ? json_dumps(root, JSON_COMPACT) : NULL;
     if (text)
-        bb_file_write(memo_path(&arena, catalog, wheel), text, strlen(text), &ignored);
+        bb_file_write(path, text, strlen(text), &ignored);
     free(text);
     json_decref(root);
     bb_arena_release(&arena);

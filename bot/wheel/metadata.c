@@ -7,71 +7,8 @@
 #include <string.h>
 
 enum {
-    METADATA_BYTES_MAX = 16 << 20,
-    PACKAGES_AT_ONCE = 16,
+    METADATA_BYTES_MAX = 16 << 20
 };
-
-struct pending {
-    struct bb_catalog *catalog;
-    struct bb_arena *arena;
-    const char *url;
-    struct bb_transfer *transfer;
-    size_t *left;
-    bool *done;
-};
-
-/* An answer that another attempt might change is dropped, and asked for again when it is needed. */
-static void keep_answer(void *context, const struct bb_http_response *response,
-                        const struct bb_error *err)
-{
-    struct pending *pending = context;
-    struct bb_arena *arena = pending->arena;
-    pending->transfer = NULL;
-    *pending->done = --*pending->left == 0;
-    if (err || (response->status != 200 && !bb_status_is_gone(response->status)))
-        return;
-    char *body = bb_arena_alloc(arena, response->body_len + 1, 1);
-    memcpy(body, response->body, response->body_len);
-    BB_PUSH(arena, &pending->catalog->answers,
-            (struct bb_answer){pending->url,
-                               {.status = response->status,
-                                .url = bb_text_copy(arena, response->url),
-                                .body = body,
-                                .body_len = response->body_len}});
-}
-
-/* Sends the requests together. bb_catalog_send then finds their answers, in `arena`. */
-static int send_ahead(struct bb_arena *arena, struct bb_catalog *catalog,
-                      const struct bb_requests *requests, struct bb_error *err)
-{
-    struct pending *pending = bb_arena_alloc(arena, requests->len, sizeof(*pending));
-    size_t left = requests->len;
-    bool done = !left;
-    for (size_t i = 0; i < requests->len; i++) {
-        struct bb_http_request request = requests->items[i];
-        request.attempts = 1;
-        pending[i] = (struct pending){catalog, arena, request.url, NULL, &left, &done};
-        pending[i].transfer = bb_http_start(catalog->http, &request, keep_answer, &pending[i]);
-    }
-    int status = bb_loop_wait(catalog->options.loop, &done, err);
-    for (size_t i = 0; i < requests->len; i++)
-        bb_http_cancel(pending[i].transfer);
-    return status;
-}
-
-int bb_catalog_send(struct bb_arena *arena, struct bb_catalog *catalog,
-                    const struct bb_http_request *request, struct bb_http_response *response,
-                    struct bb_error *err)
-{
-    BB_EACH (const struct bb_answer, answer, &catalog->answers) {
-        if (!strcmp(answer->url, request->url)) {
-            *response = answer->response;
-            response->url = bb_text_copy(arena, response->url);
-            return 0;
-        }
-    }
-    return bb_http_send(arena, catalog->http, request, response, err);
-}
 
 /* PEP 658: the index may serve a wheel's METADATA beside it. */
 static bool sidecar_request(struct bb_arena *arena, struct bb_catalog *catalog,
@@ -166,10 +103,13 @@ static int read_some(struct bb_arena *arena, struct bb_catalog *catalog,
     BB_VEC(struct bb_entry *) entries = {0};
     for (size_t i = 0; i < count; i++)
         bb_texts_add(arena, &packages, bb_package_normalize(arena, wanted[i].package));
-    BB_EACH (const char *, package, &packages)
-        if (!bb_catalog_listed(catalog, *package))
-            bb_indexes_first_pages(arena, catalog, *package, &pages);
-    if (send_ahead(arena, catalog, &pages, err) < 0)
+    BB_EACH (const char *, package, &packages) {
+        struct bb_indexes indexes = bb_catalog_indexes_of(arena, catalog, *package);
+        BB_EACH (const struct bb_index, index, &indexes)
+            if (!bb_catalog_listed(catalog, *package))
+                bb_index_first_page(arena, catalog, index, *package, &pages);
+    }
+    if (bb_catalog_send_ahead(catalog, &pages, err) < 0)
         return -1;
     for (size_t i = 0; i < count; i++) {
         const struct bb_listing *listing = NULL;
@@ -184,7 +124,7 @@ static int read_some(struct bb_arena *arena, struct bb_catalog *catalog,
         if (sidecar_request(arena, catalog, bb_entry_of(release), &request))
             BB_PUSH(arena, &sidecars, request);
     }
-    if (send_ahead(arena, catalog, &sidecars, err) < 0)
+    if (bb_catalog_send_ahead(catalog, &sidecars, err) < 0)
         return -1;
     for (size_t i = 0; i < entries.len; i++) {
         if (read_info(catalog, entries.items[i], err) < 0 && err->kind == BB_ERROR_CANCELLED)
@@ -199,11 +139,11 @@ int bb_catalog_read_ahead(struct bb_catalog *catalog, const struct bb_package_ve
 {
     struct bb_texts markers = {0};
     int status = 0;
-    for (size_t at = 0; at < count && status == 0; at += PACKAGES_AT_ONCE) {
+    for (size_t at = 0; at < count && status == 0; at += BB_LOOKUPS_AT_ONCE) {
         struct bb_arena scratch = {0};
-        status = read_some(&scratch, catalog, wanted + at, BB_MIN(count - at, PACKAGES_AT_ONCE),
+        status = read_some(&scratch, catalog, wanted + at, BB_MIN(count - at, BB_LOOKUPS_AT_ONCE),
                            &markers, err);
-        catalog->answers = (struct bb_answers){0};
+        bb_catalog_drop_answers(catalog);
         bb_arena_release(&scratch);
     }
     return status < 0 ? -1 : evaluate(catalog, &markers, err);

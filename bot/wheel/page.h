@@ -12,6 +12,7 @@ struct bb_link {
     const char *name;        /* a wheel's file name */
     const char *base, *href; /* left unresolved, since most links are never followed */
     const char *sha256, *metadata_sha256, *requires_python;
+    const char *commit; /* never from a page */
     bool yanked, has_metadata;
 };
 

@@ -7,10 +7,15 @@
 #include "bisectbot/net/http.h"
 #include "bisectbot/wheel/catalog.h"
 
+enum {
+    BB_LOOKUPS_AT_ONCE = 16
+};
+
 enum bb_index_kind {
-    BB_INDEX_ANY,    /* from the configuration, which does not say */
-    BB_INDEX_SIMPLE, /* pip's index: a page for each project */
-    BB_INDEX_FLAT,   /* pip's find-links: one page, which may be missing */
+    BB_INDEX_ANY,     /* from the configuration, which does not say */
+    BB_INDEX_SIMPLE,  /* pip's index: a page for each project */
+    BB_INDEX_FLAT,    /* pip's find-links: one page, which may be missing */
+    BB_INDEX_COMMITS, /* a URL or a path with {commit} in it */
 };
 
 struct bb_index {
@@ -36,6 +41,7 @@ struct bb_answer {
 };
 
 struct bb_answers {
+    struct bb_arena arena;
     struct bb_answer *items;
     size_t len, cap;
 };
@@ -75,6 +81,8 @@ struct bb_catalog {
     struct bb_map tag_ranks;      /* from 1, for the most preferred */
     struct bb_map pythons;        /* each PYTHON-ABI of those tags */
     BB_VEC(struct bb_listed *) listed;
+    struct bb_map commit_places; /* from "PACKAGE COMMIT" to a place in `at_commits`, from 1 */
+    struct bb_releases at_commits;
     BB_VEC(struct bb_download *) downloads;
     struct bb_catalog_cost cost;
 };
@@ -92,18 +100,26 @@ int bb_fail_status(struct bb_error *err, const char *url, int status);
 
 /* NULL unless the package, whose name is normalized, has been listed. */
 const struct bb_listed *bb_catalog_listed(const struct bb_catalog *catalog, const char *package);
-/* The indexes to look in for a package. */
+/* The indexes to list a package from; none if it has only those with {commit}. */
 struct bb_indexes bb_catalog_indexes_of(struct bb_arena *arena, struct bb_catalog *catalog,
                                         const char *package);
 
-/* metadata.c: as bb_http_send, but the answer may be there already. */
+/* ahead.c: sends the requests together. Their answers last until bb_catalog_drop_answers. */
+int bb_catalog_send_ahead(struct bb_catalog *catalog, const struct bb_requests *requests,
+                          struct bb_error *err);
+void bb_catalog_drop_answers(struct bb_catalog *catalog);
+/* As bb_http_send, but the answer may be there already. */
 int bb_catalog_send(struct bb_arena *arena, struct bb_catalog *catalog,
                     const struct bb_http_request *request, struct bb_http_response *response,
                     struct bb_error *err);
-/* index.c: adds the request with which each index's search for the package starts. */
-void bb_indexes_first_pages(struct bb_arena *arena, struct bb_catalog *catalog, const char *package,
-                            struct bb_requests *requests);
-/* index.c: every index's links to the package's wheels. */
+/* index.c: adds the request with which the search of an index for the package starts. */
+void bb_index_first_page(struct bb_arena *arena, const struct bb_catalog *catalog,
+                         const struct bb_index *index, const char *package,
+                         struct bb_requests *requests);
+/* Adds one index's links to the package's wheels. An index that is not there has none. */
+int bb_index_read(struct bb_arena *arena, struct bb_catalog *catalog, const struct bb_index *index,
+                  const char *package, struct bb_links *links, struct bb_error *err);
+/* Every index's links to the package's wheels. */
 int bb_indexes_read(struct bb_arena *arena, struct bb_catalog *catalog, const char *package,
                     struct bb_links *links, const char **refused_by, struct bb_error *err);
 /* listing.c */

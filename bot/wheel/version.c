@@ -1,6 +1,7 @@
 #include "parts.h"
 
 #include "bisectbot/base/buf.h"
+#include "bisectbot/base/regex.h"
 
 #include <string.h>
 #include <strings.h>
@@ -261,4 +262,18 @@ const char *bb_version_flavour(const char *version)
         if (strspn(at, "0123456789abcdef") >= 7)
             return NULL;
     return plus ? plus + 1 : "";
+}
+
+bool bb_version_is_reused(const char *version)
+{
+    struct bb_version_parts parts;
+    return bb_version_parse(version, &parts) && parts.has_dev && !parts.dev.len && !parts.local.len;
+}
+
+/* A bare date is no commit. */
+const char *bb_version_commit(struct bb_arena *arena, const char *version)
+{
+    return bb_regex_capture(
+        arena, "\\+(?:git20\\d{6}\\.|(?:\\w+\\.)?(?:git|g))(?!20\\d{6}$)([0-9a-f]{7,40})$",
+        version);
 }

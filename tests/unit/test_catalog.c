@@ -315,6 +315,84 @@ static void reading_ahead_leaves_nothing_to_ask_for(void **state)
     assert_string_equal(host_requests(run->host), "");
 }
 
+static void an_index_may_have_a_page_for_each_commit(void **state)
+{
+    struct run *run = *state;
+    struct fixture *fixture = run->fixture;
+    struct bb_arena *arena = &fixture->arena;
+    struct bb_texts commits = {0};
+    const struct bb_release *found[20];
+    fixture_wheels(fixture, "for n in range(0, 20, 3):\n"
+                            "    folder = f'www/by/{n:040}' + '/up' * (n % 2)\n"
+                            "    wheel(folder, 'up', '1.0.dev0', commit=f'{n:040}'); page(folder)");
+    for (size_t i = 0; i < BB_COUNT(found); i++)
+        BB_PUSH(arena, &commits, bb_text_format(arena, "%040zu", i));
+    const char *const places[] = {host_url(run->host, "by/{commit}"),
+                                  fixture_path(fixture, "www/by/{commit}")};
+    for (size_t place = 0; place < BB_COUNT(places); place++) {
+        run->options.own_indexes.len = 0;
+        BB_PUSH(arena, &run->options.own_indexes,
+                (struct bb_package_indexes){"up", bb_text_split(arena, places[place], ',')});
+        start(run, places[place]);
+        assert_true(bb_catalog_has_commit_index(run->catalog, "Up"));
+        assert_int_equal(bb_catalog_indexes(run->catalog)->len, 0);
+        assert_int_equal(list(run, "up")->all.len + list(run, "up")->kept.len, 0);
+        for (int round = 0; round < 2; round++) {
+            host_requests(run->host);
+            assert_ok(fixture,
+                      bb_catalog_at_commits(run->catalog, "up", &commits, found, &fixture->err));
+        }
+        assert_string_equal(host_requests(run->host), "");
+        for (size_t i = 0; i < BB_COUNT(found); i++) {
+            struct bb_fetched fetched;
+            const struct bb_release_facts *facts = NULL;
+            assert_int_equal(found[i] != NULL, i % 3 == 0);
+            if (!found[i])
+                continue;
+            assert_ok(fixture, bb_catalog_fetch(run->catalog, found[i], &fetched, &fixture->err));
+            assert_ok(fixture, bb_catalog_inspect(run->catalog, found[i], &facts, &fixture->err));
+            assert_string_equal(facts->info.commit, commits.items[i]);
+        }
+    }
+}
+
+static const char *commit_found(struct run *run, const char *version, const char *commit)
+{
+    struct fixture *fixture = run->fixture;
+    const struct bb_release *release = NULL;
+    const struct bb_release_facts *facts = NULL;
+    struct bb_fetched fetched;
+    assert_ok(fixture,
+              bb_catalog_find(run->catalog, "up", version, commit, &release, &fixture->err));
+    if (!release)
+        return "none";
+    assert_ok(fixture, bb_catalog_fetch(run->catalog, release, &fetched, &fixture->err));
+    assert_ok(fixture, bb_catalog_inspect(run->catalog, release, &facts, &fixture->err));
+    return facts->info.commit;
+}
+
+static void an_overwritten_nightly_is_known_by_its_commit(void **state)
+{
+    struct run *run = *state;
+    static const char *const nights[] = {"aaaaaaa1", "bbbbbbb22", "ccccccc333"};
+    for (size_t night = 0; night < BB_COUNT(nights); night++) {
+        fixture_wheels(
+            run->fixture,
+            bb_text_format(&run->fixture->arena,
+                           "wheel('www/i/up', 'up', '2.5.0.dev0', commit='%s', ballast=%zu)\n"
+                           "page('www/i/up', hashes=%zu == 2)",
+                           nights[night], 100 * night, night));
+        start(run, "i");
+        assert_string_equal(commit_found(run, "2.5.0.dev0", NULL), nights[night]);
+    }
+    start(run, "i");
+    assert_string_equal(usable(run, "up"), "2.5.0.dev0");
+    assert_string_equal(commit_found(run, "2.5.0.dev0+git20260101.aaaaaaa", NULL), nights[0]);
+    assert_string_equal(commit_found(run, "2.5.0.dev0", "bbbbbbb"), nights[1]);
+    assert_string_equal(commit_found(run, "2.5.0.dev0+git20260103.ccccccc", NULL), nights[2]);
+    assert_string_equal(commit_found(run, "2.5.0.dev0", "ddddddd"), "none");
+}
+
 static void reads_a_commit_with_a_sliver_of_the_wheel(void **state)
 {
     struct run *run = *state;
@@ -553,6 +631,8 @@ int main(void)
         catalog_test(an_index_that_cannot_be_read_is_never_empty),
         catalog_test(other_packages_are_also_looked_for_where_pip_looks),
         catalog_test(reading_ahead_leaves_nothing_to_ask_for),
+        catalog_test(an_index_may_have_a_page_for_each_commit),
+        catalog_test(an_overwritten_nightly_is_known_by_its_commit),
         catalog_test(reads_a_commit_with_a_sliver_of_the_wheel),
         catalog_test(downloads_whole_where_ranges_fail),
         catalog_test(downloads_once_unless_the_bytes_change),

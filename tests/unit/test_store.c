@@ -36,6 +36,7 @@ static void test_a_damaged_database_costs_no_build(void **state)
     static const char *const damage[] = {
         "echo rubbish > state.db",
         "rm -r builds",
+        "rm -r builds; mv state.db state.spare.db; echo rubbish > state.db",
         "rm state.db; echo rubbish > builds/x",
         "truncate -s 0 state.db",
         "truncate -s 5000 state.db",

@@ -17,6 +17,7 @@ struct bb_wheel {
     const char *sha256; /* NULL unless the index gives one */
     bool has_metadata;  /* the index serves URL.metadata */
     const char *metadata_sha256;
+    const char *commit; /* NULL unless it is known without reading the wheel */
 };
 
 struct bb_release {
@@ -38,7 +39,7 @@ struct bb_releases {
 struct bb_listing {
     struct bb_releases usable; /* oldest first: those with a wheel that is not yanked */
     struct bb_releases all;    /* oldest first */
-    struct bb_releases kept;   /* the delisted ones, which are in neither of those */
+    struct bb_releases kept;   /* delisted or replaced, and so in neither of those */
     const char *refused_by; /* one of several indexes answered 403, so it may have more; or NULL */
 };
 
@@ -103,6 +104,21 @@ struct bb_release_facts {
  * host serves them. The commit is as recorded: a nightly's may be off the branch. */
 int bb_catalog_inspect(struct bb_catalog *catalog, const struct bb_release *release,
                        const struct bb_release_facts **facts, struct bb_error *err);
+
+/* As bb_listing_find, for a version that an index may reuse (bb_version_is_reused). Where `commit`
+ * or the version's local part names a commit, only a wheel that records it is found: today's, or
+ * one that the index has replaced and that is still in the cache. */
+int bb_catalog_find(struct bb_catalog *catalog, const char *package, const char *version,
+                    const char *commit, const struct bb_release **found, struct bb_error *err);
+
+/* Whether one of the package's indexes has {commit} in its address. Those add nothing to a listing.
+ */
+bool bb_catalog_has_commit_index(const struct bb_catalog *catalog, const char *package);
+/* Sets found[i] to the release that such an index has for commits[i], a full id, or to NULL. Many
+ * are asked for at once, and each only once. */
+int bb_catalog_at_commits(struct bb_catalog *catalog, const char *package,
+                          const struct bb_texts *commits, const struct bb_release **found,
+                          struct bb_error *err);
 
 struct bb_metadata {
     bool gone; /* the release has no wheel, or the host no longer has it; the rest is then empty */

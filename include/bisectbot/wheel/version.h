@@ -12,6 +12,10 @@ const char *bb_version_normalize(struct bb_arena *arena, const char *version);
 const char *bb_version_public(struct bb_arena *arena, const char *version);
 /* Whether it has a dev, a, b or rc part. */
 bool bb_version_is_prerelease(const char *version);
+/* Whether each night's wheel may have this same version, as NumPy's have 2.5.0.dev0. */
+bool bb_version_is_reused(const char *version);
+/* The commit in a local part such as +git20240309.1a2b3c4 or +g1a2b3c4, or NULL. */
+const char *bb_version_commit(struct bb_arena *arena, const char *version);
 /* The YYYYMMDD that a nightly's version carries (dev20240309, rc20260629, +git20240309), or 0. */
 int bb_version_date(const char *version);
 /* Whether it meets every one of the specifiers, as in ">=2.1, !=2.2.*". Pre-releases count like
