@@ -33,8 +33,10 @@ pack() {
     # Unlike a RUNPATH, an RPATH also finds the libraries' own libraries.
     patchelf --force-rpath --set-rpath "\$ORIGIN/../lib" "$root/bin/bisectbot"
     ldd "$1" | awk '$2 == "=>" {print $1, $3}' >"$scratch/libraries"
+    # dpkg knows a library under either /lib or /usr/lib.
+    sed 's|.*/\(.*/\)|*/\1|' "$scratch/libraries" | xargs dpkg-query -S >"$scratch/owners"
     while read -r name path; do
-        package=$(dpkg-query -S "*/$(basename "$(dirname "$path")")/$name" | sed -n '1s/:.*//p')
+        package=$(grep -F -m 1 "/$name" "$scratch/owners" | cut -d: -f1)
         # The C library has to match the machine's own loader.
         [[ $package == libc6 ]] && continue
         cp -L "$path" "$root/lib/$name"

@@ -1,8 +1,10 @@
 """The bot against a real forge: its webhooks, its permissions, its git server and its comments."""
 
 import shutil
+import subprocess
 
 from bots import SECRET, Server, failed_roll, wait_for
+from tools import tool
 from world import git
 
 
@@ -40,10 +42,15 @@ def test_a_private_pull_request_is_bisected_and_no_token_is_stored(world, gitea)
     gitea.push(world.app, repo)
     draft = {"title": "Roll", "head": "roll", "base": "main"}
     pull = gitea.api("POST", f"/repos/{repo}/pulls", draft)["number"]
-    with Server(world.root, repo, gitea.env) as server:
+    server = Server(world.root, repo, gitea.env)
+    server.command += ["--metrics-listen", "127.0.0.1:0"]
+    with server:
         gitea.add_webhook(repo, f"http://127.0.0.1:{server.port}/webhook", SECRET)
         gitea.add_comment(repo, pull, "/bisect")
         server.wait_until_done(1)
+        metrics = server.metrics
+    assert 'bisectbot_builds{outcome="passed"}' in metrics
+    subprocess.run([tool("promtool"), "check", "metrics"], input=metrics, text=True, check=True)
     [answer] = gitea.comments_on(repo, pull)
     assert culprit.commit[:7] in answer
     stored = [path for path in (world.root / "server-state").rglob("*") if path.is_file()]
