@@ -1,28 +1,12 @@
 #include "decoder.h"
 
-#include <errno.h>
-#include <stdint.h>
+#include "bisectbot/base/decode.h"
+
 #include <string.h>
 
 enum {
-    SNIFF_BYTES = 16384,
-    PIECE_BYTES = 16384,
+    SNIFF_BYTES = 16384
 };
-
-/* Without a BOM, UTF-16 shows in the NULs beside its ASCII characters. */
-static const char *utf16_name(const char *data, size_t len)
-{
-    if (len >= 2 && memcmp(data, "\xff\xfe", 2) == 0)
-        return "UTF-16LE";
-    if (len >= 2 && memcmp(data, "\xfe\xff", 2) == 0)
-        return "UTF-16BE";
-    size_t nuls[2] = {0};
-    for (size_t i = 0; i < len; i++)
-        nuls[i % 2] += !data[i];
-    if (nuls[1] > len / 4 && nuls[0] <= len / 16)
-        return "UTF-16LE";
-    return nuls[0] > len / 4 && nuls[1] <= len / 16 ? "UTF-16BE" : NULL;
-}
 
 static void pass_on(struct bb_decoder *decoder, const char *data, size_t len)
 {
@@ -40,37 +24,21 @@ static void pass_on(struct bb_decoder *decoder, const char *data, size_t len)
 
 static void convert_held(struct bb_decoder *decoder)
 {
-    char *in = decoder->held.data;
-    size_t in_left = decoder->held.len;
-    while (in_left >= 2) {
-        char piece[PIECE_BYTES];
-        char *out = piece;
-        size_t out_left = sizeof(piece);
-        int problem =
-            iconv(decoder->converter, &in, &in_left, &out, &out_left) == SIZE_MAX ? errno : 0;
-        pass_on(decoder, piece, sizeof(piece) - out_left);
-        if (problem == EINVAL)
-            break;
-        if (problem == EILSEQ) {
-            pass_on(decoder, "\xef\xbf\xbd", 3);
-            in += 2;
-            in_left -= 2;
-        }
-    }
-    bb_buf_consume(&decoder->held, decoder->held.len - in_left);
+    struct bb_buf text = {0};
+    size_t left = bb_decode_convert(&text, "UTF-8", decoder->utf16, bb_buf_text(&decoder->held),
+                                    decoder->held.len);
+    pass_on(decoder, bb_buf_text(&text), text.len);
+    bb_buf_release(&text);
+    bb_buf_consume(&decoder->held, decoder->held.len - left);
 }
 
 static void sniff(struct bb_decoder *decoder)
 {
     const char *start = bb_buf_text(&decoder->held);
     size_t len = decoder->held.len;
-    const char *name = utf16_name(start, len);
+    decoder->utf16 = bb_decode_utf16_name(start, len);
     decoder->sniffed = true;
     decoder->lone_returns = !memchr(start, '\n', len);
-    if (name) {
-        decoder->converter = iconv_open("UTF-8", name);
-        decoder->utf16 = (intptr_t)decoder->converter != -1;
-    }
     if (decoder->utf16) {
         convert_held(decoder);
     } else {
@@ -99,8 +67,6 @@ void bb_decoder_finish(struct bb_decoder *decoder)
 {
     if (!decoder->sniffed)
         sniff(decoder);
-    if (decoder->utf16)
-        iconv_close(decoder->converter);
     bb_buf_release(&decoder->held);
     *decoder = (struct bb_decoder){.take = decoder->take, .context = decoder->context};
 }

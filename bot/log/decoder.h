@@ -3,16 +3,14 @@
 
 #include "bisectbot/base/buf.h"
 
-#include <iconv.h>
-
 /* Zero it, then set `take` and `context`. */
 struct bb_decoder {
     void (*take)(void *context, const char *data, size_t len);
     void *context;
     struct bb_buf held; /* the first bytes, or part of a UTF-16 character */
-    bool sniffed, utf16;
+    const char *utf16;  /* its name, or NULL for UTF-8 */
+    bool sniffed;
     bool lone_returns; /* lines have ended in CR alone so far */
-    iconv_t converter;
 };
 
 void bb_decoder_feed(struct bb_decoder *decoder, const char *data, size_t len);

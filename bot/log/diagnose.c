@@ -36,32 +36,34 @@ static const struct diagnosis {
     const char *pattern;
     enum bb_failure_kind kind;
     const char *note;
-    const char *gist; /* where every such message is one failure */
+    const char *gist;     /* where every such message is one failure */
+    const char *keywords; /* where it is an error on a line of its own too */
 } diagnoses[] = {
-    {"version [`'](?:GLIBC|GLIBCXX|CXXABI)_[\\d.]+' not found", BB_KIND_ABI, libc_note, NULL},
+    {"version [`'](?:GLIBC|GLIBCXX|CXXABI)_[\\d.]+' not found", BB_KIND_ABI, libc_note, NULL,
+     "' not found"},
     {"size changed, may indicate binary incompatibility|compiled (?:against|using) (?:ABI|API"
      "|NumPy)|_ARRAY_API not found",
-     BB_KIND_ABI, pair_note, NULL},
+     BB_KIND_ABI, pair_note, NULL, NULL},
     {"operator \\w+::\\w+ does not exist|Couldn't load custom C\\+\\+ ops", BB_KIND_MISMATCH,
-     sibling_note, NULL},
+     sibling_note, NULL, "does not exist"},
     {"compiled with different CUDA|mismatches the version that was used to compile"
      "|version \\S+ is (?:newer than and )?incompatible with",
-     BB_KIND_MISMATCH, pair_note, NULL},
+     BB_KIND_MISMATCH, pair_note, NULL, NULL},
     {"(?i:file truncated)|file too short|invalid ELF header|file format not recognized",
-     BB_KIND_UNKNOWN, truncated_note, NULL},
+     BB_KIND_UNKNOWN, truncated_note, NULL, NULL},
     {"cannot open shared object file|Library not loaded|DLL load failed", BB_KIND_SYMBOL, NULL,
-     NULL},
+     NULL, "open shared object|Library not loaded"},
     {"munmap_chunk|double free|free\\(\\): invalid|registered (?:more than once|twice)"
      "|already (?:been )?registered|already exists in database|Only a single TORCH_LIBRARY"
      "|inconsistency in registered CommandLine|Tried to register .* multiple times",
-     BB_KIND_UNKNOWN, duplicate_note, NULL},
+     BB_KIND_UNKNOWN, duplicate_note, NULL, NULL},
     {"or later compatible compiler|too old|COMPILE_LANGUAGE:\\.\\.\\.> Unknown language"
      "|or higher is required|unrecognized command[- ]line option .{1,3}-std="
      "|requires the language dialect|invalid value '\\S+' in '-std="
      "|[Uu]nsupported (?:GNU version|gpu architecture)|You need (?:C\\+\\+\\d+|GCC)"
      "|only available with .{1,3}-std=|requires at least C\\+\\+",
-     BB_KIND_UNKNOWN, toolchain_note, NULL},
-    {"^Failed: Timeout|TimeoutExpired: ", BB_KIND_TIMEOUT, NULL, "timeout"},
+     BB_KIND_UNKNOWN, toolchain_note, NULL, NULL},
+    {"^Failed: Timeout|TimeoutExpired: ", BB_KIND_TIMEOUT, NULL, "timeout", NULL},
 };
 
 static const struct {
@@ -196,6 +198,15 @@ static bool diagnose_by_table(struct bb_scan *scan, struct bb_draft *draft, cons
         return true;
     }
     return false;
+}
+
+void bb_diagnose_add_keywords(struct bb_keywords *keywords, size_t owner)
+{
+    bb_keywords_add(keywords, "undefined symbol|ymbol not found|died with", owner);
+    bb_fault_add_keywords(keywords, owner);
+    for (size_t i = 0; i < BB_COUNT(diagnoses); i++)
+        if (diagnoses[i].keywords)
+            bb_keywords_add(keywords, diagnoses[i].keywords, owner);
 }
 
 bool bb_diagnose(struct bb_scan *scan, struct bb_draft *draft)

@@ -1,8 +1,11 @@
 /* Messages that mean the same whichever format carries them: a full disk is no failed test. */
 #pragma once
 
+#include "keywords.h"
 #include "scan.h"
 
+/* Adds the keywords of those that need no format around them. */
+void bb_diagnose_add_keywords(struct bb_keywords *keywords, size_t owner);
 /* Where the draft's message is one of those, sets its kind, note and gist, and returns true. */
 bool bb_diagnose(struct bb_scan *scan, struct bb_draft *draft);
 

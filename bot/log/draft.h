@@ -43,3 +43,9 @@ struct bb_draft {
     int focus;            /* the line that the excerpt must hold */
     struct bb_lines also; /* other lines for the excerpt, before or after those */
 };
+
+static inline bool bb_kind_stops_build(enum bb_failure_kind kind)
+{
+    return kind == BB_KIND_RESOLVE || kind == BB_KIND_COMPILE || kind == BB_KIND_LINK ||
+           kind == BB_KIND_CONFIGURE;
+}

@@ -8,7 +8,6 @@
 /* Distances count ordinary lines: not errors, stack frames, tallies or advice. */
 enum {
     LAST_WORDS_DISTANCE = 2,
-    NEAR_DISTANCE = 30,
     PASS_DISTANCE = 4,    /* a passing test shows more than another line that the job went on */
     COMMAND_DISTANCE = 8, /* and so does another command */
     REPEATS_PER_LINE = 4, /* lines of a shape just seen count for less */
@@ -207,7 +206,8 @@ static void choose_lines(const struct step *step, int focus, struct bb_draft *dr
         return;
     }
     int last = focus;
-    for (int lines = 0; last > 1 && lines < TAIL_LINES; last--) {
+    int room = draft->role == BB_ROLE_LIKELY ? TAIL_LINES - DETAIL_LINES : DETAIL_LINES;
+    for (int lines = 0; last > 1 && lines < room; last--) {
         enum bb_grade next = step->rows[last - 1].grade;
         if (next == BB_GRADE_COMMAND || next == BB_GRADE_PASS)
             break;
@@ -215,7 +215,7 @@ static void choose_lines(const struct step *step, int focus, struct bb_draft *dr
     }
     draft->first = -reach_back(step, focus, BEFORE_LINES);
     draft->last = -last;
-    draft->also.first = -BB_MIN(reach_back(step, 0, SECOND_PART_LINES), last - 1);
+    draft->also.first = -BB_MIN(reach_back(step, 0, TAIL_LINES - room), last - 1);
     draft->also.count = -end - draft->also.first + 1;
 }
 
@@ -230,8 +230,9 @@ static void describe_failed_test(const struct step *step, int row, struct bb_dra
             break;
         if (step->rows[i].grade >= BB_GRADE_ERROR) {
             draft->qualifier = bb_gist_of(arena, bb_scan_body(step->scan, -i));
-            draft->message =
-                bb_text_format(arena, "%s: %s", draft->message, bb_scan_body(step->scan, -i));
+            draft->message = bb_text_format(arena, "%s%s %s", draft->message,
+                                            bb_text_ends(draft->message, ":") ? "" : ":",
+                                            bb_scan_body(step->scan, -i));
             break;
         }
     }
@@ -267,24 +268,29 @@ static struct bb_texts other_choices(struct step *step)
     return gists;
 }
 
-/* A build stops at a compiler's error however much its other jobs still print. Only tests that ran
- * afterwards show that it did not. */
+/* A build tool lets its other jobs finish after a compiler's error, however much they print. Only
+ * tests that ran afterwards show that the error did not stop it. */
 static void measure_errors(const struct step *step, int failed_test)
 {
+    static const char build_failed[] =
+        "make\\S*: \\*\\*\\*|build stopped|could not compile|(?i:build (?:fail|did not))"
+        "|[Ff]ailed (?:building|to build)|error: command |subprocess-exited";
     struct bb_ledger *ledger = &step->scan->ledger;
     size_t here = bb_window_line_number(step->scan->window);
     size_t cursor = 0;
-    for (struct bb_entry *entry; (entry = bb_ledger_next(ledger, &cursor));) {
-        enum bb_failure_kind kind = entry->failure.kind;
-        size_t row = here - BB_MIN(entry->latest_line, here - 1);
-        size_t distance = row <= (size_t)step->count ? step->rows[row].distance : SIZE_MAX;
-        bool stops_build = kind == BB_KIND_COMPILE || kind == BB_KIND_LINK ||
-                           kind == BB_KIND_CONFIGURE || kind == BB_KIND_RESOLVE;
-        if (entry->seen.step != ledger->now.step || !step->count)
+    int stop = 1;
+    while (stop <= step->count && (step->rows[stop].grade != BB_GRADE_WRAPPER ||
+                                   !bb_scan_match(step->scan, -stop, build_failed, NULL)))
+        stop++;
+    for (struct bb_entry *entry; step->count && (entry = bb_ledger_next(ledger, &cursor));) {
+        if (entry->seen.step != ledger->now.step)
             continue;
-        entry->last_words = row <= (size_t)step->count && step->rows[row].is_last;
-        entry->distant = distance > NEAR_DISTANCE &&
-                         (!stops_build || (failed_test && (size_t)failed_test < row));
+        size_t row = here - BB_MIN(entry->latest_line, here - 1);
+        bool in_sight = row <= (size_t)step->count;
+        bool stopped_build = bb_kind_stops_build(entry->failure.kind) && stop <= step->count &&
+                             (size_t)stop <= row && !(failed_test && (size_t)failed_test < row);
+        entry->last_words = in_sight && step->rows[row].is_last;
+        entry->distance = stopped_build ? 0 : in_sight ? step->rows[row].distance : BB_LINES_BEHIND;
     }
 }
 
@@ -294,7 +300,7 @@ static bool follows_error(const struct step *step, int row)
 {
     for (int i = row + 1; i <= step->count && step->rows[i].grade != BB_GRADE_COMMAND; i++)
         if (step->rows[i].explained)
-            return step->rows[i].distance <= NEAR_DISTANCE && !step->rows[i].known;
+            return step->rows[i].distance <= BB_NEAR_DISTANCE && !step->rows[i].known;
     return false;
 }
 
@@ -305,7 +311,7 @@ struct bb_step_end bb_ending_read(struct bb_scan *scan, const char *verdict)
     struct bb_draft *guess = &ending.guess;
     int best = best_row(&step, 1);
     const struct row *row = &step.rows[best];
-    bool is_near = row->new_distance <= NEAR_DISTANCE;
+    bool is_near = row->new_distance <= BB_NEAR_DISTANCE;
     if (row->grade == BB_GRADE_FAILED_TEST || (row->grade >= BB_GRADE_ERROR && is_near &&
                                                best > step.cleanup && !follows_error(&step, best)))
         guess->role = BB_ROLE_LIKELY;

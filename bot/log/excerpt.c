@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    SECOND_PART_LINES = 12,
+    FIRST_PART_LINES = 26, /* at least, where there is a second */
+    APPENDED_LINES = 12,
     AFTER_FOCUS_LINES = 8,
     BEFORE_FOCUS_LINES = 3,
     END_LINES = 2,
@@ -91,7 +92,7 @@ static void weigh_lines(struct part *part)
         size_t *seen = bb_map_insert(bb_scan_arena(scan), &shapes, &shape, sizeof(shape));
         bool is_advice =
             grade == BB_GRADE_FILLER && bb_scan_match(scan, at, "^[^|]*[a-z] [a-z]", NULL);
-        if ((*body && ++*seen > REPEATS_SHOWN && worth != WORTH_EVIDENCE) || is_advice ||
+        if (!*body || (++*seen > REPEATS_SHOWN && worth != WORTH_EVIDENCE) || is_advice ||
             (notes > NOTES_SHOWN && worth != WORTH_EVIDENCE) || frames > STACK_FRAMES_SHOWN ||
             bb_scan_match(scan, at, foreign, NULL))
             worth = WORTH_NOTHING;
@@ -164,10 +165,13 @@ static int put_part(struct bb_scan *scan, struct bb_buf *out, struct bb_lines li
         const struct bb_line *line = bb_scan_line(scan, part.first + i);
         bool wide = part.first + i == focus || out->len < LARGE_EXCERPT_BYTES;
         int gap = 0;
-        while (part.worths && is_hidden(&part, i + gap))
-            gap++;
+        bool is_blank = true;
+        for (; part.worths && is_hidden(&part, i + gap); gap++)
+            is_blank &= !*bb_scan_body(scan, part.first + i + gap);
         if (gap) {
-            bb_buf_printf(out, "%s[... %d lines ...]", out->len ? "\n" : "", gap);
+            put_line(out,
+                     is_blank ? "" : bb_text_format(bb_scan_arena(scan), "[... %d lines ...]", gap),
+                     WIDE_LINE_BYTES);
             i += gap - 1;
         } else if (line) {
             put_line(out, line->text + BB_MIN(margin, line->indent),
@@ -193,7 +197,8 @@ const char *bb_excerpt_of(struct bb_scan *scan, const struct bb_draft *draft,
     }
     if (draft->also.count > 0) {
         int focus = draft->also.first + (second_leads ? 0 : draft->also.count - 1);
-        room -= 1 + put_part(scan, &second, draft->also, focus, SECOND_PART_LINES);
+        room -= 1 + put_part(scan, &second, draft->also, focus,
+                             room - 1 - BB_MIN(lines.count, (int)FIRST_PART_LINES));
     }
     if (second.len && second_leads)
         bb_buf_printf(&text, "%s%s\n[...]", text.len ? "\n" : "", second.data);
@@ -206,15 +211,20 @@ const char *bb_excerpt_of(struct bb_scan *scan, const struct bb_draft *draft,
     return excerpt;
 }
 
-const char *bb_excerpt_append(struct bb_arena *arena, const char *excerpt, const char *line)
+const char *bb_excerpt_append(struct bb_arena *arena, const char *excerpt, const char *more)
 {
-    struct bb_buf text = {0};
-    const char *end = excerpt;
-    for (int i = 1; i < BB_EXCERPT_LINES && *end; i++)
-        end = strchrnul(end + 1, '\n');
-    bb_buf_append(&text, excerpt, (size_t)(end - excerpt));
-    put_line(&text, line, WIDE_LINE_BYTES);
-    const char *longer = bb_text_utf8(arena, bb_buf_text(&text), text.len);
-    bb_buf_release(&text);
-    return longer;
+    struct bb_texts lines = bb_text_split(arena, excerpt, '\n');
+    struct bb_texts added = bb_text_split(arena, bb_text_utf8(arena, more, strlen(more)), '\n');
+    size_t count = BB_MIN(added.len, (size_t)APPENDED_LINES);
+    /* A traceback has its error at the end, so the room comes from the middle. */
+    if (lines.len + 1 + count > BB_EXCERPT_LINES) {
+        size_t half = (BB_EXCERPT_LINES - 2 - count) / 2;
+        memmove(lines.items + half + 1, lines.items + lines.len - half, half * sizeof(char *));
+        lines.items[half] = "[...]";
+        lines.len = 2 * half + 1;
+    }
+    BB_PUSH(arena, &lines, "[...]");
+    for (size_t i = added.len - count; i < added.len; i++)
+        BB_PUSH(arena, &lines, added.items[i]);
+    return bb_texts_join(arena, &lines, "\n");
 }

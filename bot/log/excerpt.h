@@ -7,8 +7,9 @@ enum {
     BB_EXCERPT_LINES = 40
 };
 
-/* A longer failure keeps its start, its end and the lines that lead to its focus. */
+/* The command that ran, and the draft's lines. Where those are too many, it keeps the error, the
+ * heading and the frames in the user's and the upstream's code, and folds what repeats. */
 const char *bb_excerpt_of(struct bb_scan *scan, const struct bb_draft *draft,
                           struct bb_arena *arena);
-/* Adds a line from elsewhere in the log, in place of the last one if there is no room. */
-const char *bb_excerpt_append(struct bb_arena *arena, const char *excerpt, const char *line);
+/* Adds the last few lines of `more`, which is from elsewhere in the log. */
+const char *bb_excerpt_append(struct bb_arena *arena, const char *excerpt, const char *more);

@@ -8,20 +8,27 @@ static const char network_note[] = "A server could not be reached. Running the j
 static const char machine_note[] = "The machine failed or was taken away while the job ran.";
 
 static const struct {
-    const char *pattern, *note, *gist;
+    const char *keywords, *pattern, *note, *gist;
 } faults[] = {
     [BB_FAULT_DISK] =
-        {"No space left on device|[Dd]isk quota exceeded|not enough space on the disk|ENOSPC"
+        {"No space left|quota exceeded|enough space|out of disk|ENOSPC",
+         "No space left on device|[Dd]isk quota exceeded|not enough space on the disk|ENOSPC"
          "|running out of disk space",
          disk_note, "disk full"},
     [BB_FAULT_MEMORY] =
-        {"Killed signal terminated|compiler error: Killed|unable to execute command: Killed"
+        {"Killed|SIGKILL|allocate memory|memory exhausted|oom-kill|oom_kill|Out of memory"
+         "|signal 9|out of heap",
+         "Killed signal terminated|compiler error: Killed|unable to execute command: Killed"
          "|SIGKILL|Cannot allocate memory|can't allocate memory|virtual memory exhausted|OOMKilled"
          "|oom[-_]kill|Out of memory: Kill|killed by signal: Killed|signal 9\\b|(?m:^) *MemoryError"
          "|paging file is too small|out of heap space",
          memory_note, "killed"},
     [BB_FAULT_NETWORK] =
-        {"Temporary failure (?:in name resolution|resolving)|Could not resolve host"
+        {"emporary failure|resolve host|service not known|is unreachable|No route to|timed out"
+         "|handshake timeout|RPC failed|early EOF|end hung up|Max retries|Failed to connect"
+         "|dns error|toomanyrequests|HTTP error|HTTP Error|HTTP status|returned error:|GET returned"
+         "|ERROR 5|Server Error|sending request|curl: (|HTTP 000|Failed to fetch|not connect to",
+         "Temporary failure (?:in name resolution|resolving)|Could not resolve host"
          "|Name or service not known|Network is unreachable|No route to host|Connection timed out"
          "|Read timed out|TLS handshake timeout|RPC failed|early EOF|remote end hung up"
          "|IncompleteRead|Max retries exceeded with url|Failed to connect to \\S+ port|dns error"
@@ -33,7 +40,10 @@ static const struct {
          "\\((?:18|35|52|55|56)\\)",
          network_note, "network"},
     [BB_FAULT_MACHINE] =
-        {"runner has received a shutdown|lost communication with the server|stopped hearing from "
+        {"shutdown signal|lost communication|stopped hearing|ChannelClosed|Agent was removed"
+         "|agent lost|uncorrectable|fallen off|Input/output error|Stale file|library version mis"
+         "|DUE TO |Docker daemon|system failure",
+         "runner has received a shutdown|lost communication with the server|stopped hearing from "
          "agent"
          "|ChannelClosedException|Agent was removed|agent lost|uncorrectable ECC|fallen off the bus"
          "|Input/output error|Stale file handle|Driver/library version mismatch|DUE TO "
@@ -47,6 +57,12 @@ static const struct {
 static const char failed_download[] =
     "Could not fetch URL \\S+ (?!404 )|HTTP error (?:403|408)|403 Forbidden|error sending request"
     "|Connection (?:reset|refused|broken|aborted)|Failed to (?:fetch|download)(?! and build)";
+
+void bb_fault_add_keywords(struct bb_keywords *keywords, size_t owner)
+{
+    for (size_t fault = BB_FAULT_DISK; fault < BB_COUNT(faults); fault++)
+        bb_keywords_add(keywords, faults[fault].keywords, owner);
+}
 
 enum bb_machine_fault bb_fault_in(struct bb_patterns *patterns, const char *text)
 {

@@ -30,13 +30,14 @@ static const struct {
                          "|(?:from |# )\\S+:\\d+:in |#\\d+ +(?:0x|/)|Traceback \\(most|Error Trace:"
                          "|goroutine \\d+ \\[|created by \\S+$|\\S+\\.(?:go|s):\\d+(?: "
                          "\\+0x.*)?$|\\S+\\((?:0x.*)?\\)$)"},
-    {BB_GRADE_FILLER, TAG
-     "(?:\\W*$|##\\[|travis_|Download(?:ing|ed)|Progress \\(|.*\\|.*\\|.*\\||\\S+(?: +\\d+){2,4} +"
-     "[\\d.]+%|.* \\.{3,} ?(?:SKIPPED|SUCCESS \\[)|-> \\[Help|\\[Help \\d|(?:[>*] |info )?"
-     "(?:To (?:see|fix|re|run|get|show|ignore)|Please |Re-?run |Run with|For (?:more|a full)"
-     "|See |Use \"|Try[: ]|Visit |You can|After correcting|Get more|A complete log|Full log"
-     "|This is (?:probably|most likely) not|Make sure you|If you do|Tell the author|Or if that"
-     "|There is likely|not with npm|mvn <goals>|hint: |note: This error|\\[notice))"},
+    {BB_GRADE_FILLER,
+     TAG "(?:\\W*$|##\\[|>>> [A-Z_]+=|travis_|Download(?:ing|ed)|Progress "
+         "\\(|.*\\|.*\\|.*\\||\\S+(?: +\\d+){2,4} +"
+         "[\\d.]+%|.* \\.{3,} ?(?:SKIPPED|SUCCESS \\[)|-> \\[Help|\\[Help \\d|(?:[>*] |info )?"
+         "(?:To (?:see|fix|re|run|get|show|ignore)|Please |Re-?run |Run with|For (?:more|a full)"
+         "|See |Use \"|Try[: ]|Visit |You can|After correcting|Get more|A complete log|Full log"
+         "|This is (?:probably|most likely) not|Make sure you|If you do|Tell the author|Or if that"
+         "|There is likely|not with npm|mvn <goals>|hint: |note: This error|\\[notice))"},
     {BB_GRADE_PASS, TAG "(?:✓|✔|√|PASS\\b|ok\\b|--- PASS|\\[ +OK +\\]|XFAIL|Tests run: \\d+, "
                         "Failures: 0, Errors: 0)|\\bPASSED\\b|\\.\\.\\. ?(?:ok|OK|Passed)\\b"},
     {BB_GRADE_PLAIN,
@@ -96,9 +97,13 @@ enum bb_grade bb_grade_of(struct bb_scan *scan, int offset)
         grade = grades[row].grade;
     if (grade < BB_GRADE_PLAIN)
         return grade;
+    if (grade == BB_GRADE_EXCEPTION && bb_exception_is_wrapper(scan, line->body))
+        return BB_GRADE_WRAPPER;
     if (line->indent && bb_scan_match(scan, offset - 1, "^File \".*\", line \\d", NULL))
         return BB_GRADE_FRAME;
-    if (line->annotated)
+    /* Gradle gives its reason under a heading. */
+    if (line->annotated ||
+        bb_scan_match(scan, offset - 1, "^Execution failed for task|What went wrong:$", NULL))
         grade = BB_MAX(grade, BB_GRADE_ERROR);
     /* RSpec, Mocha, PHPUnit and others number their failed tests, and put the error below. */
     if (bb_scan_match(scan, offset, "^\\d+\\) +\\S", NULL))

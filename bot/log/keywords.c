@@ -11,7 +11,7 @@
 enum {
     GRAM_BYTES = 4,
     TABLE_BITS = 16,
-    FILINGS_MAX = 1024,
+    FILINGS_MAX = 2048,
     PAIRS_MAX = 8,
     LANES = 16,
 };

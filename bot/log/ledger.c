@@ -57,7 +57,8 @@ struct bb_entry *bb_ledger_enter(struct bb_ledger *ledger, const struct bb_draft
     if (entry && !entry->ended_step) {
         entry->in_test_run |= draft->in_test_run;
         entry->seen = ledger->now;
-        entry->distant = entry->last_words = false;
+        entry->distance = 0;
+        entry->last_words = false;
     }
     return entry;
 }

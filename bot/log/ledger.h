@@ -11,6 +11,7 @@ enum {
     BB_TESTS_PER_FAILURE = 1000,
     BB_TEST_IDS_MAX = 20000,
     BB_SPANS_MAX = 4096,
+    BB_NEAR_DISTANCE = 30,
 };
 
 /* How far a job has got. */
@@ -26,10 +27,10 @@ struct bb_entry {
     enum bb_role role;
     size_t line, latest_line; /* where it was first seen, and where it last ended */
     struct bb_moment seen;    /* when it was last seen */
+    size_t distance;          /* how many ordinary lines its step printed after it */
     bool ended_step;          /* the step that holds it failed */
     bool was_last;            /* and the job had not gone on since */
     bool last_words;          /* next to nothing followed it in its step */
-    bool distant;             /* much ordinary output did */
     bool doubtful;            /* its step may have passed: only an annotation says otherwise */
     bool in_test_run;
     bool late; /* first seen after a failed step */

@@ -1,5 +1,6 @@
 #include "rank.h"
 
+#include "excerpt.h"
 #include "signature.h"
 
 #include <stdlib.h>
@@ -57,9 +58,7 @@ static bool is_symptom(const struct bb_failure *failure)
 
 static bool leaves_things_missing(const struct bb_failure *failure)
 {
-    enum bb_failure_kind kind = failure->kind;
-    return kind == BB_KIND_RESOLVE || kind == BB_KIND_COMPILE || kind == BB_KIND_LINK ||
-           kind == BB_KIND_CONFIGURE || kind == BB_KIND_INFRA;
+    return bb_kind_stops_build(failure->kind) || failure->kind == BB_KIND_INFRA;
 }
 
 /* Scripts go on after a failed test, and fail at their end. */
@@ -86,17 +85,18 @@ static enum fate fate_of(const struct bb_ledger *ledger, const struct bb_entry *
         [BB_ROLE_WRAPPER] = FATE_WRAPPER, [BB_ROLE_MINOR] = FATE_MINOR};
     bool is_last = entry->was_last || entry->seen.phase == ledger->now.phase;
     bool is_cause = entry->role == BB_ROLE_CAUSE;
+    bool is_distant = entry->distance > BB_NEAR_DISTANCE;
     if (!is_in_decisive_step(ledger, entry))
         return !is_cause ? FATE_MINOR : entry->late ? FATE_LATE : FATE_SURVIVED;
     if (!is_cause)
-        return is_last || entry->last_words || (entry->ended_step && !entry->distant)
+        return is_last || entry->last_words || (entry->ended_step && !is_distant)
                    ? by_role[entry->role]
                    : FATE_MINOR;
     if (entry->in_test_run || is_never_harmless(&entry->failure))
         return FATE_LAST;
     if (entry->failure.in_baseline)
         return FATE_HARMLESS;
-    return entry->distant ? FATE_DISTANT : is_last ? FATE_LAST : FATE_PASSED;
+    return is_distant ? FATE_DISTANT : is_last ? FATE_LAST : FATE_PASSED;
 }
 
 static int by_line(const void *left, const void *right)
@@ -208,8 +208,11 @@ static bool explains_step(const struct judged_list *all, const struct judged *it
     if (item->fate > FATE_HARMLESS)
         return false;
     BB_EACH (const struct judged, other, all) {
-        bool is_better = other->fate < item->fate ||
-                         (other->fate == item->fate && other < item && item->fate == FATE_WRAPPER);
+        bool is_better = other->fate < item->fate;
+        if (other->fate == item->fate && item->entry->role != BB_ROLE_CAUSE)
+            is_better = other < item;
+        if (other->fate == item->fate && item->fate == FATE_DISTANT)
+            is_better = other->entry->distance + BB_NEAR_DISTANCE < item->entry->distance;
         bool came_first = other < item && other->fate <= FATE_SILENT && other->step != item->step &&
                           item->entry->late;
         if ((other->step == item->step && is_better) || (came_first && item->fate != FATE_LAST))
@@ -262,8 +265,15 @@ void bb_rank_errors(const struct bb_ledger *ledger, struct bb_arena *arena,
 
     BB_EACH (struct judged, item, &all) {
         item->chosen = explains_step(&all, item);
-        if (item->chosen)
-            add(arena, &reading->failures, item->entry);
+        if (!item->chosen)
+            continue;
+        add(arena, &reading->failures, item->entry);
+        /* An error far above the step's end may be harmless, so the reader gets the end too. */
+        struct bb_failure *failure = &reading->failures.items[reading->failures.len - 1];
+        BB_EACH (const struct judged, end, &all)
+            if (item->fate == FATE_DISTANT && end->fate == FATE_SILENT && end->step == item->step)
+                failure->excerpt =
+                    bb_excerpt_append(arena, failure->excerpt, end->entry->failure.excerpt);
     }
     /* Without a verdict, an error in any step may be what the reader is after. */
     bool may_have_failed = ledger->any_failed || !ledger->job_end;

@@ -1,6 +1,7 @@
 #include "bisectbot/log/reader.h"
 
 #include "decoder.h"
+#include "diagnose.h"
 #include "ending.h"
 #include "formats/formats.h"
 #include "keywords.h"
@@ -117,6 +118,8 @@ struct bb_reader *bb_reader_new(const struct bb_log_patterns *patterns, struct b
     for (size_t i = 0; i < BB_COUNT(tables); i++) {
         for (const struct bb_format *format = tables[i]; format->keywords; format++) {
             bb_keywords_add(reader->keywords, format->keywords, count);
+            if (format == bb_fault_formats)
+                bb_diagnose_add_keywords(reader->keywords, count);
             reader->formats[count++] = format;
         }
     }

@@ -21,7 +21,6 @@ static const char detail_end[] =
     "^(?:\\++ |\\$ |={5}|-{5}|_{5}|\\*{5}|\\[end of|Traceback |The above exception|During handling"
     "|Exception raised from|make(?:\\[\\d+\\])?: |FAILED|ninja: |\\+-+)";
 
-/* An exception that only passes on the failure of a child process. */
 static const char wrapper[] =
     "^[\\w.]*(?:CalledProcessError|ChildFailedError|DistutilsExecError|CompileError|LinkError"
     "|SystemExit|BackendUnavailable|BuildBackendException|ProcessExitedException|KeyboardInterrupt"
@@ -184,9 +183,9 @@ int bb_traceback_read(struct bb_scan *scan, int from, int limit, struct bb_draft
     return chain.items[chain.len - 1].at;
 }
 
-static bool is_wrapper(struct bb_scan *scan, const struct bb_raised *raised)
+bool bb_exception_is_wrapper(struct bb_scan *scan, const char *message)
 {
-    return bb_patterns_find(&scan->patterns, wrapper, raised->message, NULL);
+    return bb_patterns_find(&scan->patterns, wrapper, message, NULL);
 }
 
 /* `raise ... from` names its cause. An exception that was only being handled is often routine, so
@@ -196,7 +195,8 @@ static const struct bb_raised *root_of(struct bb_scan *scan, const struct bb_cha
     const struct bb_raised *root = &chain->items[chain->len - 1];
     for (; root > chain->items; root--) {
         struct bb_draft earlier = {.message = root[-1].message};
-        if (!root->direct && !is_wrapper(scan, root) && !bb_diagnose(scan, &earlier))
+        if (!root->direct && !bb_exception_is_wrapper(scan, root->message) &&
+            !bb_diagnose(scan, &earlier))
             break;
     }
     return root;
@@ -248,13 +248,14 @@ void bb_chain_describe(struct bb_scan *scan, const struct bb_chain *chain, struc
 {
     const struct bb_raised *root = root_of(scan, chain);
     const struct bb_raised *last = &chain->items[chain->len - 1];
-    draft->message = is_wrapper(scan, root) ? root->message : full_message(scan, root);
+    draft->message =
+        bb_exception_is_wrapper(scan, root->message) ? root->message : full_message(scan, root);
     draft->detail = root->detail;
     draft->focus = root->at;
     if (root != last)
         draft->detail = bb_text_format(bb_scan_arena(scan), "%s\n%s",
                                        root->detail ? root->detail : "", last->message);
-    draft->unidentified = is_wrapper(scan, root);
+    draft->unidentified = bb_exception_is_wrapper(scan, root->message);
     if (draft->unidentified && !draft->test)
         draft->role = BB_ROLE_WRAPPER;
     for (const struct bb_raised *raised = root; raised <= last; raised++)

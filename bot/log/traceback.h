@@ -28,6 +28,8 @@ struct bb_chain {
 int bb_traceback_read(struct bb_scan *scan, int from, int limit, struct bb_draft *draft);
 /* Fills the draft from the chain's root cause. The chain is not empty. */
 void bb_chain_describe(struct bb_scan *scan, const struct bb_chain *chain, struct bb_draft *draft);
+/* Whether the exception only passes on the failure of a child process. */
+bool bb_exception_is_wrapper(struct bb_scan *scan, const char *message);
 /* Decides whether the message alone tells this exception from others. */
 void bb_exception_scope(struct bb_scan *scan, struct bb_draft *draft);
 

@@ -1,8 +1,9 @@
-"""`explain` on a gigabyte of build and test output, beside grep; then on floods of two sizes."""
+"""`explain` on a gigabyte of build and test output, beside grep; then floods and baselines."""
 
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -101,6 +102,21 @@ def errors(count: int) -> Iterator[bytes]:
         yield f"[{n}/{count}] cc\nsrc/f{n}.c:1:2: error: 'name_{n}' undeclared\n".encode()
 
 
+def failed_steps(count: int) -> Iterator[bytes]:
+    yield ENDING.encode()
+    for n in range(count):
+        yield f"row {n} is wrong\n##[error]Process completed with exit code 1.\n".encode()
+
+
+def distinct_lines(megabytes: int) -> Iterator[bytes]:
+    """No two lines have the same shape, so a baseline's table overflows."""
+    letters = bytes(ord("a") + byte % 26 for byte in range(256))
+    rng = random.Random(1)
+    for _ in range(megabytes):
+        words = rng.randbytes(MB).translate(letters)
+        yield b"".join(b"wrote " + words[at : at + 57] + b"\n" for at in range(0, MB, 64))
+
+
 def timed(command: list[str]) -> tuple[float, float, float, bytes]:
     """Wall seconds, CPU seconds, peak megabytes and output."""
     with tempfile.NamedTemporaryFile("r") as usage:
@@ -115,21 +131,30 @@ def timed(command: list[str]) -> tuple[float, float, float, bytes]:
         return time.monotonic() - start, user + system, kilobytes / 1024, done.stdout
 
 
-def measure(title: str, make: Callable[[int], Iterator[bytes]], size: int) -> bool:
+def measure(
+    title: str, make: Callable[[int], Iterator[bytes]], size: int, against: bool = False
+) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "roll.log")
+        green = Path(folder, "green.log")
         with log.open("wb") as out:
             out.writelines(make(size))
+        if against:
+            shutil.copy(log, green)
+        with log.open("ab") as out:
             out.write(ENDING.encode())
         grep = ["grep", "-ciE", "error|fail|traceback", str(log)]
         explain = [os.environ["BISECTBOT"], "explain", str(log), "--json", "-"]
+        if against:
+            grep.append(str(green))
+            explain += ["--baseline", str(green)]
         rounds = [(timed(grep), timed(explain)) for _ in range(3)]
     baseline, baseline_cpu, _, _ = min(pair[0] for pair in rounds)
     seconds, cpu, megabytes, output = min(pair[1] for pair in rounds)
     summaries = [failure["summary"] for failure in json.loads(output)["failures"]]
     found = CAUSE in summaries[0] or (make is errors and "name_0" in summaries[0])
     print(
-        f"{title:28} explain {seconds:5.2f} s (CPU {cpu:4.2f}) {megabytes:3.0f} MB   "
+        f"{title:38} explain {seconds:5.2f} s (CPU {cpu:4.2f}) {megabytes:3.0f} MB   "
         f"grep {baseline:5.2f} s (CPU {baseline_cpu:4.2f})   "
         f"{seconds / baseline:5.1f}x   root cause {'found' if found else 'MISSED'}",
         flush=True,
@@ -144,6 +169,12 @@ def main() -> int:
         measure("one line of 100 MB", one_line, 100),
         measure("500,000 distinct errors", errors, 500_000),
         measure("1,000,000 distinct errors", errors, 1_000_000),
+        measure("50,000 failed steps", failed_steps, 50_000),
+        measure("100,000 failed steps", failed_steps, 100_000),
+        measure("512 MB, and a baseline as large", realistic, 512, against=True),
+        measure("1 GB, and a baseline as large", realistic, 1024, against=True),
+        measure("256 MB of distinct lines, with one", distinct_lines, 256, against=True),
+        measure("512 MB of distinct lines, with one", distinct_lines, 512, against=True),
     ]
     return int(not all(results))
 

@@ -25,3 +25,9 @@ def explain(log, *arguments, cwd=None):
 
 def signatures(found):
     return {failure["signature"] for failure in found["failures"]}
+
+
+def filler(count, text="wrote"):
+    """Lines that stay distinct when their numbers are masked."""
+    letters = str.maketrans("0123456789", "ghijklmnop")
+    return "".join(f"{text} {str(n).translate(letters)}\n" for n in range(count))

@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from explaining import explain, run_explain, signatures
+from explaining import explain, filler, run_explain, signatures
 
 LOG = """\
 Successfully installed up-2.0.dev20240309 numpy-1.26.4
@@ -127,6 +127,54 @@ def test_a_baseline_ranks_what_it_holds_lower_and_lists_the_drift(tmp_path):
         {"name": "up", "before": "2.0.dev20240308", "after": "2.0.dev20240309"}
     ]
     assert explain(OTHER, "--baseline", green)["failures"][0]["in_baseline"]
+
+
+EXIT = "##[error]Process completed with exit code 1.\n"
+
+
+def against(tmp_path, green, red):
+    (tmp_path / "green.log").write_text(green)
+    return explain(red, "--baseline", tmp_path / "green.log")["failures"][0]
+
+
+def test_a_baseline_finds_a_cause_that_has_no_word_for_an_error(tmp_path):
+    def run(clock, folder, cause=""):
+        noise = f"ERROR {clock} no cache in {folder}/index, pid {clock[-2:]}\n"
+        return f"start at {clock}\n{cause}{filler(60)}{noise}{OTHER}"
+
+    green = run("01:02:03", "/tmp/tmpab_cdefg")
+    red = run("11:12:14", "/home/ci/work", "row 3 is two pixels short\n") + EXIT
+    assert "old news" in explain(red)["failures"][0]["summary"]
+    failure = against(tmp_path, green, red)
+    assert (failure["summary"], failure["in_baseline"]) == ("row 3 is two pixels short", False)
+    assert failure["summary"] in failure["excerpt"]
+    other = against(tmp_path, green, red.replace("is two pixels short", "has no colour"))
+    assert other["signature"] != failure["signature"]
+    assert against(tmp_path, green, green + EXIT)["unidentified"]
+
+
+def test_a_step_that_fails_in_the_baseline_too_did_not_fail_the_job(tmp_path):
+    step = "##[group]Run ./{}\nshell: bash\n##[endgroup]\n"
+    allowed = step.format("lint") + "error: line too long\n" + EXIT + step.format("compare")
+    red = allowed + "error: golden file differs\n" + EXIT
+    assert against(tmp_path, allowed, red)["summary"] == "error: golden file differs"
+
+
+def test_a_long_excerpt_keeps_the_frames_that_matter_and_folds_the_rest():
+    def frames(path, names):
+        return "".join(f'  File "{path}", line 1, in {name}\n    {name}()\n' for name in names)
+
+    runner = frames("/v/pluggy/_callers.py", filler(30, "hook").replace(" ", "_").split())
+    log = (
+        f"+ python run.py\nTraceback (most recent call last):\n{frames('run.py', ['main'])}{runner}"
+        f"{frames('app.py', ['convert'])}{runner}{frames('/v/up/ops.py', ['lower'] * 40)}KeyError: 1\n"
+    )
+    excerpt = explain(log)["failures"][0]["excerpt"]
+    assert all(text in excerpt for text in ("+ python run.py", "main()", "convert()", "lower()"))
+    assert "pluggy" not in excerpt
+    notes = "".join(f"a.h:{n}:1: note: candidate: 'void f(T{n})'\n" for n in range(200))
+    excerpt = explain(f"a.cc:1:1: error: no match for 'f'\n{notes}")["failures"][0]["excerpt"]
+    assert len(excerpt.splitlines()) < 10 and "lines ...]" in excerpt
 
 
 def test_the_configuration_adds_and_ignores_patterns(tmp_path):

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
@@ -83,7 +84,7 @@ def test_a_collection_error_is_the_same_as_the_plain_one(read):
     assert {failure["signature"]} == signatures(plain)
     assert (failure["kind"], failure["tests"], failure["clues"][0]) == (
         "exception",
-        [],
+        ["test_a.py"],
         "gone_name",
     )
 
@@ -145,3 +146,68 @@ add_test(NAME dies COMMAND sh -c "kill -SEGV $$")
     failures = read("cmake -B b -DNEED=0 && ctest --test-dir b --output-on-failure")["failures"]
     assert [(f["kind"], f["tests"]) for f in failures] == [("test", ["fails"]), ("crash", ["dies"])]
     assert failures[0]["summary"] == "error: rank_of is wrong"
+
+
+def test_ninja_shows_a_command_that_is_no_compiler(read):
+    rules = "rule run\n  command = $cmd\nbuild t.h: run\n  cmd = no-such-generator -o t.h\n"
+    (failure,) = read("ninja", build_ninja=rules)["failures"]
+    assert failure["kind"] == "compile" and "no-such-generator" in failure["summary"]
+    assert not failure["unidentified"]
+
+
+def test_meson_and_its_tests(read):
+    project = """\
+project('p')
+if get_option('werror')
+  find_program('gone-tool')
+endif
+sh = find_program('sh')
+test('passes', sh, args: ['-c', 'true'])
+test('fails', sh, args: ['-c', 'echo error: no palette >&2; exit 1'])
+test('mute', sh, args: ['-c', 'exit 1'])
+test('dies', sh, args: ['-c', 'kill -SEGV $$'])
+"""
+    meson = f"{PYTHON} -m mesonbuild.mesonmain"
+    found = read(f"{meson} setup --werror a", meson_build=project)
+    (failure,) = found["failures"]
+    assert failure["kind"] == "configure" and "gone-tool" in failure["summary"]
+    lower = read(f"{meson} setup --werror b", meson_build=project.replace("\n", "\n\n", 1))
+    assert signatures(lower) == signatures(found)
+    failures = read(f"{meson} setup c && {meson} test -C c -j1 --print-errorlogs")["failures"]
+    assert [(f["kind"], f["tests"][0].split(":")[-1], f["unidentified"]) for f in failures] == [
+        ("test", "fails", False),
+        ("test", "mute", True),
+        ("crash", "dies", True),
+    ]
+    assert failures[0]["summary"] == "error: no palette"
+
+
+def test_cython(read):
+    cythonize = f"{PYTHON} -m Cython.Build.Cythonize -3 a.pyx"
+    found = read(cythonize, a_pyx="def cell(index):\n    return gone_name(index)\n")
+    (failure,) = found["failures"]
+    assert failure["kind"] == "compile" and "gone_name" in failure["clues"]
+    other = read(f"{PYTHON} -m cython -3 a.pyx", a_pyx="cdef gone_t size\n")
+    assert "not a type identifier" in other["failures"][0]["summary"]
+    assert signatures(other).isdisjoint(signatures(found))
+
+
+def test_pip(read, tmp_path):
+    pip = f"{PYTHON} -m pip --isolated --disable-pip-version-check"
+    install = f"{pip} install --dry-run --no-index --find-links ."
+    for name, requires in (("up-1.0", ""), ("up-2.0", ""), ("side-1.0", "Requires-Dist: up==1.0")):
+        with zipfile.ZipFile(tmp_path / f"{name}-py3-none-any.whl", "w") as wheel:
+            fields = "Metadata-Version: 2.1\nName: {}\nVersion: {}\n".format(*name.split("-"))
+            wheel.writestr(f"{name}.dist-info/METADATA", fields + requires)
+            wheel.writestr(f"{name}.dist-info/WHEEL", "Wheel-Version: 1.0\nTag: py3-none-any\n")
+    missing = read(f"{install} up==3.0")
+    assert [f["kind"] for f in missing["failures"]] == ["resolve"]
+    assert missing["missing"] == {"up": "3.0"}
+    (conflict,) = read(f"{install} up==2.0 side")["failures"]
+    assert conflict["kind"] == "resolve" and "side 1.0 depends on up==1.0" in conflict["excerpt"]
+    (build,) = read(
+        f"{install} --no-build-isolation .",
+        pyproject_toml='[build-system]\nrequires = []\nbuild-backend = "b"\nbackend-path = ["."]',
+        b_py="def prepare_metadata_for_build_wheel(*args, **more):\n    return {}['gone_key']\n",
+    )["failures"]
+    assert build["summary"] == "KeyError: 'gone_key'"

@@ -48,6 +48,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len)
         assert(bb_text_equal(whole.failures.items[i].excerpt, pieces.failures.items[i].excerpt));
         check_failure(&arena, &whole, &whole.failures.items[i]);
     }
+    /* Its first half serves as a baseline. */
+    bb_reader_start_baseline(reader);
+    read_in_chunks(reader, &arena, (const char *)data, len / 2, len + 1, &pieces);
+    read_in_chunks(reader, &arena, (const char *)data, len, len + 1, &whole);
+    BB_EACH (const struct bb_failure, failure, &whole.failures)
+        check_failure(&arena, &whole, failure);
     bb_arena_release(&arena);
     return 0;
 }

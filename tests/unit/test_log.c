@@ -153,6 +153,10 @@ static const struct trial_case {
     {"collection fails", PYTEST_FAILS("test_a"),
      "ERROR t.py - ImportError: no\n" PYTEST_FAILS("test_b") PYTEST_ENDS, &failed,
      BB_OUTCOME_UNKNOWN, NULL},
+    {"tests ran past the collection", "ERROR t.py - ImportError: no\n",
+     PYTEST_FAILS("test_b") PYTEST_ENDS, &failed, BB_OUTCOME_ABSENT, NULL},
+    {"an unknown format passes", "error: no table\n", "error: no table\n", &passed,
+     BB_OUTCOME_ABSENT, NULL},
     {"an earlier run fails", RAN "OK\n" COUNT_FAILS, PYTEST_FAILS("test_b") PYTEST_ENDS, &failed,
      BB_OUTCOME_UNKNOWN, NULL},
     {"tests ran past the import", IMPORT_FAILS, OTHER_FAILS, &failed, BB_OUTCOME_ABSENT, NULL},
@@ -251,6 +255,62 @@ static void a_break_is_a_test_and_a_place(void **state)
     }
 }
 
+static struct bb_reading read_against(struct fixture *fixture, const char *baseline,
+                                      const char *text)
+{
+    struct bb_reader *reader = bb_reader_new(NULL, &fixture->err);
+    struct bb_reading reading;
+    if (baseline) {
+        bb_reader_start_baseline(reader);
+        bb_reader_feed(reader, baseline, strlen(baseline));
+        bb_reader_finish(reader, &fixture->arena, &reading);
+    }
+    bb_reader_feed(reader, text, strlen(text));
+    bb_reader_finish(reader, &fixture->arena, &reading);
+    bb_reader_free(reader);
+    bb_reading_add_result(&fixture->arena, &reading, &failed);
+    return reading;
+}
+
+#define NOISE "ERROR: no cache\n"
+
+static void a_failure_is_the_same_with_any_baseline_or_none(void **state)
+{
+    static const char *const baselines[] = {NULL, "start\n", "start\n" NOISE, "other\n"};
+    static const char *const outputs[] = {
+        "start\nrow 3 is short\n", "start\nrow 3 is short\n" NOISE, "start\n" NOISE,
+        "start\n" NOISE "table differs\n", "start\n" NOISE COUNT_FAILS};
+    for (size_t i = 0; i < BB_COUNT(outputs); i++) {
+        for (size_t j = 0; j < BB_COUNT(baselines) * BB_COUNT(baselines); j++) {
+            struct bb_reading a =
+                read_against(*state, baselines[j / BB_COUNT(baselines)], outputs[i]);
+            struct bb_reading b =
+                read_against(*state, baselines[j % BB_COUNT(baselines)], outputs[i]);
+            if (!bb_failure_same(a.failures.items, b.failures.items))
+                fail_msg("'%s' and '%s'", a.failures.items[0].summary, b.failures.items[0].summary);
+        }
+    }
+}
+
+static void a_baseline_tells_failures_apart_behind_a_harmless_error(void **state)
+{
+    struct bb_reading a = read_against(*state, NOISE, "table differs\n" NOISE);
+    struct bb_reading b = read_against(*state, NOISE, "cannot open index\n" NOISE);
+    struct bb_reading mute = read_against(*state, IMPORT_FAILS, IMPORT_FAILS);
+    assert_false(bb_failure_same_break(a.failures.items, b.failures.items));
+    assert_true(mute.failures.items[0].unidentified);
+    assert_int_equal(mute.swallowed.len, 1);
+}
+
+static void only_an_installer_names_installed_packages(void **state)
+{
+    struct bb_reading reading =
+        read_chunks(*state, "cmake version 3.28.1\nSuccessfully installed up-2.0\n", 4096);
+    assert_int_equal(reading.versions.len, 2);
+    assert_int_equal(reading.installed.len, 1);
+    assert_string_equal(bb_mentions_find(&reading.installed, "up"), "2.0");
+}
+
 static void a_downloaders_output_shows_its_fault(void **state)
 {
     (void)state;
@@ -275,6 +335,7 @@ static void a_copy_elsewhere_shadows_the_installed_one(void **state)
 {
     assert_string_equal(shadow_in(*state, "/usr/dist-packages"), "/usr/dist-packages");
     assert_null(shadow_in(*state, "/venv/site-packages"));
+    assert_null(shadow_in(*state, "../venv/site-packages"));
 }
 
 int main(void)
@@ -286,6 +347,9 @@ int main(void)
         fixture_test(a_failed_step_always_has_a_failure),
         fixture_test(a_fault_is_the_machines_and_not_the_codes),
         fixture_test(a_break_is_a_test_and_a_place),
+        fixture_test(a_failure_is_the_same_with_any_baseline_or_none),
+        fixture_test(a_baseline_tells_failures_apart_behind_a_harmless_error),
+        fixture_test(only_an_installer_names_installed_packages),
         fixture_test(a_downloaders_output_shows_its_fault),
         fixture_test(a_copy_elsewhere_shadows_the_installed_one),
     };

@@ -147,8 +147,9 @@ static int read_cython_error(struct bb_scan *scan)
         return BB_NOT_MINE;
     struct bb_draft draft = describe_located(scan, &match);
     draft.focus = draft.last = at;
-    if (bb_scan_match(scan, at - 3, "^\\^$", NULL))
-        draft.frames.items[0].code = bb_scan_body(scan, at - 4);
+    int caret = 0;
+    if (bb_scan_seek(scan, at, 0, "^\\^$", &caret))
+        draft.frames.items[0].code = bb_scan_body(scan, caret - 1);
     bb_record(scan, &draft);
     return at;
 }

@@ -25,19 +25,8 @@ static int read_fault(struct bb_scan *scan)
     return 0;
 }
 
-/* The diagnoses say which of these lines are faults. */
+/* Its keywords stand beside the patterns, in fault.c and diagnose.c. */
 const struct bb_format bb_fault_formats[] = {
-    {"No space left|quota exceeded|enough space|out of disk|ENOSPC|Killed|SIGKILL"
-     "|allocate memory|memory exhausted|oom-kill|oom_kill|Out of memory|signal 9|out of heap"
-     "|emporary failure|resolve host|service not known|is unreachable|No route to|timed out"
-     "|handshake timeout|RPC failed|early EOF|end hung up|Max retries|Failed to connect"
-     "|dns error|toomanyrequests|HTTP error|HTTP Error|HTTP status|returned error:|GET "
-     "returned|ERROR 5"
-     "|Server Error|sending request|curl: (|shutdown signal|lost communication|stopped hearing"
-     "|ChannelClosed|Agent was removed|agent lost|uncorrectable|fallen off|Input/output error"
-     "|Stale file|library version mis|DUE TO |Docker daemon|system failure|undefined symbol"
-     "|ymbol not found|' not found|open shared object|Library not loaded|HTTP 000"
-     "|Failed to fetch|not connect to|does not exist|died with",
-     "", .read = read_fault},
+    {"", "", .read = read_fault},
     {0},
 };

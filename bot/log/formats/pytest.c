@@ -16,7 +16,7 @@ enum {
 
 static const char report_end[] =
     "^(?:_+ (?!_ )\\S.* _+|={3,} .* ={3,}|!{3,} .*|\\d+ \\w+.* in [\\d.]+s.*)$";
-static const char captured_start[] = "^-{3,} (?:Captured|generated|coverage).* -{3,}$";
+static const char captured_start[] = "^-{3,} (?:Captured|generated|coverage|benchmark).* -{3,}$";
 
 /* A report as it is read, line by line. */
 struct report {

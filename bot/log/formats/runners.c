@@ -24,13 +24,13 @@ static void apply_verdict(struct bb_scan *scan, const char *verdict, struct bb_d
 
 static int record_block(struct bb_scan *scan, const char *id, int first, int last)
 {
-    struct bb_draft draft = {.kind = BB_KIND_TEST, .test = id, .first = first};
+    struct bb_draft draft = {.kind = BB_KIND_TEST, .test = id, .first = first, .focus = first};
     draft.message = bb_scan_body(scan, 0);
     bb_test_output_read(scan, first < 0 ? first : 1, last, &draft);
     apply_verdict(scan, bb_scan_body(scan, 0), &draft);
     scan->tally.started = true;
     bb_record(scan, &draft);
-    return last;
+    return BB_MAX(last, 0);
 }
 
 static int read_block(struct bb_scan *scan)
@@ -64,9 +64,7 @@ static int read_bazel(struct bb_scan *scan)
 /* Meson gives its verdict again in its summary, where no output follows. */
 static int read_meson(struct bb_scan *scan)
 {
-    int at = 0;
-    if (bb_scan_seek(scan, 1, 4, "✀|^\\d+/\\d+ |^Ok: ", &at) &&
-        bb_scan_match(scan, at, "✀", NULL))
+    if (bb_scan_match(scan, 1, "^>>> |^(?:―|-)+ (?:✀|8<)", NULL))
         return read_block(scan);
     bb_scan_name_failed_test(scan, bb_scan_own_group(scan, 1));
     return 0;
@@ -89,19 +87,22 @@ static int read_gtest(struct bb_scan *scan)
     return last;
 }
 
-/* With -v a test's output comes before its verdict, and without it after. */
+/* Without -v a test's output comes after its verdict. With it, the output comes earlier, under the
+ * test's name and among that of the tests that run beside it. */
 static int read_go(struct bb_scan *scan)
 {
-    int first = 0;
+    static const char marker[] = "^(?:--- |=== |FAIL|PASS|ok |exit status)";
+    const char *id = bb_scan_own_group(scan, 1);
+    struct bb_match name;
     if (bb_scan_match(scan, 1, "^--- FAIL: \\S+/", NULL))
         return 0;
-    int last = bb_scan_block(scan, 0, "^(?:--- |=== |FAIL|PASS|ok |exit status)", BLOCK_LINES_MAX);
-    if (!last && bb_scan_line(scan, 0)->indent && bb_scan_match(scan, -1, "^--- FAIL: ", NULL))
-        first--; /* a subtest's verdict follows its parent's */
-    while (!last && first > -BB_NEARBY_LINES && bb_scan_line(scan, first - 1) &&
-           !bb_scan_match(scan, first - 1, "^(?:=== |--- |ok |FAIL)", NULL))
-        first--;
-    return record_block(scan, bb_scan_own_group(scan, 1), first, last);
+    int last = bb_scan_block(scan, 0, marker, BLOCK_LINES_MAX);
+    for (int at = -2; !last && at >= -BB_NEARBY_LINES; at--)
+        if (bb_scan_match(scan, at, "^=== (?:RUN|CONT|NAME) +(\\S+)", &name) &&
+            bb_text_equal(bb_scan_group(scan, &name, 1), id) &&
+            !bb_scan_match(scan, at + 1, marker, NULL))
+            return record_block(scan, id, at + 1, bb_scan_block(scan, at, marker, -at));
+    return record_block(scan, id, 0, last);
 }
 
 /* The harness names a failed test once as it runs, and again above its indented report. */
@@ -149,7 +150,7 @@ const struct bb_format bb_runner_formats[] = {
     {" stdout ----", "^---- (\\S+) stdout ----$", read_block,
      .end = "^(?:---- \\S+ stdout ----|failures:)$"},
     {" FAIL  | ERROR  | TIMEOUT  ", "^\\d+/\\d+ (\\S.*?) +(?:FAIL|ERROR|TIMEOUT) +[\\d.]+s\\b",
-     read_meson, .end = "^(?:―)+$|^\\d+/\\d+ .* [\\d.]+s\\b|^Summary of Failures|^Ok: "},
+     read_meson, .end = "^(?:―|-){70,}$|^\\d+/\\d+ .* [\\d.]+s\\b|^Summary of Failures|^Ok: "},
     {"FAIL  ", "^FAIL  (?:\\|\\S+\\| +)?(\\S+ > .+)", read_block, /* vitest */
      .end = "^(?:⎯){3}|^Test Files "},
     {"<<< FAILURE!|<<< ERROR!", /* Maven's Surefire */
