@@ -13,6 +13,7 @@ static void take_pull(struct bb_arena *arena, const json_t *value, void *out)
         .number = bb_field_number(value, "number"),
         .title = bb_field_text(arena, value, "title"),
         .url = bb_field_text(arena, value, "html_url"),
+        .author = bb_field_text(arena, value, "user.login"),
         .head_commit = bb_field_commit(arena, value, "head.sha"),
         .head_branch = bb_field_text(arena, value, "head.ref"),
         .base_branch = bb_field_text(arena, value, "base.ref"),

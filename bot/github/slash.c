@@ -37,7 +37,7 @@ const char *bb_slash_help(void)
 {
     return "| Comment | What it does |\n"
            "|---|---|\n"
-           "| `/bisect` | Bisects this pull request's pin change, else the run linked here, else "
+           "| `/bisect` | Bisects this pull request's update, else the run linked here, else "
            "the latest failed roll |\n"
            "| `/bisect GOOD..BAD` | Searches between two commits, tags, versions or dates |\n"
            "| `/bisect good=REF bad=REF` | The same; either may be left out |\n"

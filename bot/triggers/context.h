@@ -25,6 +25,7 @@ struct bb_roll_plan {
     struct bb_pull pull;         /* the pull request that is being tested, if there is one */
     const char *head;            /* the downstream's commit */
     bool moves_pin;              /* `head` pins something else than the branch that it left */
+    bool moves_packages;         /* it is an update of the files that list packages */
     struct bb_bisect_options options;
     struct bb_texts remarks; /* for the report's notes */
 };
@@ -111,6 +112,13 @@ int bb_plan_next_green(struct bb_trigger_context *ctx, struct bb_error *err);
 int bb_plan_head(struct bb_trigger_context *ctx, struct bb_error *err);
 /* The rest: the logs, the last green run, and what the command says. */
 int bb_plan_complete(struct bb_trigger_context *ctx, struct bb_error *err);
+
+/* updates.c */
+
+/* Whether the plan's branch is Dependabot's or Renovate's. */
+bool bb_plan_is_update_bots(const struct bb_trigger_context *ctx);
+/* Sets the plan's `moves_packages`, from what changed between `base` and its head. */
+int bb_plan_find_update(struct bb_trigger_context *ctx, const char *base, struct bb_error *err);
 
 /* logs.c */
 

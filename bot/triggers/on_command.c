@@ -68,7 +68,7 @@ static int use_named_run(struct bb_trigger_context *ctx, struct bb_error *err)
     return 0;
 }
 
-/* The pull request's pin change, else the run that the issue links to, else the latest failure. */
+/* The pull request's own update, else the run that the issue links to, else the latest failure. */
 static int choose_roll(struct bb_trigger_context *ctx, const struct bb_issue *issue,
                        struct bb_error *err)
 {
@@ -79,7 +79,7 @@ static int choose_roll(struct bb_trigger_context *ctx, const struct bb_issue *is
         return -1;
     if (plan->asked.log || (plan->asked.good && plan->asked.bad))
         return 0;
-    if (plan->moves_pin)
+    if (plan->moves_pin || plan->moves_packages)
         return bb_plan_latest_failure(ctx, plan->head, err) < 0 ? -1 : bb_plan_head(ctx, err);
     if (bb_plan_linked_failure(ctx, issue, err) < 0 ||
         (!plan->run.id && bb_plan_latest_failure(ctx, NULL, err) < 0))

@@ -23,7 +23,9 @@ static int find_pull(struct bb_trigger_context *ctx, struct bb_error *err)
 static int open_place(struct bb_trigger_context *ctx, struct bb_issue *tracking, bool *settled,
                       struct bb_error *err)
 {
-    int64_t issue = ctx->config.github.issue ? ctx->config.github.issue : ctx->plan.pull.number;
+    int64_t issue = ctx->config.github.issue;
+    if (!issue || (ctx->plan.pull.number && bb_plan_is_update_bots(ctx)))
+        issue = ctx->plan.pull.number;
     if (!issue && bb_tracking_issue_find(ctx->arena, ctx->github, ctx->repo, tracking, err) < 0)
         return -1;
     return bb_notices_open(ctx, issue ? issue : tracking->number, settled, err);
@@ -145,8 +147,9 @@ static int on_failure(struct bb_trigger_context *ctx, struct bb_error *err)
     }
     if (bb_plan_head(ctx, err) < 0)
         return post_error(ctx, &tracking, err);
-    if (bb_text_equal(plan->run.event, "pull_request") && !plan->moves_pin)
-        return end_with(ctx, "the pull request changes no pin");
+    if ((bb_text_equal(plan->run.event, "pull_request") || bb_plan_is_update_bots(ctx)) &&
+        !plan->moves_pin && !plan->moves_packages)
+        return end_with(ctx, "the pull request changes no pin, and is no update of packages");
     if (make_place(ctx, &tracking, err) < 0)
         return -1;
     return bb_run_planned_job(ctx, err);

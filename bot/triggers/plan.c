@@ -85,6 +85,11 @@ int bb_plan_head(struct bb_trigger_context *ctx, struct bb_error *err)
         bb_pins_read(ctx->arena, &ctx->base, plan->head, &after, err) < 0 ||
         (base && bb_pins_read(ctx->arena, &ctx->base, base, &before, err) < 0))
         return -1;
+    plan->moves_packages = false;
+    if (base && bb_plan_find_update(ctx, base, err) < 0)
+        return -1;
+    if (plan->moves_packages)
+        options->last_green = base;
     plan->moves_pin = bb_pin_name(&before) && bb_pin_name(&after) && !bb_pin_equal(&before, &after);
     if (plan->moves_pin) {
         take_end(ctx, &before, base, &options->good, &options->good_source);
@@ -183,7 +188,7 @@ static int use_last_green(struct bb_trigger_context *ctx, const struct bb_ci_run
     if (!green.id)
         return 0;
     if (fetch_baseline(ctx, &green, failed, err) < 0 ||
-        set_last_green(ctx, green.head_commit, err) < 0)
+        (!plan->moves_packages && set_last_green(ctx, green.head_commit, err) < 0))
         return -1;
     return !pinned && plan->options.baseline ? good_from_baseline(ctx, &green, err) : 0;
 }
@@ -251,7 +256,8 @@ int bb_plan_complete(struct bb_trigger_context *ctx, struct bb_error *err)
         (plan->asked.last_green && use_asked_last_green(ctx, err) < 0))
         return -1;
     use_command(plan);
-    if (plan->options.good || bb_pin_name(&pin))
+    bool has_upstream = ctx->config.upstream.repo || ctx->config.wheels.package;
+    if (!has_upstream || plan->moves_packages || plan->options.good || bb_pin_name(&pin))
         return 0;
     bb_fail_usage(err, "nothing says which upstream last worked");
     bb_error_cause(err, "there is no pin, and no log of a green run names a version");

@@ -190,8 +190,9 @@ int bb_plan_last_green(struct bb_trigger_context *ctx, struct bb_ci_run *green,
     const char *branch = ctx->plan.run.head_branch, *base = ctx->plan.pull.base_branch;
     base = base ? base : bb_mirror_branch(ctx->mirror);
     *green = (struct bb_ci_run){0};
-    /* A branch that moves the pin is compared with the branch that it left. */
-    if (!ctx->plan.moves_pin && !bb_text_equal(branch, base) && branch &&
+    /* A branch that moves pins is compared with the branch that it left. */
+    bool is_update = ctx->plan.moves_pin || ctx->plan.moves_packages;
+    if (!is_update && !bb_text_equal(branch, base) && branch &&
         green_on(ctx, branch, green, err) < 0)
         return -1;
     return green->id ? 0 : green_on(ctx, base, green, err);

@@ -135,6 +135,7 @@ class FakeGitHub:
             "title": title,
             "body": body,
             "state": "open",
+            "user": user("maintainer"),
             "html_url": f"{self.url}/{self.repo}/pull/{number}",
             "head": {"ref": branch, "sha": commit, "repo": {"id": 2 if fork else 1}},
             "base": {"ref": base, "repo": {"id": 1}},

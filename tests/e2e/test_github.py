@@ -187,6 +187,15 @@ def test_runs_that_do_not_count(world, github, action):
         ("changes no pin", {"pull": pull, "head_branch": "feature"}),
     ]:
         assert why in action.end_run(github.add_run(commit, {"linux": ""}, **fields)).stdout
+    feature = branch(world, "big", {"app.py": "", "requirements.txt": "six"})
+    actions = branch(world, "dependabot/github_actions/checkout-5", {".github/workflows/x.yml": ""})
+    for name, commit, event in [
+        ("big", feature, "pull_request"),
+        ("dependabot/github_actions/checkout-5", actions, "push"),
+    ]:
+        github.add_pull(name, commit)
+        run = github.add_run(commit, {"linux": ""}, head_branch=name, event=event)
+        assert "no update of packages" in action.end_run(run).stdout
     assert "github.jobs" in action.end_run(github.add_run(commit, {"macos": ""})).stdout
     assert not github.sent("POST") and not world.counted("runs")
 

@@ -5,7 +5,7 @@
 
 struct bb_pull {
     int64_t number; /* 0 where there is none */
-    const char *title, *url;
+    const char *title, *url, *author;
     const char *head_commit, *head_branch, *base_branch;
     bool open, from_fork;
 };
