@@ -83,6 +83,8 @@ static const struct bb_codec_field request_fields[] = {
     TEXT(bb_request, dispatch.key),
     INT(bb_request, dispatch.named, BB_NAMED_BY_COMMIT),
     BOOL(bb_request, dispatch.fresh),
+    BOOL(bb_request, test.shell),
+    TEXTS(bb_request, test.terminal),
     BOOL(bb_request, test.trace),
     {0},
 };

@@ -48,6 +48,7 @@ static void remove_task(struct bb_task *task)
     while (*at != task)
         at = &(*at)->next;
     *at = task->next;
+    bb_live_end(task);
     vacate(task);
 }
 
@@ -179,6 +180,8 @@ static int on_frame(void *context, const struct bb_wire_frame *frame, struct bb_
         return take_note(slot, frame, err);
     if (!task)
         return bb_fail(err, "its worker answered without being asked");
+    if (frame->type == BB_FRAME_OUTPUT || frame->type == BB_FRAME_SHELL)
+        return bb_live_take(task, frame, err);
     if (frame->type == BB_FRAME_ERROR) {
         bb_message_take_error(frame, err);
         fail_attempt(task, err, false);

@@ -158,7 +158,7 @@ static int await_answer(struct relay *relay, struct bb_error *err)
             status = serve_source(relay, &frame, err);
         } else {
             bb_channel_send(relay->pool, frame.type, frame.data, frame.len);
-            if (frame.type != BB_FRAME_NOTE)
+            if (frame.type != BB_FRAME_NOTE && frame.type != BB_FRAME_OUTPUT)
                 return 0;
         }
     }

@@ -5,7 +5,7 @@
 #include "link.h"
 
 #include "bisectbot/base/digest.h"
-#include "bisectbot/runner/pool.h"
+#include "bisectbot/runner/live.h"
 
 struct bb_runner {
     const struct bb_runner_config *config;
@@ -28,6 +28,15 @@ struct bb_pool_slot {
     int64_t used_ms[2];                 /* when it last took each kind of request; or 0 */
 };
 
+/* Who watches a task. A zeroed one is nobody. */
+struct bb_live {
+    bb_task_output *output;
+    const char *path; /* of the file `fd` */
+    int fd;
+    struct bb_arena *shell_arena;
+    const char **shell_input; /* gets the path of a shell's pipe */
+};
+
 struct bb_task {
     struct bb_task *next;
     struct bb_arena arena;
@@ -42,6 +51,7 @@ struct bb_task {
     const char *runner, *avoid_runner;
     unsigned *failures; /* on each runner */
     int64_t started_ms;
+    struct bb_live live;
     bb_task_done *done;
     void *context;
     struct bb_arena *check_arena;
@@ -68,3 +78,6 @@ struct bb_pool_slot *bb_placement_choose(const struct bb_task *task, int64_t now
 /* Queues a check, or a request once the caller has filled that in. */
 BB_NEVER_NULL struct bb_task *bb_task_new(struct bb_pool *pool, const char *runner,
                                           bb_task_done *done, void *context);
+/* Passes an OUTPUT or SHELL frame to the task's watchers. */
+int bb_live_take(struct bb_task *task, const struct bb_wire_frame *frame, struct bb_error *err);
+void bb_live_end(struct bb_task *task);

@@ -1,6 +1,5 @@
 #include "output.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 enum {
@@ -17,6 +16,8 @@ void bb_output_append(struct bb_output *output, const char *data, size_t len)
 {
     size_t room = BB_OUTPUT_HEAD_BYTES - BB_MIN(output->head.len, BB_OUTPUT_HEAD_BYTES);
     size_t first = BB_MIN(len, room);
+    if (output->copy)
+        output->copy(output->context, data, len);
     bb_buf_append(&output->head, data, first);
     bb_buf_append(&output->tail, data + first, len - first);
     if (output->tail.len > 2 * (size_t)BB_OUTPUT_TAIL_BYTES)
@@ -42,8 +43,7 @@ const struct bb_buf *bb_output_join(struct bb_output *output)
         drop_from_tail(output, output->tail.len - BB_OUTPUT_TAIL_BYTES);
     if (output->dropped_bytes) {
         cut_at_line_ends(output);
-        bb_buf_printf(&output->head, "\n[bisectbot left out %" PRIu64 " bytes here]\n",
-                      output->dropped_bytes);
+        bb_buf_printf(&output->head, BB_OUTPUT_CUT, output->dropped_bytes);
     }
     bb_buf_append(&output->head, bb_buf_text(&output->tail), output->tail.len);
     bb_buf_release(&output->tail);

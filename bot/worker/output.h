@@ -3,7 +3,9 @@
 
 #include "bisectbot/base/buf.h"
 
-#include <stdint.h>
+#include <inttypes.h>
+
+#define BB_OUTPUT_CUT "\n[bisectbot left out %" PRIu64 " bytes here]\n"
 
 enum {
     BB_OUTPUT_HEAD_BYTES = 8 << 20,
@@ -13,6 +15,8 @@ enum {
 struct bb_output {
     struct bb_buf head, tail;
     uint64_t dropped_bytes;
+    void (*copy)(void *context, const char *data, size_t len); /* optional: sees each append */
+    void *context;
 };
 
 void bb_output_append(struct bb_output *output, const char *data, size_t len);

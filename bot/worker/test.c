@@ -62,6 +62,8 @@ static int run_script(const struct test *test, enum bb_step step, const char *te
         bb_venv_activate(test->slot, &test->venv, &script.env);
     if (step == BB_STEP_RUN && work->request->test.trace)
         bb_trace_script(work, &script);
+    if (step == BB_STEP_RUN && work->request->test.shell && bb_work_shell(work, &script, err) < 0)
+        return -1;
     return bb_work_script(work, &script, err);
 }
 
@@ -250,6 +252,12 @@ int bb_work_test(struct bb_work *work, struct bb_error *err)
         return -1;
     if (bb_work_ended(work))
         return 0;
+    /* The user may do anything in a shell, so nothing is checked or relied on afterwards. */
+    if (work->request->test.shell) {
+        int status = run_script(&test, BB_STEP_RUN, NULL, err);
+        bb_output_release(&work->output);
+        return status;
+    }
     if (run_tests(&test, err) < 0)
         return -1;
     return bb_stamp_set(test.slot, "ready", ready_key(&test), err);

@@ -1,5 +1,6 @@
 #include "work.h"
 
+#include "stream.h"
 #include "tree.h"
 
 #include "bisectbot/os/blobs.h"
@@ -14,6 +15,8 @@ enum {
     EXIT_SIGNALLED = 128,
     FULL_DISK_BYTES = 1 << 20,
     CANCEL_GRACE_MS = 300,
+    STREAM_INTERVAL_MS = 250,
+    SHELL_INTERVAL_MS = 5,
 };
 
 bool bb_work_ended(const struct bb_work *work)
@@ -89,7 +92,15 @@ int bb_work_script(struct bb_work *work, const struct bb_script *script, struct 
     if (bb_tree_begin_step(work->slot, script->tree, &was_sound, err) < 0)
         return -1;
     int64_t start_ms = bb_clock_ms();
-    if (bb_launch_step(work->slot, &launch, &work->output, &status, err) < 0)
+    struct bb_stream stream = {.slot = work->slot,
+                               .output = &work->output,
+                               .step = script->step,
+                               .interval_ms = work->request->test.shell ? SHELL_INTERVAL_MS
+                                                                        : STREAM_INTERVAL_MS};
+    bb_stream_start(&stream);
+    int launched = bb_launch_step(work->slot, &launch, &work->output, &status, err);
+    bb_stream_stop(&stream);
+    if (launched < 0)
         return bb_error_wrap(err, "cannot run %s", name);
     if (script->step == BB_STEP_BUILD || script->step == BB_STEP_RUN)
         work->result.run_seconds = (double)(bb_clock_ms() - start_ms) / 1000;

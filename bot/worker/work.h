@@ -49,3 +49,5 @@ int bb_work_rewind(const struct bb_work *work, struct bb_error *err);
 /* Checks out the source alone. */
 int bb_work_source(struct bb_work *work, struct bb_error *err);
 int bb_work_test(struct bb_work *work, struct bb_error *err);
+/* Turns the script of test.run into a shell that reads what the user types. */
+int bb_work_shell(const struct bb_work *work, struct bb_script *script, struct bb_error *err);

@@ -1,7 +1,14 @@
 /* What a worker's slot keeps between requests, and what a clean request leaves behind. */
 #include "rig.h"
 
+#include "bisectbot/runner/live.h"
+
+#include <fcntl.h>
+#include <pty.h>
 #include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
 
 static struct bb_request clean(struct bb_request request)
 {
@@ -144,6 +151,99 @@ static void a_killed_test_is_a_result(void **state)
     }
 }
 
+struct watcher {
+    struct rig *rig;
+    struct bb_buf seen, followed;
+    bool is_waiting, done;
+};
+
+static void on_output(void *context, enum bb_step step, const char *data, size_t len)
+{
+    struct watcher *watcher = context;
+    if (!len)
+        bb_buf_printf(&watcher->seen, "<%s>", bb_step_name(step));
+    bb_buf_append(&watcher->seen, data, len);
+    watcher->is_waiting = strstr(watcher->seen.data, "waiting\n");
+}
+
+static void on_followed(void *context, const char *data, size_t len)
+{
+    struct watcher *watcher = context;
+    bb_buf_append(&watcher->followed, data, len);
+    fixture_write(watcher->rig->fixture, "shared/go", "");
+}
+
+static void on_done(void *context, const struct bb_result *result, const struct bb_error *err)
+{
+    (void)result;
+    ((struct watcher *)context)->done = !err;
+}
+
+static void output_can_be_followed_while_the_step_runs(void **state)
+{
+    struct rig *rig = *state;
+    const char *dir = fixture_path(rig->fixture, "state");
+    rig->config.test.setup = "echo ready";
+    rig->config.test.run = "echo waiting; until [ -e ${LOG%log}go ]; do sleep .05; done; echo end";
+    fixture_write(rig->fixture, "state/live/left-by-a-crash", "");
+    struct watcher watcher = {.rig = rig};
+    struct bb_request request = rig_test(rig, NULL);
+    bb_task_watch(bb_pool_submit(rig_pool(rig), &request, on_done, &watcher), "one", on_output);
+    assert_ok(rig->fixture, bb_loop_wait(rig->fixture->loop, &watcher.is_waiting, rig->err));
+    struct bb_texts names = bb_live_names(rig->arena, dir);
+    assert_string_equal(bb_texts_join(rig->arena, &names, " "), "one");
+
+    struct bb_live_reader reader = {on_followed, &watcher, true};
+    bool found = false;
+    assert_ok(rig->fixture,
+              bb_live_read(rig->fixture->loop, dir, "one", &reader, &found, rig->err));
+    assert_true(found && watcher.done);
+    assert_string_equal(bb_buf_finish(&watcher.followed, rig->arena), "ready\nwaiting\nend\n");
+    assert_string_equal(bb_buf_finish(&watcher.seen, rig->arena),
+                        "<test.setup>ready\n<test.run>waiting\nend\n");
+    assert_string_equal(fixture_shell(rig->fixture, "ls -A state/live"), "");
+}
+
+/* Runs a shell with these as this process's standard input and output. */
+static int shell_exit_code(struct rig *rig, int input, int output)
+{
+    struct bb_request request = rig_test(rig, NULL);
+    struct bb_result result;
+    int usual[] = {dup(STDIN_FILENO), dup(STDOUT_FILENO)};
+    request.version = "1.5";
+    fflush(stdout);
+    dup2(input, STDIN_FILENO);
+    dup2(output, STDOUT_FILENO);
+    int status = bb_pool_shell(rig->arena, rig_pool(rig), &request, &result, rig->err);
+    for (int fd = 0; fd < 2; fd++) {
+        dup2(usual[fd], fd);
+        close(usual[fd]);
+    }
+    assert_ok(rig->fixture, status);
+    return result.exit_code;
+}
+
+static void a_shell_stands_in_for_the_tests(void **state)
+{
+    struct rig *rig = *state;
+    rig->config.test.setup = "echo made > made";
+    fixture_write(rig->fixture, "typed", "false\necho $BISECT_VERSION $(cat made); (exit 7)\n");
+    int input = open(fixture_path(rig->fixture, "typed"), O_RDONLY | O_CLOEXEC);
+    int output = creat(fixture_path(rig->fixture, "shown"), 0600);
+    assert_int_equal(shell_exit_code(rig, input, output), 7);
+    assert_string_equal(fixture_shell(rig->fixture, "cat shown"), "1.5 made");
+    close(input);
+    close(output);
+
+    const char *typed = "echo $(stty size </dev/tty) ${-//[^m]} > $LOG; exit 8\n";
+    assert_int_equal(openpty(&input, &output, NULL, NULL, &(struct winsize){30, 90, 0, 0}), 0);
+    assert_true(bb_fd_write(input, typed, strlen(typed)));
+    assert_int_equal(shell_exit_code(rig, output, output), 8);
+    assert_string_equal(rig_log(rig), "30 90 m");
+    close(input);
+    close(output);
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -155,6 +255,8 @@ int main(int argc, char **argv)
         rig_case(a_dependency_has_its_own_kept_folders_and_timeout),
         rig_case(a_build_is_fetched_by_a_script_of_the_downstream),
         rig_case(a_killed_test_is_a_result),
+        rig_case(output_can_be_followed_while_the_step_runs),
+        rig_case(a_shell_stands_in_for_the_tests),
     };
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);

@@ -75,6 +75,10 @@ struct bb_request {
         bool build_source;
         bool clean_build;     /* that build always runs, and is clean; `clean` alone keeps it */
         bool collect_changes; /* fill the result's `changes` if roll.update changed anything */
+        /* Set by bb_pool_shell: a shell runs in place of test.run, on a terminal of that TERM and
+         * TERM_SIZE if they are given. */
+        bool shell;
+        struct bb_texts terminal;
         bool trace; /* fill the result's `trace`. The run is slower, and is never evidence. */
     } test;
 

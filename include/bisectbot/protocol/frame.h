@@ -12,7 +12,7 @@
 
 #define BB_GREETING_START "bisectbot-worker "
 /* The number changes whenever a message does. */
-#define BB_GREETING_VERSION BB_VERSION "/1"
+#define BB_GREETING_VERSION BB_VERSION "/2"
 #define BB_GREETING BB_GREETING_START BB_GREETING_VERSION "\n"
 
 enum {
@@ -20,7 +20,7 @@ enum {
     BB_FRAME_NOISE_MAX_BYTES = 64 << 10, /* before the greeting */
 };
 
-/* worker/message.h has the payloads. */
+/* message.h has the payloads. */
 enum bb_frame_type {
     BB_FRAME_SETUP = 'S',   /* to a worker, once */
     BB_FRAME_REQUEST = 'Q', /* answered by RESULT or ERROR */
@@ -30,6 +30,8 @@ enum bb_frame_type {
     BB_FRAME_ERROR = 'E',  /* this request failed */
     BB_FRAME_BROKEN = 'B', /* the runner failed, and the sender is about to end */
     BB_FRAME_NOTE = 'N',
+    BB_FRAME_OUTPUT = 'O', /* a running step's number as one digit, then more of its output */
+    BB_FRAME_SHELL = 'I',  /* the path of the pipe that a shell is about to read */
     BB_FRAME_HEARTBEAT = 'H',
     BB_FRAME_WANT_BLOB = 'W',   /* a SHA-256; answered by DATA frames */
     BB_FRAME_WANT_SOURCE = 'G', /* answered by SOURCE, then a git pack in DATA frames */
