@@ -47,9 +47,10 @@ static int evaluate(struct bb_arena *arena, struct bb_pin_platform *platform,
                     const struct bb_texts *markers, struct bb_error *err)
 {
     const struct bb_context *context = platform->context;
+    /* An image's interpreter cannot be asked before there are runners, so this one stands in. */
+    const char *program = context->config->steps.image ? NULL : context->config->test.python;
     if (!platform->python.executable &&
-        bb_python_inspect(arena, context->loop, context->config->test.python, context->dir,
-                          &platform->python, err) < 0)
+        bb_python_inspect(arena, context->loop, program, context->dir, &platform->python, err) < 0)
         return -1;
     return bb_markers_evaluate(arena, context->loop, &platform->python, markers, &platform->markers,
                                err);
