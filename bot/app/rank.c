@@ -4,13 +4,13 @@
 #include "bisectbot/git/functions.h"
 #include "bisectbot/git/patches.h"
 #include "bisectbot/suspects/suspects.h"
+#include "rank_traces.h"
 
 #include <string.h>
 
 enum {
     SUSPECTS_MAX = 50,
     FUNCTIONS_READ_MAX = 300,
-    SOURCE_MAX_BYTES = 4 << 20,
     CODE_MAX_BYTES = 1000,
 };
 
@@ -19,6 +19,10 @@ struct feeder {
     struct bb_scorer *scorer;
     struct bb_globs ignore;
     bool skipping; /* the current file */
+    struct bb_arena *arena;
+    struct bb_executed *executed;  /* NULL without traces */
+    struct bb_texts *traced_paths; /* for each commit: the files that it changes and that ran */
+    size_t commit;
 };
 
 static bool can_be_blamed(const struct bb_graph *graph, size_t index)
@@ -38,6 +42,7 @@ static void on_commit(void *context, const char *id)
     struct bb_error ignored; /* the graph has read this commit, and its message is only a hint */
     size_t index = bb_graph_find(feeder->request->graph, id);
     bool read = bb_repo_commit(&arena, feeder->request->repo, id, &commit, &ignored) == 0;
+    feeder->commit = index;
     /* A merge's message describes the commits that it brings. */
     if (index != BB_NO_COMMIT)
         bb_scorer_begin(feeder->scorer, index,
@@ -48,8 +53,13 @@ static void on_commit(void *context, const char *id)
 static void on_item(void *context, const struct bb_patch_item *item)
 {
     struct feeder *feeder = context;
-    if (item->kind <= BB_PATCH_FILE_REMOVED)
+    if (item->kind <= BB_PATCH_FILE_REMOVED) {
         feeder->skipping = bb_globs_match(&feeder->ignore, item->text);
+        if (!feeder->skipping && feeder->executed && feeder->commit != BB_NO_COMMIT &&
+            bb_executed_has_file(feeder->executed, item->text))
+            bb_texts_add(feeder->arena, &feeder->traced_paths[feeder->commit],
+                         bb_text_copy(feeder->arena, item->text));
+    }
     if (!feeder->skipping)
         bb_scorer_feed(feeder->scorer, item);
 }
@@ -63,14 +73,11 @@ static size_t *namesakes_of(struct bb_arena *arena, struct bb_map *counts, const
     return bb_map_insert(arena, counts, start, (size_t)(end - start));
 }
 
-/* The file from that line on, or NULL. One that cannot be read just gives no clues. */
+/* The file from that line on, or NULL. */
 static const char *read_from_line(struct bb_arena *arena, struct bb_repo *repo, const char *commit,
                                   const char *path, size_t line)
 {
-    struct bb_bytes file = {0};
-    struct bb_error ignored;
-    bb_repo_read_file(arena, repo, commit, path, SOURCE_MAX_BYTES, &file, &ignored);
-    const char *source = file.data;
+    const char *source = bb_rank_read_source(arena, repo, commit, path);
     for (size_t at = 1; source && at < line; at++) {
         source = strchr(source, '\n');
         source = source ? source + 1 : NULL;
@@ -158,10 +165,19 @@ static int read_range(struct bb_arena *arena, struct feeder *feeder, struct bb_e
             BB_PUSH(arena, &commits, request->graph->ids[i]);
     if (!commits.len || !request->failure_count)
         return 0;
-    if (add_functions(arena, feeder, err) < 0)
+    if (add_functions(arena, feeder, err) < 0 ||
+        bb_rank_load_traces(arena, request, feeder->scorer, &feeder->executed, err) < 0 ||
+        bb_patches_stream(request->loop, request->repo, &commits,
+                          &(struct bb_patch_handlers){on_commit, on_item, feeder}, err) < 0)
         return -1;
-    return bb_patches_stream(request->loop, request->repo, &commits,
-                             &(struct bb_patch_handlers){on_commit, on_item, feeder}, err);
+    for (size_t i = request->graph->len; i-- > 0;) {
+        if (!feeder->traced_paths[i].len)
+            continue;
+        struct bb_executed_change change =
+            bb_rank_weigh_executed(arena, request, feeder->executed, i, &feeder->traced_paths[i]);
+        bb_scorer_add_executed(feeder->scorer, i, &change);
+    }
+    return 0;
 }
 
 static int fill_ranking(struct bb_arena *arena, const struct feeder *feeder, size_t failure,
@@ -196,6 +212,8 @@ int bb_rank(struct bb_arena *arena, const struct bb_rank_request *request,
         .scorer = bb_scorer_new(&scratch, with_code(&scratch, request), request->failure_count,
                                 request->graph->len, request->find_fix),
         .ignore = bb_globs_compile(&scratch, &request->ignore),
+        .arena = &scratch,
+        .traced_paths = bb_arena_alloc(&scratch, request->graph->len, sizeof(struct bb_texts)),
     };
     for (size_t i = 0; i < request->boost_count; i++) {
         const struct bb_boost *boost = &request->boosts[i];

@@ -7,10 +7,11 @@
 #include <string.h>
 
 enum {
-    PLACES_MAX_BYTES = 1 << 20
+    PLACES_MAX_BYTES = 1 << 20,
+    PATHS_MAX_BYTES = 64 << 20,
 };
 
-static void on_places(void *context, const char *data, size_t len)
+static void on_output(void *context, const char *data, size_t len)
 {
     bb_buf_append(context, data, len);
 }
@@ -54,8 +55,27 @@ int bb_repo_find_functions(struct bb_arena *arena, struct bb_loop *loop, struct 
     struct bb_buf output = {.limit = PLACES_MAX_BYTES};
     /* It fails when nothing matches, and where git was built without PCRE. */
     int status = bb_git_stream(
-        loop, &call, &(struct bb_git_stream){.output = on_places, .context = &output}, err);
+        loop, &call, &(struct bb_git_stream){.output = on_output, .context = &output}, err);
     read_places(arena, &output, strlen(commit), places);
     bb_buf_release(&output);
     return status < 0 && err->kind == BB_ERROR_CANCELLED ? -1 : 0;
+}
+
+int bb_repo_list_python_files(struct bb_arena *arena, struct bb_loop *loop, struct bb_repo *repo,
+                              const char *commit, struct bb_texts *paths, struct bb_error *err)
+{
+    struct bb_git_call call = {
+        .args = BB_TEXTS("ls-tree", "-r", "-z", "--name-only", "--end-of-options", commit),
+        .git_dir = bb_repo_path(repo),
+        .dir = "/",
+    };
+    struct bb_buf output = {.limit = PATHS_MAX_BYTES};
+    int status = bb_git_stream(
+        loop, &call, &(struct bb_git_stream){.output = on_output, .context = &output}, err);
+    *paths = (struct bb_texts){0};
+    for (size_t at = 0; at < output.len; at += strlen(output.data + at) + 1)
+        if (bb_text_ends(output.data + at, ".py"))
+            BB_PUSH(arena, paths, bb_text_copy(arena, output.data + at));
+    bb_buf_release(&output);
+    return status;
 }

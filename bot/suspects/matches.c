@@ -1,5 +1,7 @@
 #include "matches.h"
 
+#include "commit_kind.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -39,17 +41,6 @@ static const struct {
 /* What a sighting is worth when it is not quite what was sought. */
 static const double OTHER_SPELLING = 0.5, NOT_SHIPPED = 0.08, ONLY_LAYOUT = 0.05;
 
-/* A subject with one of these words is that of a sweep, which touches much and seldom matters. */
-static const double SWEEP = 0.4;
-static const char *const SWEEP_WORDS[] = {"black", "cleanup", "flake8",    "formatting",
-                                          "lint",  "nfc",     "pyupgrade", "reformat",
-                                          "ruff",  "style",   "typo",      "typos"};
-
-static const char *const UNSHIPPED_FOLDERS[] = {"test/", "tests/",    "docs/",      "doc/",
-                                                "test_", "examples/", "benchmarks/"};
-static const char *const UNSHIPPED_ENDINGS[] = {".md",      ".rst",      ".ipynb",  ".expect",
-                                                "_test.py", "_test.cpp", "_test.cc"};
-
 /* How the current commit has matched one term in one way. */
 struct sighting {
     double worth;
@@ -86,6 +77,7 @@ struct bb_matcher {
     char path[PATH_MAX_BYTES];
     const char *kept_path; /* a lasting copy, once one is needed */
     double file_worth;
+    bool compiled;
 
     char heading[SHOWN_LINE_BYTES];
     struct bb_word scope; /* the function that the heading starts */
@@ -217,22 +209,12 @@ static void keep_best(struct bb_matcher *matcher, size_t term, double focus)
 const struct bb_term_matches *bb_matcher_finish(struct bb_matcher *matcher)
 {
     end_hunk(matcher);
-    double focus =
-        (matcher->sweep ? SWEEP : 1) / sqrt(1 + (double)matcher->line_count / LARGE_COMMIT_LINES);
+    double focus = (matcher->sweep ? BB_SWEEP_WORTH : 1) /
+                   sqrt(1 + (double)matcher->line_count / LARGE_COMMIT_LINES);
     BB_EACH (const size_t, term, &matcher->touched)
         keep_best(matcher, *term, focus);
     matcher->touched.len = matcher->line_count = 0;
     return &matcher->matches;
-}
-
-static bool is_sweep(const char *message)
-{
-    const char *end = message + strcspn(message, "\n");
-    struct bb_word word;
-    while (bb_word_next(&message, &word) && word.start < end)
-        if (bb_word_is_like(&word, SWEEP_WORDS, BB_COUNT(SWEEP_WORDS)))
-            return true;
-    return false;
 }
 
 void bb_matcher_begin(struct bb_matcher *matcher, size_t commit, const char *message)
@@ -241,7 +223,7 @@ void bb_matcher_begin(struct bb_matcher *matcher, size_t commit, const char *mes
     struct bb_word word;
     bb_matcher_finish(matcher);
     matcher->commit = commit;
-    matcher->sweep = is_sweep(message);
+    matcher->sweep = bb_message_is_sweep(message);
     matcher->path[0] = '\0';
     matcher->kept_path = NULL;
     while (bb_word_next(&message, &word))
@@ -251,26 +233,14 @@ void bb_matcher_begin(struct bb_matcher *matcher, size_t commit, const char *mes
                 sight(matcher, term, BB_MATCH_MESSAGE, 1, NULL);
 }
 
-static bool is_shipped(const char *path)
-{
-    for (size_t i = 0; i < BB_COUNT(UNSHIPPED_FOLDERS); i++) {
-        const char *found = strstr(path, UNSHIPPED_FOLDERS[i]);
-        if (found && (found == path || found[-1] == '/'))
-            return false;
-    }
-    for (size_t i = 0; i < BB_COUNT(UNSHIPPED_ENDINGS); i++)
-        if (bb_text_ends(path, UNSHIPPED_ENDINGS[i]))
-            return false;
-    return true;
-}
-
 static void start_file(struct bb_matcher *matcher, const char *path, enum bb_match_kind kind)
 {
     struct bb_word stem = bb_path_stem(path);
     end_hunk(matcher);
     snprintf(matcher->path, sizeof(matcher->path), "%s", path);
     matcher->kept_path = NULL;
-    matcher->file_worth = is_shipped(path) ? 1 : NOT_SHIPPED;
+    matcher->file_worth = bb_path_is_shipped(path) ? 1 : NOT_SHIPPED;
+    matcher->compiled = bb_path_is_compiled(path);
     for (const struct bb_term *term = bb_terms_first(matcher->terms, &stem); term;
          term = bb_terms_next(matcher->terms, term)) {
         if (term->kind == BB_TERM_FILE && bb_path_is_named(path, term->text))
@@ -295,6 +265,8 @@ static void hold(struct bb_matcher *matcher, const struct bb_term *term, const s
 {
     if (term->path && !bb_path_is_named(matcher->path, term->path))
         return;
+    if (term->kind == BB_TERM_CALLED && !matcher->compiled)
+        return; /* the trace itself tells which Python ran */
     if (matcher->held_count == HUNK_SIGHTINGS_MAX)
         release_held(matcher, 1);
     struct held *held = &matcher->held[matcher->held_count++];
@@ -309,7 +281,7 @@ static void hold(struct bb_matcher *matcher, const struct bb_term *term, const s
 
 static bool is_function_term(const struct bb_term *term)
 {
-    return term->kind == BB_TERM_NAME || term->kind == BB_TERM_USED || term->kind == BB_TERM_FRAME;
+    return term->kind != BB_TERM_PHRASE && term->kind != BB_TERM_FILE;
 }
 
 static void match_word(struct bb_matcher *matcher, const struct bb_term *term,

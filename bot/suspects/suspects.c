@@ -4,10 +4,15 @@
  * A term has only so much to give, so the commits that match it share that, by the cubes of
  * their strengths. A name that is everywhere then tells nothing, and a removed definition still
  * stands out among many uses. Terms of one failure are far from independent, so all but a commit's
- * best count for half. "None of these" has odds of 1, which turns the odds into shares. */
+ * best count for half. "None of these" has odds of 1, which turns the odds into shares.
+ *
+ * With traces, a commit's odds are mostly the weight of the executed code that it changes, and many
+ * times that where a clue agrees. A trace says nothing about compiled code, so the commits that
+ * change some keep their standing against those that change Python. */
 #include "bisectbot/suspects/suspects.h"
 
 #include "bisectbot/base/buf.h"
+#include "commit_kind.h"
 #include "matches.h"
 
 #include <stdlib.h>
@@ -21,7 +26,20 @@ enum {
 
 static const double FURTHER_TERMS = 0.5;
 static const double TOTAL_MAX = 0.9; /* clues are wrong too often for more */
-static const double WORTH_SHOWING = 0.002;
+static const double TRACED_TOTAL_MAX = 0.97;
+static const double WORTH_SHOWING = 0.002, CLUE_WORTH_ADDING = 0.3;
+
+/* With traces: the factor for a sure clue that agrees, the factor for a clue's own odds, the odds
+ * of "none of these", and how much of its standing compiled code keeps. */
+static const double CLUE_AGREES = 40, CLUE_ALONE = 1.8, TRACED_NONE = 0.3, COMPILED = 0.5;
+/* The share of the score that the traces decide. The passing run alone may not even have been of
+ * the step that fails. */
+static const double TRUST = 0.95, TRUST_PASSING_ONLY = 0.4;
+
+struct commit {
+    bool sweep, python, compiled;
+    struct bb_executed_change executed;
+};
 
 struct boost {
     size_t commit;
@@ -33,7 +51,9 @@ struct bb_scorer {
     struct bb_terms terms;
     struct bb_matcher *matcher; /* from the first commit on */
     BB_VEC(struct boost) boosts;
-    size_t commit_count;
+    struct commit *commits, *current;
+    size_t commit_count, failure_count;
+    double trust; /* in the traces */
     bool find_fix;
 };
 
@@ -43,6 +63,7 @@ struct weighing {
     const struct bb_term_matches *matches;
     double *odds;  /* for each match; 0 for those of other failures */
     size_t *first; /* for each commit: its first match */
+    double *clues; /* for each commit: the odds of all its matches and boosts */
 };
 
 struct bb_scorer *bb_scorer_new(struct bb_arena *arena, const struct bb_failure *failures,
@@ -50,7 +71,9 @@ struct bb_scorer *bb_scorer_new(struct bb_arena *arena, const struct bb_failure 
 {
     struct bb_scorer *scorer = BB_NEW(arena, struct bb_scorer);
     scorer->terms.arena = arena;
+    scorer->commits = bb_arena_alloc(arena, commit_count, sizeof(*scorer->commits));
     scorer->commit_count = commit_count;
+    scorer->failure_count = failure_count;
     scorer->find_fix = find_fix;
     for (size_t i = 0; i < failure_count; i++)
         bb_terms_add_failure(&scorer->terms, &failures[i], i);
@@ -73,6 +96,13 @@ void bb_scorer_add_function(struct bb_scorer *scorer, const char *path, const ch
         bb_terms_add_function(&scorer->terms, path, source, namesakes);
 }
 
+void bb_scorer_use_traces(struct bb_scorer *scorer, bool has_failing, const struct bb_texts *calls)
+{
+    scorer->trust = has_failing ? TRUST : TRUST_PASSING_ONLY;
+    for (size_t i = 0; !scorer->matcher && i < scorer->failure_count; i++)
+        bb_terms_add_calls(&scorer->terms, calls, i);
+}
+
 static struct bb_matcher *matcher_of(struct bb_scorer *scorer)
 {
     if (!scorer->matcher)
@@ -82,12 +112,25 @@ static struct bb_matcher *matcher_of(struct bb_scorer *scorer)
 
 void bb_scorer_begin(struct bb_scorer *scorer, size_t commit, const char *message)
 {
+    scorer->current = &scorer->commits[commit];
+    scorer->current->sweep = bb_message_is_sweep(message);
     bb_matcher_begin(matcher_of(scorer), commit, message);
 }
 
 void bb_scorer_feed(struct bb_scorer *scorer, const struct bb_patch_item *item)
 {
+    if (item->kind <= BB_PATCH_FILE_REMOVED && scorer->current) {
+        scorer->current->python |=
+            bb_text_ends(item->text, ".py") && bb_path_is_shipped(item->text);
+        scorer->current->compiled |= bb_path_is_compiled(item->text);
+    }
     bb_matcher_feed(matcher_of(scorer), item);
+}
+
+void bb_scorer_add_executed(struct bb_scorer *scorer, size_t commit,
+                            const struct bb_executed_change *change)
+{
+    scorer->commits[commit].executed = *change;
 }
 
 void bb_scorer_boost(struct bb_scorer *scorer, size_t commit, double score, const char *why)
@@ -110,6 +153,7 @@ static void weigh(struct bb_arena *arena, struct weighing *weighing, size_t fail
     double *totals = bb_arena_alloc(arena, terms->all.len, sizeof(*totals));
     weighing->odds = bb_arena_alloc(arena, matches->len, sizeof(double));
     weighing->first = bb_arena_alloc(arena, weighing->scorer->commit_count, sizeof(size_t));
+    weighing->clues = bb_arena_alloc(arena, weighing->scorer->commit_count, sizeof(double));
     BB_EACH (const struct bb_term_match, match, matches)
         totals[match->term] += claim(match);
     for (size_t i = matches->len; i-- > 0;) {
@@ -146,8 +190,45 @@ static void fill_scores(const struct weighing *weighing, double *scores)
     double total = 0;
     for (size_t commit = 0; commit < count; commit++)
         total += scores[commit];
-    for (size_t commit = 0; commit < count; commit++)
-        scores[commit] /= BB_MAX(1 + total, total / TOTAL_MAX);
+    double whole = BB_MAX(1 + total, total / TOTAL_MAX);
+    for (size_t commit = 0; commit < count; commit++) {
+        weighing->clues[commit] = scores[commit] / (whole - total);
+        scores[commit] /= whole;
+    }
+}
+
+static double executed_odds(const struct weighing *weighing, size_t index)
+{
+    const struct commit *commit = &weighing->scorer->commits[index];
+    double clue = weighing->clues[index];
+    return commit->executed.weight * (commit->sweep ? BB_SWEEP_WORTH : 1) *
+           (1 + CLUE_AGREES * clue / (1 + clue));
+}
+
+static void mix_in_traces(struct bb_arena *arena, const struct weighing *weighing, double *scores)
+{
+    const struct bb_scorer *scorer = weighing->scorer;
+    size_t count = scorer->commit_count;
+    double with_code = 0, with_python = 0, python_clues = 0, executed = 0;
+    for (size_t i = 0; i < count; i++) {
+        with_code += scorer->commits[i].python || scorer->commits[i].compiled;
+        with_python += scorer->commits[i].python;
+        python_clues += scorer->commits[i].python ? weighing->clues[i] : 0;
+        executed += executed_odds(weighing, i);
+    }
+    /* Without traces, a commit has the odds of its clues and an even part of "none of these". */
+    double even = 1 / BB_MAX(with_code, 1);
+    double growth = with_python > 0 ? executed / (python_clues + with_python * even) : 0;
+    double *odds = bb_arena_alloc(arena, count, sizeof(*odds)), total = TRACED_NONE;
+    for (size_t i = 0; i < count; i++) {
+        odds[i] = executed_odds(weighing, i) + CLUE_ALONE * weighing->clues[i];
+        if (scorer->commits[i].compiled)
+            odds[i] += (weighing->clues[i] + even) * BB_MAX(COMPILED * growth, 1);
+        total += odds[i];
+    }
+    for (size_t i = 0; i < count; i++)
+        scores[i] =
+            (1 - scorer->trust) * scores[i] + scorer->trust * TRACED_TOTAL_MAX * odds[i] / total;
 }
 
 static const char *describe(struct bb_arena *arena, const struct bb_term_match *match,
@@ -164,6 +245,9 @@ static const char *describe(struct bb_arena *arena, const struct bb_term_match *
         return bb_text_format(arena, "%s \"%s\" in %s", verb, text, match->path);
     if (term->kind == BB_TERM_FRAME)
         return bb_text_format(arena, "%s %s, a function of the traceback, in %s", verb, text,
+                              match->path);
+    if (term->kind == BB_TERM_CALLED)
+        return bb_text_format(arena, "%s %s, which the failing test calls, in %s", verb, text,
                               match->path);
     if (term->user)
         return bb_text_format(arena, "%s %s, which %s uses, in %s", verb, text, term->user,
@@ -206,14 +290,27 @@ static void explain(struct bb_arena *arena, struct weighing *weighing,
             add_lines(arena, &lines, &path, match);
         weighing->odds[best] = 0;
     }
+    if (lines.len)
+        suspicion->lines = bb_text_slice(arena, lines.data, lines.len - 1);
+    bb_buf_release(&lines);
+
+    /* The stronger reason comes first, and a faint one is left out. */
+    const struct commit *commit = &weighing->scorer->commits[suspicion->commit];
+    const struct bb_executed_change *executed = &commit->executed;
+    if (executed->why && executed_odds(weighing, suspicion->commit) > CLUE_ALONE * top) {
+        suspicion->why = top >= CLUE_WORTH_ADDING
+                             ? bb_text_format(arena, "%s; %s", executed->why, suspicion->why)
+                             : bb_text_copy(arena, executed->why);
+        suspicion->lines =
+            executed->lines ? bb_text_copy(arena, executed->lines) : suspicion->lines;
+    }
     BB_EACH (const struct boost, boost, &weighing->scorer->boosts)
         if (boost->commit == suspicion->commit)
             suspicion->why = suspicion->why
                                  ? bb_text_format(arena, "%s; %s", boost->why, suspicion->why)
                                  : bb_text_copy(arena, boost->why);
-    if (lines.len)
-        suspicion->lines = bb_text_slice(arena, lines.data, lines.len - 1);
-    bb_buf_release(&lines);
+    if (!suspicion->why)
+        suspicion->why = "changes compiled code, which a trace of the test cannot see into";
 }
 
 static int by_score(const void *a, const void *b)
@@ -232,6 +329,8 @@ struct bb_suspicions bb_scorer_rank(struct bb_arena *arena, struct bb_scorer *sc
     struct bb_suspicions best = {0};
     weigh(&scratch, &weighing, failure);
     fill_scores(&weighing, scores);
+    if (scorer->trust > 0)
+        mix_in_traces(&scratch, &weighing, scores);
     for (size_t commit = 0; commit < scorer->commit_count; commit++)
         if (scores[commit] >= WORTH_SHOWING)
             BB_PUSH(arena, &best, (struct bb_suspicion){.commit = commit, .score = scores[commit]});

@@ -8,13 +8,15 @@ enum {
     TESTS_MAX = 4,
     WORDS_MAX = 24, /* from one clue, line or function */
     BODY_LINES_MAX = 60,
+    CALLS_MAX = 200,
     NAMESAKES_MAX = 3,
     PHRASE_MIN_BYTES = 12,
     FILTER_BITS = 256 * 64,
 };
 
 /* The weights of terms that are not the error's own words. */
-static const double CALLED = 0.6, ON_THE_LINE = 0.25, IN_A_TEST_ID = 0.2, USED = 0.4;
+static const double CALLED = 0.6, ON_THE_LINE = 0.25, IN_A_TEST_ID = 0.2, USED = 0.4,
+                    TRACED_CALL = 0.4;
 
 static const char *const COMMON[] = {
     "self",  "this", "none",   "true",   "false", "return", "raise",  "import", "from",
@@ -45,7 +47,8 @@ static void add_term(struct bb_terms *terms, const struct bb_word *key, struct b
     if (!key->len || term.weight <= 0)
         return;
     for (struct bb_term *old = bb_terms_first(terms, key); old; old = bb_terms_next(terms, old)) {
-        bool covered = old->kind == term.kind || term.kind == BB_TERM_USED;
+        bool covered =
+            old->kind == term.kind || term.kind == BB_TERM_USED || term.kind == BB_TERM_CALLED;
         if (old->failure != term.failure || !covered || !bb_text_equal(old->text, term.text) ||
             !bb_text_equal(old->path, term.path))
             continue;
@@ -61,7 +64,7 @@ static void add_term(struct bb_terms *terms, const struct bb_word *key, struct b
     *first = terms->all.len;
 }
 
-static bool is_common(const struct bb_word *word)
+bool bb_word_is_common(const struct bb_word *word)
 {
     return word->len < 3 || bb_word_is_like(word, COMMON, BB_COUNT(COMMON)) ||
            strncmp(word->start, "assert", strlen("assert")) == 0;
@@ -71,7 +74,7 @@ static bool is_common(const struct bb_word *word)
  * only how rare it is there. */
 static double distinctness(const struct bb_word *word)
 {
-    if (is_common(word))
+    if (bb_word_is_common(word))
         return 0;
     size_t capitals = 0, joints = 0;
     for (size_t i = 1; i < word->len; i++) {
@@ -186,7 +189,7 @@ static void add_frame(struct bb_terms *terms, const struct bb_frame *frame, stru
         own.text = bb_text_slice(terms->arena, function.start, function.len);
         own.path = path;
         own.weight *= path ? 1 : distinctness(&function);
-        own.call_weight = is_common(&function) ? 0 : term.weight;
+        own.call_weight = bb_word_is_common(&function) ? 0 : term.weight;
         add_term(terms, &function, own);
     }
     struct bb_term there = term;
@@ -271,5 +274,18 @@ void bb_terms_add_function(struct bb_terms *terms, const char *path, const char 
                                   .failure = caller->failure,
                                   .user = caller->text,
                                   .weight = USED * caller->call_weight * share});
+    }
+}
+
+void bb_terms_add_calls(struct bb_terms *terms, const struct bb_texts *names, size_t failure)
+{
+    for (size_t i = 0; i < BB_MIN(names->len, CALLS_MAX); i++) {
+        const char *name = names->items[i];
+        struct bb_word word;
+        bb_word_next(&name, &word);
+        add_name(terms, &word,
+                 (struct bb_term){.kind = BB_TERM_CALLED,
+                                  .failure = failure,
+                                  .weight = TRACED_CALL / (1 + 0.1 * (double)i)});
     }
 }

@@ -9,6 +9,7 @@
 enum bb_term_kind {
     BB_TERM_NAME,   /* an identifier of the error, of a line of its traceback, or of a test */
     BB_TERM_USED,   /* one that a function of the traceback uses; only its definition counts */
+    BB_TERM_CALLED, /* one that a traced line calls; only a compiled definition counts */
     BB_TERM_PHRASE, /* words of the error, or a whole line of the traceback */
     BB_TERM_FRAME,  /* a function of the traceback, in its own file */
     BB_TERM_FILE,   /* a file or a module that the error or its traceback names */
@@ -35,6 +36,11 @@ struct bb_terms {
 void bb_terms_add_failure(struct bb_terms *terms, const struct bb_failure *failure, size_t index);
 void bb_terms_add_function(struct bb_terms *terms, const char *path, const char *source,
                            size_t namesakes);
+/* The most telling name comes first. */
+void bb_terms_add_calls(struct bb_terms *terms, const struct bb_texts *names, size_t failure);
+
+/* Whether it is too short or too usual to be a clue. */
+bool bb_word_is_common(const struct bb_word *word);
 
 /* The terms that a word may match. A phrase is under its longest word, a file under its stem. */
 struct bb_term *bb_terms_first(const struct bb_terms *terms, const struct bb_word *word);

@@ -1,4 +1,4 @@
-/* Finds where functions are defined, with `git grep`. */
+/* Looks through the whole tree of a commit, with the git program. */
 #pragma once
 
 #include "bisectbot/git/repo.h"
@@ -20,3 +20,7 @@ struct bb_places {
 int bb_repo_find_functions(struct bb_arena *arena, struct bb_loop *loop, struct bb_repo *repo,
                            const char *commit, const struct bb_texts *names,
                            struct bb_places *places, struct bb_error *err);
+
+/* The paths at a commit that end in .py. It waits on the loop. */
+int bb_repo_list_python_files(struct bb_arena *arena, struct bb_loop *loop, struct bb_repo *repo,
+                              const char *commit, struct bb_texts *paths, struct bb_error *err);

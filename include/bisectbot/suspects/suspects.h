@@ -4,6 +4,7 @@
 
 #include "bisectbot/model/failure.h"
 #include "bisectbot/model/patch.h"
+#include "bisectbot/suspects/executed.h"
 
 struct bb_scorer;
 
@@ -19,9 +20,16 @@ struct bb_texts bb_scorer_functions(const struct bb_scorer *scorer);
 void bb_scorer_add_function(struct bb_scorer *scorer, const char *path, const char *source,
                             size_t namesakes);
 
+/* Before the first commit: says that at least one end was traced, and what the failing run called.
+ */
+void bb_scorer_use_traces(struct bb_scorer *scorer, bool has_failing, const struct bb_texts *calls);
+
 void bb_scorer_begin(struct bb_scorer *scorer, size_t commit, const char *message);
 void bb_scorer_feed(struct bb_scorer *scorer, const struct bb_patch_item *item);
 
+/* Its texts are borrowed. */
+void bb_scorer_add_executed(struct bb_scorer *scorer, size_t commit,
+                            const struct bb_executed_change *change);
 /* `score` is the share that the commit would get if nothing else matched. `why` is borrowed. */
 void bb_scorer_boost(struct bb_scorer *scorer, size_t commit, double score, const char *why);
 
