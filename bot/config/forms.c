@@ -126,6 +126,11 @@ int bb_form_variable(const struct bb_value *value, const char **text)
     return expect(value, *text, "^[A-Za-z_]\\w*\\z", "the name of a variable");
 }
 
+int bb_form_input(const struct bb_value *value, const char **text)
+{
+    return expect(value, *text, "^[A-Za-z_][\\w-]*\\z", "the name of an input");
+}
+
 int bb_form_host(const struct bb_value *value, const char **text)
 {
     *text = bb_text_lower(value->reader->arena, *text);

@@ -212,12 +212,28 @@ static const struct bb_key slurm[] = {
     {0},
 };
 
+static const struct bb_key workflow[] = {
+    KEY("file", text, IN_RUNNER(workflow.file), "its file in .github/workflows",
+        .form = bb_form_word),
+    KEY("inputs", inputs, IN_RUNNER(workflow.inputs),
+        "its inputs, in which {trial} and either {version} or {commit} must appear"),
+    KEY("jobs", texts, IN_RUNNER(workflow.jobs),
+        "patterns of the jobs that decide a trial; default: every job"),
+    KEY("repo", text, IN_RUNNER(workflow.repo), "its repository; default: the downstream",
+        .form = bb_form_repo),
+    KEY("ref", text, IN_RUNNER(workflow.ref),
+        "the branch or tag to run; default: the failed run's branch, else the default branch",
+        .form = bb_form_word),
+    {0},
+};
+
 static const struct bb_key runner[] = {
     KEY("local", section, 0, "run on this machine", .keys = no_keys),
     KEY("ssh", text, IN_RUNNER(address), "run on [USER@]HOST[:PORT]", .form = bb_form_word),
     KEY("slurm", section, 0, "run through srun", .keys = slurm),
+    KEY("workflow", section, 0, "test by dispatching a GitHub Actions workflow", .keys = workflow),
     KEY("name", text, IN_RUNNER(name),
-        "its name in reports; default: local, the address or slurm:PARTITION"),
+        "its name in reports; default: local, the address, slurm:PARTITION or workflow:FILE"),
     KEY("slots", slots, IN_RUNNER(slots), "how many trials it runs at once", .fallback = "1"),
     KEY("steps", runner_steps, 0, "build, test or both; default: both"),
     KEY("key", text, IN_RUNNER(key), "with ssh: the private key", .form = bb_form_path),

@@ -48,7 +48,7 @@ extern const struct bb_key bb_config_root;
 
 extern const struct bb_key_type bb_key_text, bb_key_script, bb_key_texts, bb_key_bool, bb_key_count,
     bb_key_slots, bb_key_duration, bb_key_size, bb_key_confidence, bb_key_env, bb_key_sandbox,
-    bb_key_failure_kind, bb_key_runner_steps, bb_key_mirrors;
+    bb_key_failure_kind, bb_key_runner_steps, bb_key_mirrors, bb_key_inputs;
 
 /* Starts a usage error that names the file, the line and the key. */
 #define bb_value_fail(value, ...) (bb_value_error(value, __VA_ARGS__), bb_failed())
@@ -90,6 +90,7 @@ int bb_form_engine(const struct bb_value *value, const char **text);
 int bb_form_argument(const struct bb_value *value, const char **text); /* one, of a command */
 int bb_form_package(const struct bb_value *value, const char **text);
 int bb_form_variable(const struct bb_value *value, const char **text);
+int bb_form_input(const struct bb_value *value, const char **text); /* a workflow's */
 int bb_form_host(const struct bb_value *value, const char **text);
 int bb_form_tag(const struct bb_value *value, const char **text);
 int bb_form_glob(const struct bb_value *value, const char **text);

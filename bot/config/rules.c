@@ -3,6 +3,7 @@
 
 #include "bisectbot/base/map.h"
 #include "bisectbot/base/regex.h"
+#include "bisectbot/os/file.h"
 
 #include <string.h>
 
@@ -23,18 +24,59 @@ int bb_finish_sibling(const struct bb_value *value, void *record)
                          sibling->package);
 }
 
+static int finish_workflow(const struct bb_value *value, struct bb_runner_config *runner)
+{
+    struct bb_arena *arena = value->reader->arena;
+    struct bb_workflow_config *workflow = &runner->workflow;
+    struct bb_value section = bb_value_child(value, "workflow");
+    struct bb_value inputs = bb_value_child(&section, "inputs");
+    const char *given = bb_texts_join(arena, &workflow->inputs, "\n");
+    const char *misspelt =
+        bb_regex_capture(arena, "(?<!\\$)\\{(?!(?:version|commit|trial)\\}) *\\w+ *\\}", given);
+    if (!workflow->file)
+        return fail_key(value, "workflow", "file", "is missing: its file in .github/workflows");
+    workflow->file = bb_path_name(workflow->file);
+    workflow->takes_versions = strstr(given, "{version}");
+    workflow->takes_commits = strstr(given, "{commit}");
+    runner->builds = false;
+    if (misspelt)
+        return bb_value_fail(&inputs, "has %s, but only {version}, {commit} and {trial} exist",
+                             misspelt);
+    if (!workflow->takes_versions && !workflow->takes_commits)
+        return bb_value_fail(&inputs, "needs {version} or {commit}, to say what to test");
+    if (!strstr(given, "{trial}"))
+        return bb_value_fail(&inputs, "needs {trial}, for the workflow to put in its run-name");
+    /* An input is left out of the trials that its {version} or {commit} does not apply to. */
+    BB_EACH (const char *, input, &workflow->inputs)
+        if (workflow->takes_versions && workflow->takes_commits &&
+            !!strstr(*input, "{version}") + !!strstr(*input, "{commit}") +
+                    !!strstr(*input, "{trial}") >
+                1)
+            return bb_value_fail(&inputs,
+                                 "needs an input each for {version}, {commit} and {trial}");
+    if (!runner->tests || runner->program || runner->dir)
+        return bb_value_fail(value, "takes no program, dir or `steps: build` with workflow");
+    return 0;
+}
+
 int bb_finish_runner(const struct bb_value *value, void *record)
 {
     struct bb_runner_config *runner = record;
     bool local = bb_node_get(value->node, "local"), slurm = bb_node_get(value->node, "slurm");
-    if (local + slurm + (runner->address != NULL) != 1)
-        return bb_value_fail(value,
-                             "needs exactly one of local, ssh: ADDRESS and slurm in each item");
-    runner->kind = local ? BB_RUNNER_LOCAL : slurm ? BB_RUNNER_SLURM : BB_RUNNER_SSH;
+    bool workflow = bb_node_get(value->node, "workflow");
+    if (local + slurm + workflow + (runner->address != NULL) != 1)
+        return bb_value_fail(
+            value, "needs exactly one of local, ssh: ADDRESS, slurm and workflow in each item");
+    runner->kind = local      ? BB_RUNNER_LOCAL
+                   : slurm    ? BB_RUNNER_SLURM
+                   : workflow ? BB_RUNNER_WORKFLOW
+                              : BB_RUNNER_SSH;
     if (runner->kind == BB_RUNNER_SSH)
         return 0;
     if (runner->key || runner->known_hosts)
         return bb_value_fail(value, "takes key and known_hosts only with ssh");
+    if (workflow)
+        return finish_workflow(value, runner);
     /* These runners see this machine's files. */
     struct bb_value dir = bb_value_child(value, "dir"), program = bb_value_child(value, "program");
     if (runner->dir && bb_form_path(&dir, &runner->dir) < 0)
@@ -44,9 +86,33 @@ int bb_finish_runner(const struct bb_value *value, void *record)
 
 static const char *default_name(struct bb_arena *arena, const struct bb_runner_config *runner)
 {
+    if (runner->kind == BB_RUNNER_WORKFLOW)
+        return bb_text_format(arena, "workflow:%s", runner->workflow.file);
     if (runner->kind == BB_RUNNER_SLURM)
         return runner->partition ? bb_text_format(arena, "slurm:%s", runner->partition) : "slurm";
     return runner->kind == BB_RUNNER_SSH ? runner->address : "local";
+}
+
+static int finish_workflows(const struct bb_value *file, struct bb_config *config)
+{
+    config->workflows.alone = true;
+    BB_EACH (const struct bb_runner_config, runner, &config->runners) {
+        const struct bb_workflow_config *workflow = &runner->workflow;
+        config->workflows.alone &= runner->kind == BB_RUNNER_WORKFLOW || !runner->tests;
+        config->workflows.take_versions |= workflow->takes_versions;
+        config->workflows.take_commits |= workflow->takes_commits;
+        if (workflow->takes_versions && !config->wheels.package)
+            return fail_key(file, "wheels", NULL,
+                            "must name a package, for a workflow's {version}");
+        if (workflow->takes_commits && !config->upstream.repo)
+            return fail_key(file, "upstream", "repo", "is missing, and a workflow takes {commit}");
+    }
+    if (config->workflows.alone) {
+        config->build.run = config->build.fetch = config->steps.image = NULL;
+        config->build.overlay = (struct bb_texts){0};
+        config->test.source = false;
+    }
+    return 0;
 }
 
 /* Trials are stored under their runner's name, so no two may share one. */
@@ -71,6 +137,8 @@ static int finish_runners(const struct bb_value *file, struct bb_config *config)
     }
     if (!tests)
         return fail_key(file, "runners", NULL, "has none whose steps include test");
+    if (finish_workflows(file, config) < 0)
+        return -1;
     if (!builds && (config->build.run || config->build.fetch))
         return fail_key(file, "runners", NULL, "has none whose steps include build, for build.run");
     return 0;

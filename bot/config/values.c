@@ -225,24 +225,36 @@ static int read_confidence(const struct bb_value *value, void *slot)
                : fail_expected(value, "at least 0.5 and below 1, such as 0.999");
 }
 
-static int read_env(const struct bb_value *value, void *slot)
+/* A map, as a list of NAME=value. */
+static int read_settings(const struct bb_value *value, const char *example,
+                         int (*form)(const struct bb_value *value, const char **name),
+                         struct bb_texts *settings)
 {
-    struct bb_texts *env = slot;
     if (value->node->kind != BB_NODE_MAP)
-        return bb_value_fail(value, "takes a map, such as {USE_CUDA: \"0\"}");
+        return bb_value_fail(value, "takes a map, such as %s", example);
     if (value->node->entries.len > ITEMS_MAX)
         return bb_value_fail(value, "has more than %d items", ITEMS_MAX);
     BB_EACH (const struct bb_node_entry, entry, &value->node->entries) {
         struct bb_value item = bb_value_child(value, entry->key);
         const char *name = entry->key;
-        if (bb_form_variable(&item, &name) < 0)
+        if (form(&item, &name) < 0)
             return -1;
         if (!item.node->text)
             return scalar(&item, &name);
-        BB_PUSH(value->reader->arena, env,
+        BB_PUSH(value->reader->arena, settings,
                 bb_text_format(value->reader->arena, "%s=%s", name, item.node->text));
     }
     return 0;
+}
+
+static int read_env(const struct bb_value *value, void *slot)
+{
+    return read_settings(value, "{USE_CUDA: \"0\"}", bb_form_variable, slot);
+}
+
+static int read_inputs(const struct bb_value *value, void *slot)
+{
+    return read_settings(value, "{torch: \"{version}\", name: \"{trial}\"}", bb_form_input, slot);
 }
 
 static int read_mirrors(const struct bb_value *value, void *slot)
@@ -278,6 +290,8 @@ const struct bb_key_type bb_key_confidence = {
     "{\"type\": [\"number\", \"string\"], \"minimum\": 0.5, \"exclusiveMaximum\": 1}"};
 const struct bb_key_type bb_key_env = {
     read_env, "{\"type\": \"object\", \"additionalProperties\": " SCALAR "}"};
+const struct bb_key_type bb_key_inputs = {
+    read_inputs, "{\"type\": \"object\", \"additionalProperties\": " SCALAR "}"};
 const struct bb_key_type bb_key_mirrors = {
     read_mirrors, "{\"type\": \"object\", \"additionalProperties\": " SCALAR "}"};
 const struct bb_key_type bb_key_sandbox = {read_sandbox,

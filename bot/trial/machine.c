@@ -66,3 +66,19 @@ int bb_machine_open_pool(struct bb_job *job, size_t jobs, struct bb_error *err)
     make_recipes(job);
     return 0;
 }
+
+const char *bb_machine_key(const struct bb_job *job, const char *key,
+                           const struct bb_result *result)
+{
+    for (size_t i = 0; i < job->machine.heads.len; i++) {
+        const char *head = job->machine.heads.items[i];
+        if (!head)
+            continue;
+        bool ran_here = result && result->head &&
+                        bb_text_equal(result->runner, job->config->runners.items[i].name);
+        struct bb_digest *digest = bb_digest_new();
+        bb_digest_fields(digest, &BB_TEXTS(key, ran_here ? result->head : head));
+        key = bb_digest_finish(digest, job->arena);
+    }
+    return key;
+}

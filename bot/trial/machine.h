@@ -7,3 +7,7 @@
 int bb_machine_inspect_python(struct bb_job *job, struct bb_error *err);
 /* Fills in `job->pool` and the two recipes. `jobs` is the most trials at once, or 0. */
 int bb_machine_open_pool(struct bb_job *job, size_t jobs, struct bb_error *err);
+/* The key under which a test is stored: `key`, and the commits that the workflows run. Give the
+ * `result` to store one, and NULL to look one up. Without workflows it is `key` itself. */
+const char *bb_machine_key(const struct bb_job *job, const char *key,
+                           const struct bb_result *result);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define REPO "upstream: {repo: /up}\n"
+#define WORKFLOW(inputs) REPO "runners: [{workflow: {file: t.yml, inputs: {" inputs "}}}]"
 
 static int try_parse(struct fixture *fixture, const char *text, struct bb_config *config)
 {
@@ -197,6 +198,13 @@ static void each_mistake_is_named_with_its_line(void **state)
         {REPO "budget: {confidence: nan}", "below 1"},
         {REPO "runners: [{local: {}, ssh: a}]", "exactly one of"},
         {REPO "runners: [{ssh: -oProxyCommand=x}]", "does not start with -"},
+        {WORKFLOW("a: '{commit}'"), "needs {trial}"},
+        {WORKFLOW("a: '{trial}'"), "needs {version} or {commit}"},
+        {WORKFLOW("a: '{trial}', b: {commit}"), "takes one value, not a map"},
+        {WORKFLOW("a: '{trial}', b: '{comit}'"), "has {comit}, but only"},
+        {WORKFLOW("a: '{trial}', b: '{version}'"), "must name a package"},
+        {WORKFLOW("a: '{trial}', b: '{version} {commit}'"), "an input each"},
+        {REPO "runners: [{workflow: null}]", "is missing"},
         {REPO "runners: [local, local]", "two named 'local'"},
         {REPO "runners: [{local: {}, steps: build}]", "none whose steps include test"},
         {REPO "runners: [{local: {}, slots: 0}]", "from 1 to"},
@@ -249,6 +257,16 @@ static void the_first_variant_that_matches_is_laid_over_the_file(void **state)
     assert_string_equal(chosen->build.run, "make");
 }
 
+static void nothing_is_built_where_only_workflows_test(void **state)
+{
+    struct bb_config config =
+        parse(*state, "build: {run: make}\n" WORKFLOW("run-id: '{trial}', at: '{commit}'"));
+    assert_string_equal(config.runners.items[0].name, "workflow:t.yml");
+    assert_true(config.workflows.alone && config.workflows.take_commits);
+    assert_false(config.workflows.take_versions || config.runners.items[0].builds);
+    assert_null(config.build.run);
+}
+
 static void bombs_are_refused(void **state)
 {
     struct fixture *fixture = *state;
@@ -282,6 +300,7 @@ int main(void)
         fixture_test(only_the_last_dot_git_is_cut_from_a_name),
         fixture_test(each_mistake_is_named_with_its_line),
         fixture_test(the_first_variant_that_matches_is_laid_over_the_file),
+        fixture_test(nothing_is_built_where_only_workflows_test),
         fixture_test(bombs_are_refused),
         fixture_test(the_shipped_configurations_load),
     };

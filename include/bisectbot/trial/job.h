@@ -22,7 +22,8 @@ struct bb_published {
 
 /* What trial/machine.c has found out about the places where steps run. */
 struct bb_machine {
-    const char *image_id; /* NULL without steps.image */
+    const char *image_id;  /* NULL without steps.image */
+    struct bb_texts heads; /* for each runner: its workflow's commit when the job began, or NULL */
 };
 
 struct bb_job {
