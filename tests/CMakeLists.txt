@@ -16,6 +16,7 @@ foreach(source ${unit_tests})
   target_link_libraries(${name} PRIVATE support)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+target_sources(test_progress PRIVATE ${PROJECT_SOURCE_DIR}/bot/cli/progress.c)
 
 file(GLOB benchmarks CONFIGURE_DEPENDS bench/*.c)
 foreach(source ${benchmarks})

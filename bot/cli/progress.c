@@ -4,6 +4,7 @@
 #include "bisectbot/os/file.h"
 #include "bisectbot/os/loop.h"
 #include "bisectbot/report/escape.h"
+#include "bisectbot/report/status.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -15,11 +16,16 @@
 #define CYAN "\033[36m"
 #define PLAIN "\033[0m"
 #define ERASE_LINE "\r\033[K"
+#define LINE_UP "\033[A"
 
 enum {
     BAR_CELLS = 20,
     BAR_EVERY_MS = 100,
     LINE_EVERY_MS = 30000,
+    TRANSFER_FIRST_MS = 2000, /* the bar stays with a transfer that has moved this recently */
+    STEP_BAR_AFTER_S = 1,
+    STEP_LINE_EVERY_S = 60,
+    STEP_OUTPUT_BYTES = 200,
 };
 
 bool bb_progress_is_terminal(int fd)
@@ -41,9 +47,8 @@ static void put(const char *text)
 
 void bb_progress_clear(struct bb_progress *progress)
 {
-    if (progress->bar_shown)
-        put(ERASE_LINE);
-    progress->bar_shown = false;
+    for (; progress->bar_lines > 0; progress->bar_lines--)
+        put(progress->bar_lines > 1 ? ERASE_LINE LINE_UP : ERASE_LINE);
 }
 
 static const char *safe_text(struct bb_arena *arena, const struct bb_progress *progress,
@@ -73,22 +78,41 @@ static const char *amount_text(struct bb_arena *arena, const struct bb_event *ev
     return bb_text_format(arena, "%s of %s", done, bb_size_text(arena, event->total_bytes));
 }
 
-static void put_bar(struct bb_arena *arena, struct bb_progress *progress,
-                    const struct bb_event *event)
+static const char *cut_to(struct bb_arena *arena, const char *text, size_t bytes)
+{
+    size_t len = BB_MIN(strlen(text), bytes);
+    while (len && ((unsigned char)text[len] & 0xc0) == 0x80)
+        len--;
+    return bb_text_slice(arena, text, len);
+}
+
+/* A line that wrapped could not be erased. No character takes more columns than bytes. */
+static void put_bar(struct bb_arena *arena, struct bb_progress *progress, struct bb_texts lines)
+{
+    struct winsize size = {0};
+    size_t width = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
+    struct bb_texts cut = {0};
+    for (size_t i = 0; i < lines.len; i++) {
+        const char *line =
+            bb_text_replace(arena, safe_text(arena, progress, lines.items[i]), "\n", " ");
+        BB_PUSH(arena, &cut, cut_to(arena, bb_text_replace(arena, line, "\t", " "), width - 1));
+    }
+    bb_progress_clear(progress);
+    put(bb_texts_join(arena, &cut, "\n"));
+    progress->bar_lines = (int)cut.len;
+}
+
+static void put_transfer_bar(struct bb_arena *arena, struct bb_progress *progress,
+                             const struct bb_event *event)
 {
     char cells[BAR_CELLS + 1] = "";
     double share =
         event->total_bytes > 0 ? (double)event->done_bytes / (double)event->total_bytes : 0;
     for (int i = 0; i < BAR_CELLS; i++)
         cells[i] = i + 1 <= share * BAR_CELLS ? '=' : ' ';
-    const char *name = bb_text_replace(arena, safe_text(arena, progress, event->text), "\n", " ");
-    const char *line = bb_text_format(arena, "[%s] %s  %s", cells, amount_text(arena, event), name);
-    /* A line that wraps could not be erased. */
-    struct winsize size = {0};
-    size_t width = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
-    put(bb_text_format(arena, ERASE_LINE "%s",
-                       bb_text_utf8(arena, line, BB_MIN(strlen(line), width - 1))));
-    progress->bar_shown = true;
+    put_bar(arena, progress,
+            BB_TEXTS(bb_text_format(arena, "[%s] %s  %s", cells, amount_text(arena, event),
+                                    event->text)));
 }
 
 static void show_transfer(struct bb_progress *progress, const struct bb_event *event)
@@ -102,10 +126,58 @@ static void show_transfer(struct bb_progress *progress, const struct bb_event *e
     progress->transfer_shown_ms = event->finished ? 0 : now;
     struct bb_arena arena = {0};
     if (progress->terminal && !event->finished)
-        put_bar(&arena, progress, event);
+        put_transfer_bar(&arena, progress, event);
     else
         put_line(progress, NULL, event->finished ? "fetched " : "fetching ",
                  bb_text_format(&arena, "%s (%s)", event->text, amount_text(&arena, event)));
+    bb_arena_release(&arena);
+}
+
+static void put_step_bar(struct bb_arena *arena, struct bb_progress *progress,
+                         const struct bb_activities *running)
+{
+    if (progress->transfer_shown_ms &&
+        bb_clock_ms() - progress->transfer_shown_ms < TRANSFER_FIRST_MS)
+        return;
+    struct bb_texts lines = {0};
+    if (running->len && running->items->seconds >= STEP_BAR_AFTER_S) {
+        const char *output = bb_activity_line(arena, running->items, &progress->secrets);
+        BB_PUSH(arena, &lines, bb_activity_text(arena, running->items));
+        if (output[0])
+            BB_PUSH(arena, &lines, bb_text_format(arena, "  | %s", output));
+        if (running->len > 1)
+            BB_PUSH(arena, &lines,
+                    bb_text_format(arena, "and %zu more, which `bisectbot status` lists",
+                                   running->len - 1));
+    }
+    put_bar(arena, progress, lines);
+}
+
+static void put_step_lines(struct bb_arena *arena, struct bb_progress *progress,
+                           const struct bb_activities *running)
+{
+    int64_t now = bb_clock_ms();
+    if (progress->running_shown_ms &&
+        now - progress->running_shown_ms < (int64_t)STEP_LINE_EVERY_S * 1000)
+        return;
+    BB_EACH (const struct bb_activity, activity, running) {
+        if (activity->seconds < STEP_LINE_EVERY_S)
+            break;
+        const char *output = bb_activity_line(arena, activity, &progress->secrets);
+        put_line(progress, NULL, "still running ",
+                 bb_text_format(arena, "%s%s%s", bb_activity_text(arena, activity),
+                                output[0] ? " | " : "", cut_to(arena, output, STEP_OUTPUT_BYTES)));
+        progress->running_shown_ms = now;
+    }
+}
+
+static void show_running(struct bb_progress *progress, const struct bb_activities *running)
+{
+    struct bb_arena arena = {0};
+    if (progress->terminal)
+        put_step_bar(&arena, progress, running);
+    else
+        put_step_lines(&arena, progress, running);
     bb_arena_release(&arena);
 }
 
@@ -118,6 +190,8 @@ static void show(void *context, const struct bb_event *event)
         return;
     else if (event->kind == BB_EVENT_TRANSFER)
         show_transfer(progress, event);
+    else if (event->kind == BB_EVENT_RUNNING)
+        show_running(progress, event->running);
     else if (event->kind == BB_EVENT_INFO || progress->verbose)
         put_line(progress, NULL, event->kind == BB_EVENT_INFO ? "" : "  ", event->text);
 }

@@ -1,5 +1,6 @@
-/* Everything on stderr: progress, warnings and errors. A terminal gets a bar for transfers, and
- * anything else gets a line for each event. */
+/* Everything on stderr: progress, warnings and errors. A terminal gets a bar for a transfer or a
+ * running step. Anything else gets a line for each event, and one now and then while a step runs.
+ */
 #pragma once
 
 #include "bisectbot/base/error.h"
@@ -10,7 +11,8 @@ struct bb_progress {
     bool quiet, verbose;
     bool terminal, color;
     struct bb_texts secrets;
-    bool bar_shown;
+    int bar_lines;             /* how many are on the terminal now */
+    int64_t running_shown_ms;  /* when the running steps last got their lines, or 0 */
     int64_t transfer_shown_ms; /* when a transfer under way was last shown, or 0 */
 };
 

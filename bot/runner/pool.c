@@ -36,6 +36,7 @@ static void vacate(struct bb_task *task)
     dispatch_after(task->pool, 0);
     if (!slot)
         return;
+    bb_live_end(task);
     slot->task = NULL;
     task->slot = NULL;
     if (slot->runner->config->kind == BB_RUNNER_SLURM)
@@ -48,7 +49,6 @@ static void remove_task(struct bb_task *task)
     while (*at != task)
         at = &(*at)->next;
     *at = task->next;
-    bb_live_end(task);
     vacate(task);
 }
 
@@ -144,6 +144,8 @@ static int take_result(struct bb_pool_slot *slot, const struct bb_wire_frame *fr
         return -1;
     result.runner = slot->runner->config->name;
     slot->runner->failures = 0;
+    if (result.ending == BB_ENDED_PASSED || result.step == BB_STEP_RUN)
+        bb_live_time_step(task);
     if (result.step != BB_STEP_RUN)
         slot->candidate[0] = '\0';
     slot->slow_setup = slot->slow_setup || result.seconds > 3 * result.run_seconds;
@@ -237,6 +239,7 @@ static void start_task(struct bb_task *task, struct bb_pool_slot *slot)
         bb_link_send(&slot->link, BB_FRAME_CHECK, "");
         return;
     }
+    bb_live_start(task);
     slot->used_ms[task->kind] = task->started_ms;
     slot->slow_setup = slot->slow_setup && !strcmp(slot->candidate, task->candidate);
     snprintf(slot->candidate, sizeof(slot->candidate), "%s", task->candidate);
@@ -342,6 +345,7 @@ void bb_pool_free(struct bb_pool *pool)
     }
     bb_pool_vacate(pool);
     bb_loop_cancel(pool->options.loop, pool->timer);
+    bb_loop_cancel(pool->options.loop, pool->report_timer);
     bb_arena_release(&pool->arena);
     free(pool);
 }
@@ -372,6 +376,7 @@ struct bb_task *bb_pool_submit(struct bb_pool *pool, const struct bb_request *re
     struct bb_request candidate = sent;
     candidate.test.tests = (struct bb_texts){0};
     const char *described = bb_message_encode(arena, BB_FRAME_REQUEST, &candidate);
+    bb_live_init(task, request);
     task->kind = request->kind;
     task->named = request->dispatch.named;
     task->payload = bb_message_encode(arena, BB_FRAME_REQUEST, &sent);

@@ -27,9 +27,8 @@ struct shell {
     bool ended, failed, woken;
 };
 
-static void on_output(void *context, enum bb_step step, const char *data, size_t len)
+static void on_output(enum bb_step step, const char *data, size_t len)
 {
-    (void)context;
     bb_fd_write(step == BB_STEP_RUN ? STDOUT_FILENO : STDERR_FILENO, data, len);
 }
 
@@ -123,7 +122,7 @@ int bb_pool_shell(struct bb_arena *arena, struct bb_pool *pool, const struct bb_
 
     struct shell shell = {.arena = arena, .loop = pool->options.loop, .result = result, .err = err};
     struct bb_task *task = bb_pool_submit(pool, &ours, on_done, &shell);
-    bb_task_watch(task, NULL, on_output);
+    task->live.output = on_output;
     task->live.shell_arena = arena;
     task->live.shell_input = &shell.pipe_path;
     int status = attend(&shell, ours.test.terminal.len > 0);

@@ -4,6 +4,7 @@
 
 #include "link.h"
 
+#include "bisectbot/base/buf.h"
 #include "bisectbot/base/digest.h"
 #include "bisectbot/runner/live.h"
 
@@ -28,11 +29,17 @@ struct bb_pool_slot {
     int64_t used_ms[2];                 /* when it last took each kind of request; or 0 */
 };
 
-/* Who watches a task. A zeroed one is nobody. */
+/* What is shown of a task while it runs. */
 struct bb_live {
-    bb_task_output *output;
+    struct bb_activity activity; /* its step is NULL unless a slot has the task */
+    const char *workload;        /* equal for tasks whose steps should take equally long */
+    bool fetches;
+    int64_t step_began_ms;
+    struct bb_buf tail;
     const char *path; /* of the file `fd` */
     int fd;
+    /* For a shell. */
+    void (*output)(enum bb_step step, const char *data, size_t len);
     struct bb_arena *shell_arena;
     const char **shell_input; /* gets the path of a shell's pipe */
 };
@@ -66,7 +73,7 @@ struct bb_pool {
     BB_VEC(struct bb_pool_slot) slots;
     struct bb_task *tasks; /* oldest first */
     struct bb_texts warnings;
-    uint64_t timer;
+    uint64_t timer, report_timer;
 };
 
 /* Fills in the runners and the setup. */
@@ -78,6 +85,12 @@ struct bb_pool_slot *bb_placement_choose(const struct bb_task *task, int64_t now
 /* Queues a check, or a request once the caller has filled that in. */
 BB_NEVER_NULL struct bb_task *bb_task_new(struct bb_pool *pool, const char *runner,
                                           bb_task_done *done, void *context);
-/* Passes an OUTPUT or SHELL frame to the task's watchers. */
+
+void bb_live_init(struct bb_task *task, const struct bb_request *request);
+/* When a slot takes the task. bb_live_end follows when the slot lets go of it. */
+void bb_live_start(struct bb_task *task);
+/* Takes an OUTPUT or SHELL frame. */
 int bb_live_take(struct bb_task *task, const struct bb_wire_frame *frame, struct bb_error *err);
+/* The current step has run to its end, so its time is what to expect of the next. */
+void bb_live_time_step(struct bb_task *task);
 void bb_live_end(struct bb_task *task);

@@ -153,18 +153,9 @@ static void a_killed_test_is_a_result(void **state)
 
 struct watcher {
     struct rig *rig;
-    struct bb_buf seen, followed;
-    bool is_waiting, done;
+    struct bb_buf followed;
+    bool done;
 };
-
-static void on_output(void *context, enum bb_step step, const char *data, size_t len)
-{
-    struct watcher *watcher = context;
-    if (!len)
-        bb_buf_printf(&watcher->seen, "<%s>", bb_step_name(step));
-    bb_buf_append(&watcher->seen, data, len);
-    watcher->is_waiting = strstr(watcher->seen.data, "waiting\n");
-}
 
 static void on_followed(void *context, const char *data, size_t len)
 {
@@ -186,21 +177,26 @@ static void output_can_be_followed_while_the_step_runs(void **state)
     rig->config.test.setup = "echo ready";
     rig->config.test.run = "echo waiting; until [ -e ${LOG%log}go ]; do sleep .05; done; echo end";
     fixture_write(rig->fixture, "state/live/left-by-a-crash", "");
+    fixture_write(rig->fixture, "state/live/left-by-a-crash.json", "{}");
     struct watcher watcher = {.rig = rig};
     struct bb_request request = rig_test(rig, NULL);
-    bb_task_watch(bb_pool_submit(rig_pool(rig), &request, on_done, &watcher), "one", on_output);
-    assert_ok(rig->fixture, bb_loop_wait(rig->fixture->loop, &watcher.is_waiting, rig->err));
-    struct bb_texts names = bb_live_names(rig->arena, dir);
-    assert_string_equal(bb_texts_join(rig->arena, &names, " "), "one");
+    bb_task_describe(bb_pool_submit(rig_pool(rig), &request, on_done, &watcher), "j", "t", "it");
+    struct bb_activities running = {0};
+    while (!running.len || !bb_text_equal(running.items->step, "test.run")) {
+        assert_ok(rig->fixture, bb_loop_sleep(rig->fixture->loop, 5, rig->err));
+        assert_false(watcher.done);
+        running = bb_live_list(rig->arena, dir);
+    }
+    assert_int_equal(running.len, 1);
+    assert_string_equal(running.items->job, "j");
+    assert_string_equal(running.items->trial, "t");
+    assert_string_equal(running.items->runner, "local");
 
     struct bb_live_reader reader = {on_followed, &watcher, true};
-    bool found = false;
     assert_ok(rig->fixture,
-              bb_live_read(rig->fixture->loop, dir, "one", &reader, &found, rig->err));
-    assert_true(found && watcher.done);
+              bb_live_read(rig->fixture->loop, dir, running.items, &reader, rig->err));
+    assert_true(watcher.done);
     assert_string_equal(bb_buf_finish(&watcher.followed, rig->arena), "ready\nwaiting\nend\n");
-    assert_string_equal(bb_buf_finish(&watcher.seen, rig->arena),
-                        "<test.setup>ready\n<test.run>waiting\nend\n");
     assert_string_equal(fixture_shell(rig->fixture, "ls -A state/live"), "");
 }
 

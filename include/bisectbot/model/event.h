@@ -1,7 +1,7 @@
 /* Progress. Only cli/ prints: every other folder tells a sink what it is doing. */
 #pragma once
 
-#include "bisectbot/base/memory.h"
+#include "bisectbot/model/activity.h"
 
 #include <stdint.h>
 
@@ -10,6 +10,7 @@ enum bb_event_kind {
     BB_EVENT_DETAIL, /* shown with --verbose */
     BB_EVENT_WARNING,
     BB_EVENT_TRANSFER, /* `text` names the file */
+    BB_EVENT_RUNNING,  /* every second while runners work, and once more when they have stopped */
 };
 
 /* Borrowed for the length of the call. The text may come from outside. */
@@ -18,6 +19,7 @@ struct bb_event {
     const char *text;
     int64_t done_bytes, total_bytes; /* the total is 0 while unknown */
     bool finished;
+    const struct bb_activities *running; /* the longest-running step first */
 };
 
 /* A zeroed sink drops every event. */

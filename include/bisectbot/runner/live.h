@@ -1,19 +1,17 @@
-/* A task's output while it runs, for progress lines and for other processes to follow. The bytes
- * are the steps' own: not redacted, not always UTF-8, and cut anywhere. Of a flood only a part
- * arrives, after a line that counts what is left out. */
+/* What the runners are doing now. A pool tells its sink every second, and keeps files in STATE/live
+ * for other processes. The output is the steps' own: not redacted, not always UTF-8, and cut
+ * anywhere. Of a flood only a part arrives, after a line that counts what is left out. */
 #pragma once
 
+#include "bisectbot/model/activity.h"
 #include "bisectbot/runner/pool.h"
 
-/* Called from the loop, with no bytes as each step starts. It must not cancel the task. */
-typedef void bb_task_output(void *context, enum bb_step step, const char *data, size_t len);
+/* Says what a task is for, right after it was submitted. Each text is copied, and may be NULL. */
+void bb_task_describe(struct bb_task *task, const char *job, const char *trial,
+                      const char *candidate);
 
-/* `output` gets the task's own context. With a `name`, which must be fit for a file, the output is
- * also in STATE/live/NAME until the task ends. Either may be NULL. */
-void bb_task_watch(struct bb_task *task, const char *name, bb_task_output *output);
-
-/* The names of the tasks that any process is watching now. */
-struct bb_texts bb_live_names(struct bb_arena *arena, const char *state_dir);
+/* Those of every process that uses the state folder, the longest-running step first. */
+struct bb_activities bb_live_list(struct bb_arena *arena, const char *state_dir);
 
 struct bb_live_reader {
     void (*take)(void *context, const char *data, size_t len);
@@ -21,9 +19,9 @@ struct bb_live_reader {
     bool follow; /* wait for more until the task ends */
 };
 
-/* Gives the output so far. `*found` is false if no task of that name is running. */
-int bb_live_read(struct bb_loop *loop, const char *state_dir, const char *name,
-                 const struct bb_live_reader *reader, bool *found, struct bb_error *err);
+/* Gives an activity's output so far, and nothing if the activity has ended. */
+int bb_live_read(struct bb_loop *loop, const char *state_dir, const struct bb_activity *activity,
+                 const struct bb_live_reader *reader, struct bb_error *err);
 
 /* Sets a test's candidate up on a local runner, and runs a shell on this process's standard input
  * and output in place of test.run. The result's step is BB_STEP_RUN if the shell started. */
