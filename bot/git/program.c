@@ -1,6 +1,7 @@
 #include "program.h"
 
 #include "bisectbot/base/regex.h"
+#include "bisectbot/log/fault.h"
 
 #include <string.h>
 
@@ -89,7 +90,7 @@ int bb_git_check(const struct bb_git_call *call, const struct bb_exit *status, c
     bb_error_set(err, BB_ERROR_FAULT, "git %s ended with code %d", verb_of(call), status->code);
     if (kept.len)
         bb_error_push_cause(err, "%s", bb_texts_join(&arena, &kept, " "));
-    if (strstr(said, "No space left") || strstr(said, "quota exceeded"))
+    if (bb_log_machine_fault(said) == BB_FAULT_DISK)
         bb_error_set_hint(err, "free some space (`bisectbot gc` trims the caches) and run the same "
                                "command again");
     bb_arena_release(&arena);
