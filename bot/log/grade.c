@@ -19,6 +19,12 @@
     "there|are"                                                                                    \
     "|were|was|has|have|not|did|successfully|what|went|wrong|caused|by|is)"
 
+#define ONLY_EMPTY_WORDS "(?:[\\W\\d_]++|" EMPTY_WORDS "(?![A-Za-z]))*+$"
+#define NONZERO_FAILURE                                                                            \
+    "(?i:(?<!\\b0 |no |\\b0 tests |expected |known "                                               \
+    ")\\b(?:err|fail|abort|fatal|problem|wrong)\\w*+"                                              \
+    "(?! ?[:=] *0\\b))"
+
 /* The first row that matches decides. */
 static const struct {
     enum bb_grade grade;
@@ -44,7 +50,8 @@ static const struct {
      "^(?:-- (?!FAIL)|(?:Previous )?HEAD |Get:|Setting up |Unpacking |inflating:"
      "|Cache |\\[ *\\d+(?:/\\d+|%)\\] (?!.*FAIL)|E\\d{4} |checking |copying |note: )"
      "|(?i:\\b(?:0|no|without) (?:errors?|fail\\w*)\\W*$|\\bignor(?:ed|ing)\\b)"
-     "|^[A-Za-z ]+:? +0$|dependency resolver does not|No names found|No such container"
+     "|^[A-Za-z ]+:? +0$|(?:code|status|with):? 0\\b|dependency resolver does not|No names "
+     "found|No such container"
      "|^(?!.*\\b[1-9]\\d* (?i:error|fail)).*\\b0 (?i:errors|failures|failed)\\b"},
     {BB_GRADE_WRAPPER,
      "(?i:exit(?:ed|ing)?(?: with)?(?: a)?(?: non-?zero| error| failure| exit)* (?:code|status)"
@@ -58,8 +65,8 @@ static const struct {
      "|There (?:were failing tests|are test failures)|^(?:> Task )?:\\S+ FAILED$|^(?:rake|Build) "
      "aborted|\\.{3,} ?FAILURE \\[|Tests run: \\d+, Failures|^FAIL\\t\\S+\\t|^npm ERR! \\S+@\\S+ "
      "[\\w:-]+: `|^FAILED: Build did NOT|^Result: FAIL"},
-    {BB_GRADE_WRAPPER, TAG
-     "(?=.*(?i:err|fail|abort|fatal|problem|wrong))(?:[\\W\\d_]++|" EMPTY_WORDS "(?![A-Za-z]))*+$"},
+    {BB_GRADE_WRAPPER, TAG "(?=.*" NONZERO_FAILURE ")" ONLY_EMPTY_WORDS},
+    {BB_GRADE_PLAIN, TAG ONLY_EMPTY_WORDS},
     {BB_GRADE_FAILED_TEST, TAG
      "(?:(?:FAIL(?:ED|URE)?|\\[ *FAIL(?:ED)? *\\]):? +\\S|not ok\\b|(?:✕|✗|✘|✖|●|❌) +(?!Console)"
      "\\w|(?:# +)?Failed test |\\S+#test\\S+(?: \\[.*\\])?:$"

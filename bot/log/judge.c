@@ -159,9 +159,18 @@ static struct bb_draft describe_result(struct bb_arena *arena, const struct bb_r
     return draft;
 }
 
+/* Output in no known format is a failure only by its step's word. */
+static bool is_only_guessed(const struct bb_failure *failure)
+{
+    return failure->guess.made && failure->kind != BB_KIND_EXCEPTION && !failure->note;
+}
+
 void bb_reading_add_result(struct bb_arena *arena, struct bb_reading *reading,
                            const struct bb_result *result)
 {
+    if (result->ending == BB_ENDED_PASSED && reading->failures.len == 1 &&
+        is_only_guessed(reading->failures.items))
+        reading->failures.len = 0;
     if (result->ending != BB_ENDED_FAILED && result->ending != BB_ENDED_TIMED_OUT)
         return;
     struct bb_draft draft = describe_result(arena, result);
@@ -269,9 +278,7 @@ enum bb_outcome bb_reading_outcome(const struct bb_reading *reading, const struc
     const struct bb_failure *found = find_anywhere(reading, traced);
     if (result->ending == BB_ENDED_UNTESTABLE)
         return BB_OUTCOME_UNKNOWN;
-    /* Output in no known format is a failure only by its step's word. */
-    bool is_guess = traced->guess.made && traced->kind != BB_KIND_EXCEPTION && !traced->note;
-    if (is_guess && (passed || (seen_in && *seen_in != result->step)))
+    if (is_only_guessed(traced) && (passed || (seen_in && *seen_in != result->step)))
         found = NULL;
     /* A run that died before its reports leaves open how the test failed. */
     if (found && !*found->gist && traced->gist && *traced->gist && !reading->tests.finished)

@@ -268,10 +268,14 @@ void bb_rank_errors(const struct bb_ledger *ledger, struct bb_arena *arena,
         if (!item->chosen)
             continue;
         add(arena, &reading->failures, item->entry);
-        /* An error far above the step's end may be harmless, so the reader gets the end too. */
+        /* The reader gets the step's end too, where the error is far above it and may be harmless,
+         * or where it is only a test's name. */
         struct bb_failure *failure = &reading->failures.items[reading->failures.len - 1];
+        bool is_bare = reading->failures.len == 1 && failure->tests.len && !*failure->gist &&
+                       failure->last_line - failure->first_line < MUTE_STEP_LINES;
         BB_EACH (const struct judged, end, &all)
-            if (item->fate == FATE_DISTANT && end->fate == FATE_SILENT && end->step == item->step)
+            if (end->entry->failure.guess.made && end->step == item->step &&
+                (is_bare || (item->fate == FATE_DISTANT && end->fate == FATE_SILENT)))
                 failure->excerpt =
                     bb_excerpt_append(arena, failure->excerpt, end->entry->failure.excerpt);
     }
