@@ -1,11 +1,16 @@
 # bisectbot.yml for a backend that pins a PyTorch nightly.
-# Change the pin files and the test section; the rest suits any such project.
+# Change the pin files and the test section.
+#
+# This file has NOT been run against PyTorch itself. Its build follows PyTorch's own instructions;
+# try it with `bisectbot doctor --build` before you rely on it.
 
 upstream:
   repo: https://github.com/pytorch/pytorch
   branch: main
   # Commits that touch only these cannot change the result, and are never built.
-  ignore: ["docs/**", "test/**", "benchmarks/**", ".github/**", ".ci/**", "*.md"]
+  # .ci and .github/scripts are not among them: they pin the Triton, the NCCL and the CUDA libraries
+  # of a GPU wheel.
+  ignore: ["docs/**", "test/**", "benchmarks/**", ".github/workflows/**", "*.md"]
 
 pin:
   file: [pytorch-hash.txt, pytorch-requirements.txt, torchvision-requirements.txt]
@@ -19,9 +24,21 @@ wheels:
   siblings: [torchvision]
 
 # Without this section, the answer is two neighbouring nightlies and their ranked suspects.
+# A build needs a large machine: GitHub's hosted runners promise only 14 GB of disk, and stop a job
+# after six hours. Remove the section if you have none.
 build:
   run: |
     python -m pip install --quiet -r requirements.txt
+    # Without MKL the build has no LAPACK, and so torch.linalg fails at every commit.
+    if [ "$(uname -m)" = x86_64 ]; then
+      python -m pip install --quiet mkl-static mkl-include
+    fi
+    export CMAKE_PREFIX_PATH="$(python -c 'import sys; print(sys.prefix)')"
+    export USE_CUDA="${USE_CUDA:-0}" BUILD_TEST=0
+    # Hosted runners have no ccache. Its cache goes in the steps' home folder, which lasts.
+    if command -v ccache >/dev/null; then
+      export CMAKE_C_COMPILER_LAUNCHER=ccache CMAKE_CXX_COMPILER_LAUNCHER=ccache
+    fi
     # A source build would call itself 2.Na0+gitabcdef0, and trip version checks.
     if [ -n "${BISECT_VERSION:-}" ]; then
       export PYTORCH_BUILD_VERSION="$BISECT_VERSION" PYTORCH_BUILD_NUMBER=1
@@ -31,29 +48,28 @@ build:
     python -m pip wheel --verbose --no-build-isolation --no-deps -w "$BISECT_OUT" .
   timeout: 5h
   estimate: 90m
-  # Later builds are incremental.
-  keep: [build]
+  # PyTorch generates headers into its source tree. If they were removed, the next build would write
+  # them again and compile nearly everything.
+  keep:
+    - build
+    - aten/src/ATen/Config.h
+    - aten/src/ATen/cuda/CUDAConfig.h
+    - torch/csrc/api/include/torch/version.h
+    - torch/headeronly/version.h
+    - "torch/csrc/**/generated"
   # Commits that change only these share one build.
   overlay: ["torch/**/*.py"]
 
 test:
+  # Name a version that the whole range has wheels for. A runner's python3 may be too new:
+  # ubuntu-latest is moving to 3.14.
+  python: python3.12
   requirements: [test-requirements.txt, pytest]
   setup: python -m pip install --no-build-isolation --no-deps --editable .
   # BISECT_TESTS holds the tests that failed, so that each trial runs only those.
   run: python -m pytest ${BISECT_TESTS:-test}
   timeout: 30m
   keep: [build]
-
-steps:
-  env:
-    USE_CUDA: "0"
-    BUILD_TEST: "0"
-    CMAKE_C_COMPILER_LAUNCHER: ccache
-    CMAKE_CXX_COMPILER_LAUNCHER: ccache
-    CCACHE_DIR: /var/cache/ccache
-    CCACHE_MAXSIZE: 25G
-  # Make this folder first, owned by the user who runs bisectbot.
-  writable: [/var/cache/ccache]
 
 budget:
   builds: 12
