@@ -32,7 +32,7 @@ def test_a_healthy_project_gets_a_line_for_each_part(healthy, github):
     }
     assert subjects == {
         *("configuration", "steps", "state", "pin", "upstream", "interpreter"),
-        *("index", "wheel", "sibling", "runner", "sandbox", "token"),
+        *("packages", "index", "wheel", "sibling", "runner", "sandbox", "token"),
     }
     assert f"was built from {healthy.nightlies[-1].nightly_commit[:7]}" in run.stdout
     assert "Ready: 0 checks failed" in run.stdout
@@ -49,7 +49,7 @@ def test_every_fault_is_reported_at_once_with_its_cure(healthy, github):
     config["runners"] = [{"ssh": "127.0.0.1:9"}]
     scripts = {
         "ci/outer.sh": "# docker exec\nbash ci/inner.sh\n",
-        "ci/inner.sh": "docker run image\n",
+        "ci/inner.sh": "docker run image\nconda activate ci\n",
     }
     write_files(healthy.app, scripts | {"flint-requirements.txt": "flint==0.1\n"})
     code, checks = checkup(healthy, "--repo", github.repo, env=github.env | {"GH_TOKEN": "wrong"})
@@ -58,6 +58,7 @@ def test_every_fault_is_reported_at_once_with_its_cure(healthy, github):
     assert "flintaudio" in about(checks, "sibling", "failed")
     assert "missing.txt" in about(checks, "steps", "failed")
     assert "`docker run` in ci/inner.sh" in about(checks, "steps", "warning")
+    assert "`conda activate` in ci/inner.sh" in about(checks, "steps", "warning")
     assert "the pinned 0.1" in about(checks, "index", "warning")
     assert "127.0.0.1" in about(checks, "runner", "failed")
     assert about(checks, "token", "failed")

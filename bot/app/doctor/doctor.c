@@ -46,6 +46,11 @@ void bb_exam_fail(struct bb_exam *exam, const char *subject, const char *cure)
                  bb_error_line(exam->arena, &exam->err));
 }
 
+bool bb_exam_has_upstream(const struct bb_exam *exam)
+{
+    return exam->config->upstream.repo || exam->config->wheels.package;
+}
+
 static void check_state(struct bb_exam *exam)
 {
     static const char cure[] = "name a folder that you can write to with --state";
@@ -75,12 +80,14 @@ static void check_state(struct bb_exam *exam)
 static void check_pin(struct bb_exam *exam)
 {
     struct bb_pin *pin = &exam->pin;
+    if (!bb_exam_has_upstream(exam))
+        return;
     if (bb_pins_read(exam->arena, exam->context, NULL, pin, &exam->err) < 0) {
         *pin = (struct bb_pin){0};
         bb_exam_fail(exam, "pin", "check pin.file");
     } else if (!bb_pin_name(pin)) {
-        bb_exam_flag(exam, "pin", BB_HEALTH_WARNING, "set pin.file",
-                     "there is none, so every run needs --good");
+        bb_exam_flag(exam, "pin", BB_HEALTH_WARNING, "set pin.file, if the project has a pin",
+                     "there is none, so a search starts from the last passing log, or from --good");
     } else if (pin->values.conflicts.len) {
         bb_exam_flag(exam, "pin", BB_HEALTH_WARNING, "make the files of pin.file agree", "%s",
                      bb_texts_join(exam->arena, &pin->values.conflicts, "; "));
@@ -105,7 +112,7 @@ static void check_repository(struct bb_exam *exam, const char *subject, const ch
                      "check the address, and that `git ls-remote` can read it here "
                      "without asking for anything");
     } else if (!out[0]) {
-        bb_exam_flag(exam, subject, BB_HEALTH_FAILED, "set upstream.branch to one of its branches",
+        bb_exam_flag(exam, subject, BB_HEALTH_FAILED, "set `branch` to one of its branches",
                      "%s has no %s", shown,
                      branch ? bb_text_format(arena, "branch '%s'", branch) : "default branch");
     } else {
@@ -115,7 +122,16 @@ static void check_repository(struct bb_exam *exam, const char *subject, const ch
 
 static void check_repositories(struct bb_exam *exam)
 {
-    check_repository(exam, "upstream", exam->config->upstream.repo, exam->config->upstream.branch);
+    const struct bb_repo_config *upstream = &exam->config->upstream;
+    if (upstream->repo)
+        check_repository(exam, "upstream", upstream->repo, upstream->branch);
+    else if (exam->config->wheels.package)
+        bb_exam_flag(exam, "upstream", BB_HEALTH_WARNING, "set upstream.repo",
+                     "there is no repository, so a search ends at a version and not at a commit");
+    BB_EACH (const struct bb_dependency_config, dependency, &exam->config->dependencies)
+        if (dependency->source.repo)
+            check_repository(exam, "dependency", dependency->source.repo,
+                             dependency->source.branch);
     BB_EACH (const struct bb_sibling_config, sibling, &exam->config->wheels.siblings)
         if (sibling->repo)
             check_repository(exam, "sibling", sibling->repo, NULL);

@@ -21,6 +21,9 @@ void bb_exam_flag(struct bb_exam *exam, const char *subject, enum bb_health heal
 /* A failed check from `exam->err`. `cure` stands in where that has no hint. */
 void bb_exam_fail(struct bb_exam *exam, const char *subject, const char *cure);
 
+/* Without one, the job follows whichever package moves. */
+bool bb_exam_has_upstream(const struct bb_exam *exam);
+
 void bb_exam_steps(struct bb_exam *exam);
 void bb_exam_wheels(struct bb_exam *exam);
 void bb_exam_runners(struct bb_exam *exam);

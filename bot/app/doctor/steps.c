@@ -15,10 +15,12 @@ static const char starts_container[] =
     "(?m)^[^#\\n]*?\\b((?:docker|podman|nerdctl)(?:[ -]compose)?(?: +container)? "
     "+(?:run|exec|up|start)|"
     "(?:singularity|apptainer) +(?:run|exec|shell)|enroot +start)\\b";
+static const char activates_environment[] =
+    "(?m)^[^#\\n]*?\\b((?:conda|mamba|micromamba) +activate|source +\\S*bin/activate)\\b";
 static const char names_script[] = "[\\w./-]+\\.(?:sh|bash)\\b";
 
-/* The command that starts one, in the text or in a script of the downstream that it leads to. */
-static const char *find_container(struct bb_exam *exam, const char *step)
+/* The first command that matches, in the text or in a script of the downstream that it leads to. */
+static const char *find_command(struct bb_exam *exam, const char *step, const char *pattern)
 {
     struct bb_arena *arena = exam->arena;
     struct bb_regex *script_name = bb_regex_must(names_script);
@@ -31,7 +33,7 @@ static const char *find_container(struct bb_exam *exam, const char *step)
         if (i && bb_file_read(arena, bb_path_join(arena, exam->context->dir, scripts.items[i]),
                               SCRIPT_BYTES_MAX, &text, &ignored) < 0)
             continue;
-        found = bb_regex_capture(arena, starts_container, text.data);
+        found = bb_regex_capture(arena, pattern, text.data);
         if (found)
             found = bb_text_format(arena, "`%s`%s%s", found, i ? " in " : "", scripts.items[i]);
         struct bb_match match = {0};
@@ -43,7 +45,8 @@ static const char *find_container(struct bb_exam *exam, const char *step)
     return found;
 }
 
-static void check_containers(struct bb_exam *exam)
+/* Either of these would make every candidate give the same result. */
+static void check_commands(struct bb_exam *exam)
 {
     const struct bb_config *config = exam->config;
     const char *const steps[][2] = {
@@ -52,13 +55,21 @@ static void check_containers(struct bb_exam *exam)
         {"roll.update", config->roll.update},
     };
     for (size_t i = 0; i < BB_COUNT(steps); i++) {
-        const char *command = steps[i][1] ? find_container(exam, steps[i][1]) : NULL;
+        if (!steps[i][1])
+            continue;
+        const char *command = find_command(exam, steps[i][1], starts_container);
         if (command)
             bb_exam_flag(
                 exam, "steps", BB_HEALTH_WARNING,
                 "name that image in steps.image, and give the step the command that runs there",
                 "%s starts a container (%s), which would use the image's own copy of the "
                 "upstream and not the candidate",
+                steps[i][0], command);
+        command = find_command(exam, steps[i][1], activates_environment);
+        if (command && config->wheels.package && bb_text_starts(steps[i][0], "test."))
+            bb_exam_flag(
+                exam, "steps", BB_HEALTH_WARNING, "skip that command when $BISECT_VERSION is set",
+                "%s activates another Python environment (%s), which would not hold the candidate",
                 steps[i][0], command);
     }
 }
@@ -103,7 +114,7 @@ void bb_exam_steps(struct bb_exam *exam)
         bb_exam_flag(exam, "steps", BB_HEALTH_WARNING,
                      "set build.run to a command that builds a wheel",
                      "without build.run, a search ends at two neighbouring wheels");
-    check_containers(exam);
+    check_commands(exam);
     check_names(exam);
     if (exam->checks->len == before)
         bb_exam_ok(exam, "steps", "the files that they name exist, and none starts a container");

@@ -1,6 +1,7 @@
 /* The interpreter, and whether the index has what a search would ask of it. */
 #include "exam.h"
 
+#include "bisectbot/pin/lock.h"
 #include "bisectbot/runner/pool.h"
 #include "bisectbot/trial/indexes.h"
 
@@ -114,18 +115,36 @@ static void check_index(struct bb_exam *exam, struct bb_catalog *catalog)
         check_sibling(exam, catalog, sibling->package, usable);
 }
 
+static void check_lock(struct bb_exam *exam, const struct bb_python *python)
+{
+    struct bb_lock lock;
+    if (bb_lock_read(exam->arena, exam->context, python, NULL, &lock, &exam->err) < 0) {
+        bb_exam_fail(exam, "packages", "check pin.file and test.requirements");
+        return;
+    }
+    BB_EACH (const char *, problem, &lock.problems)
+        bb_exam_flag(exam, "packages", BB_HEALTH_WARNING, "correct that file", "%s", *problem);
+    if (lock.len)
+        bb_exam_ok(exam, "packages", "%zu %s pinned", lock.len, lock.len == 1 ? "is" : "are");
+    else if (!bb_exam_has_upstream(exam))
+        bb_exam_flag(exam, "packages", BB_HEALTH_WARNING,
+                     "set pin.file to a lock file, or name an upstream",
+                     "none is pinned, so only the logs can show which versions moved");
+}
+
 void bb_exam_wheels(struct bb_exam *exam)
 {
     const struct bb_context *context = exam->context;
     struct bb_python python;
     const char *image_id = NULL;
     if (bb_runners_python(exam->arena, context, &python, &image_id, &exam->err) < 0) {
-        if (exam->config->wheels.package)
+        if (exam->config->wheels.package || !exam->config->upstream.repo)
             bb_exam_fail(exam, "interpreter", "check test.python");
         return;
     }
     bb_exam_ok(exam, "interpreter", "Python %s at %s, for wheels up to %s", python.version,
                python.executable, python.tags.items[0]);
+    check_lock(exam, &python);
     if (!exam->config->wheels.package)
         return;
     struct bb_catalog *catalog = bb_indexes_open(exam->arena, context, &python, &exam->pin);
