@@ -48,17 +48,25 @@ static int run(struct bb_cli *cli, struct bb_error *err)
         bb_cli_print(cli, "%s\n", *line);
     show(cli, &result.config, options.dry_run);
     show(cli, &result.workflow, options.dry_run);
-    if (!options.dry_run && !result.config.kept)
-        bb_cli_print(cli, "Next: fill in test.run in %s, and run `bisectbot doctor`\n",
-                     result.config.path);
+    if (result.config.kept && !options.dry_run)
+        return BB_EXIT_OK;
+    bb_cli_print(cli, "\nLeft to fill in:\n");
+    BB_EACH (const char *, line, &result.missing)
+        bb_cli_print(cli, "  %s\n", *line);
+    bb_cli_print(cli, "  %-18s The repository that holds bisectbot, in %s.\n", "uses",
+                 result.workflow.path);
+    bb_cli_print(cli,
+                 "\n%s says where each value came from. Next, run `bisectbot doctor --trial`.\n",
+                 result.config.path);
     return BB_EXIT_OK;
 }
 
 const struct bb_cli_command bb_init_command = {
     .name = "init",
     .summary = "Write a configuration and a workflow for this checkout",
-    .details = "It finds the upstream, its pins, the index and the roll workflow from the files "
-               "here, uses no network, and overwrites nothing.",
+    .details =
+        "It finds the upstream and its pin, and takes the image, the Python, the index and the "
+        "commands from the workflow that tests them. It uses no network, and overwrites nothing.",
     .example = "bisectbot init\n"
                "bisectbot init --upstream https://github.com/pallets/werkzeug",
     .flags =

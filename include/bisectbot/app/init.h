@@ -15,7 +15,8 @@ struct bb_init_file {
 };
 
 struct bb_init_result {
-    struct bb_texts found; /* a line for each thing */
+    struct bb_texts found,
+        missing; /* a line for each key that was set, and for each that was not */
     struct bb_init_file config, workflow;
 };
 
