@@ -21,17 +21,29 @@ jobs:
         with:
           persist-credentials: false
       - run: ./dev release
-      - name: Run the demo from the archive
-        run: |
-          tar -C "$RUNNER_TEMP" -xzf build-package/bisectbot-linux-x86_64.tar.gz
-          "$RUNNER_TEMP/bisectbot/bin/bisectbot" demo
       - uses: actions/upload-artifact@v4
         with:
           name: archive
           path: build-package/bisectbot-linux-x86_64.tar.gz
 
-  publish:
+  # This container has none of the libraries that the build installed.
+  try:
     needs: build
+    runs-on: ubuntu-24.04
+    container: debian:12
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: archive
+      - name: Run the demo from the archive
+        run: |
+          apt-get update -qq
+          apt-get install -qq -y --no-install-recommends git gcc libc6-dev python3-dev python3-venv
+          tar -xzf bisectbot-linux-x86_64.tar.gz
+          bisectbot/bin/bisectbot demo
+
+  publish:
+    needs: try
     runs-on: ubuntu-24.04
     permissions:
       contents: write
