@@ -75,7 +75,7 @@ static int serve(struct bb_cli *cli, struct bb_error *err)
     struct bb_context context;
     int64_t workers = 1;
     if (!*options.secret) {
-        bb_fail_usage(err, "the server has no secret, so anyone could pass for GitHub");
+        bb_fail_usage(err, "the server has no secret, so anyone could pretend to be GitHub");
         return bb_error_hint(err, "set BISECTBOT_WEBHOOK_SECRET to the webhook's secret; "
                                   "`openssl rand -hex 32` makes one");
     }
@@ -91,7 +91,7 @@ static int serve(struct bb_cli *cli, struct bb_error *err)
 
 const struct bb_cli_command bb_serve_command = {
     .name = "serve",
-    .summary = "Take webhooks and work through a durable queue",
+    .summary = "Run the bot as a server that takes webhooks",
     .details =
         "Answers POST /webhook and GET /healthz. It needs BISECTBOT_WEBHOOK_SECRET, and either "
         "GH_TOKEN or a GitHub App's BISECTBOT_APP_ID and BISECTBOT_APP_KEY_FILE. Each "

@@ -158,7 +158,7 @@ static int choose_branch(struct bb_mirror *mirror, struct bb_error *err)
     const char *names[] = {asked ? asked : remote->head, "main", "master"};
     if (!remote->refs.len) {
         bb_error_set(err, BB_ERROR_FAULT, "the repository %s is empty", remote->shown);
-        return bb_error_hint(err, "check its address");
+        return bb_error_hint(err, "check the repository's address");
     }
     for (size_t i = 0; i < (asked ? 1 : BB_COUNT(names)); i++) {
         const struct bb_remote_ref *ref =
