@@ -31,6 +31,7 @@ static const struct {
 } verbs[] = {
     {"continue", BB_SLASH_CONTINUE}, {"resume", BB_SLASH_CONTINUE}, {"cancel", BB_SLASH_CANCEL},
     {"stop", BB_SLASH_CANCEL},       {"status", BB_SLASH_STATUS},   {"help", BB_SLASH_HELP},
+    {"wrong", BB_SLASH_WRONG},
 };
 
 const char *bb_slash_help(void)
@@ -50,6 +51,8 @@ const char *bb_slash_help(void)
            "| `/bisect find=fix` | Looks for the change that cures the failure |\n"
            "| `/bisect prove` | Reverts the culprit on the bad end even if that takes a build |\n"
            "| `/bisect fresh` | Runs the tests again instead of using stored trials |\n"
+           "| `/bisect wrong` | Takes the latest verdict back, repeats its proof from a clean "
+           "start, and searches on if that fails |\n"
            "| `/bisect status` | Says what is running, and how long it may take |\n"
            "| `/bisect continue` | Goes on with the unfinished job |\n"
            "| `/bisect cancel` | Stops the job |\n";
@@ -296,10 +299,15 @@ struct bb_slash bb_slash_parse(struct bb_arena *arena, const char *comment)
     const char *arguments = find_arguments(arena, comment);
     if (!arguments)
         return (struct bb_slash){.verb = BB_SLASH_NONE};
-    const char *word = bb_regex_capture(arena, "^-{0,2}([A-Za-z]+)[.!?]*$", arguments);
-    for (size_t i = 0; word && i < BB_COUNT(verbs); i++)
-        if (strcasecmp(word, verbs[i].word) == 0)
+    const char *word = bb_regex_capture(arena, "^-{0,2}([A-Za-z]+)[.,:;!?]*(?:\\s|$)", arguments);
+    for (size_t i = 0; word && i < BB_COUNT(verbs); i++) {
+        if (strcasecmp(word, verbs[i].word) != 0)
+            continue;
+        if (!strpbrk(arguments, " \t"))
             return (struct bb_slash){.verb = verbs[i].verb};
+        mistake(&parser, "`/bisect %s` takes no options. Put any remarks on the next line.",
+                verbs[i].word);
+    }
     if (strlen(arguments) <= BB_SLASH_MAX)
         take_arguments(&parser, arguments);
     if (BB_MAX(strlen(arguments), strlen(bb_slash_text(arena, &parser.slash))) > BB_SLASH_MAX)

@@ -26,6 +26,7 @@ struct bb_roll_plan {
     const char *head;            /* the downstream's commit */
     bool moves_pin;              /* `head` pins something else than the branch that it left */
     bool moves_packages;         /* it is an update of the files that list packages */
+    const char *taken_back;      /* a digest of the findings that `/bisect wrong` disputes */
     struct bb_bisect_options options;
     struct bb_texts remarks; /* for the report's notes */
 };

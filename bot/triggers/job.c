@@ -45,6 +45,16 @@ static int find_own_run(struct bb_trigger_context *ctx, struct bb_error *err)
     return bb_loop_check(ctx->base.loop, err);
 }
 
+/* The job that carries on from a `fresh` or a `wrong` keeps that command's id, and with it the
+ * trials that have been repeated already. */
+static void choose_what_to_repeat(struct bb_trigger_context *ctx)
+{
+    struct bb_roll_plan *plan = &ctx->plan;
+    const char *id = plan->asked.fresh ? ctx->trigger->id : bb_notices_carried(ctx, "fresh");
+    plan->taken_back = bb_notices_carried(ctx, "wrong");
+    plan->options.fresh = plan->asked.fresh || id;
+}
+
 static int bisect(struct bb_trigger_context *ctx, struct bb_report *report, struct bb_error *err)
 {
     struct bb_bisect_options *options = &ctx->plan.options;
@@ -52,6 +62,7 @@ static int bisect(struct bb_trigger_context *ctx, struct bb_report *report, stru
         bb_downstream_check_out(ctx, ctx->plan.head, err) < 0 || bb_state_restore(ctx, err) < 0 ||
         bb_time_left(ctx, &options->time_ms, err) < 0)
         return -1;
+    choose_what_to_repeat(ctx);
     options->on_progress = on_progress;
     options->progress_context = ctx;
     if (bb_bisect(ctx->arena, &ctx->base, options, report, err) < 0)

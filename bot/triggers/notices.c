@@ -18,6 +18,8 @@ static const char how_to_continue[] = "comment `/bisect continue`";
 static const char trials_kept[] = "The finished trials are kept.";
 static const char trials_unsaved[] =
     "**Nothing was saved from this run**, so its trials will have to be repeated.";
+static const char taken_back[] =
+    "**The earlier verdict is taken back** until it has been checked again from a clean start.";
 
 bool bb_note_is_unfinished(const struct bb_note *note)
 {
@@ -93,6 +95,11 @@ static const char *key_of_ask(const struct bb_trigger_context *ctx)
     return bb_note_key(ctx->arena, "ask", bb_slash_text(ctx->arena, &asked));
 }
 
+static const char *key_of_fresh(const struct bb_trigger_context *ctx)
+{
+    return ctx->trigger->id ? bb_note_key(ctx->arena, "fresh", ctx->trigger->id) : NULL;
+}
+
 static struct bb_note job_note(struct bb_trigger_context *ctx, enum bb_note_kind kind,
                                const char *text)
 {
@@ -109,8 +116,10 @@ static struct bb_note job_note(struct bb_trigger_context *ctx, enum bb_note_kind
         add_key(ctx, &note, bb_note_key(arena, "runner", ctx->options->actions_run));
     if (ctx->options->state_artifact && ctx->own_run.id && !ctx->state_is_lost)
         add_key(ctx, &note, bb_note_key(arena, "saved", ctx->options->actions_run));
-    if (bb_note_is_unfinished(&note))
+    if (kind != BB_NOTE_REPLY)
         add_key(ctx, &note, key_of_ask(ctx));
+    if (bb_note_is_unfinished(&note) && ctx->plan.asked.fresh)
+        add_key(ctx, &note, key_of_fresh(ctx));
     return note;
 }
 
@@ -123,8 +132,10 @@ static void inherit_keys(struct bb_trigger_context *ctx, struct bb_note *note,
     BB_EACH (const char *, key, &earlier->keys) {
         bool of_line = bb_text_starts(*key, "line=") || bb_text_starts(*key, "run=") ||
                        bb_text_starts(*key, "branch=");
+        bool of_job = bb_text_starts(*key, "saved=") || bb_text_starts(*key, "fresh=") ||
+                      bb_text_starts(*key, "wrong=");
         if (bb_text_starts(*key, "event=") || (of_line && !has_line) ||
-            (bb_text_starts(*key, "saved=") && bb_note_is_unfinished(note)))
+            (of_job && bb_note_is_unfinished(note)))
             add_key(ctx, note, *key);
     }
 }
@@ -137,6 +148,28 @@ static bool continues(const struct bb_trigger_context *ctx, const struct bb_note
     return bb_note_has(note, ctx->event_key) || bb_note_has(note, key_of_ask(ctx)) ||
            (ctx->trigger->kind == BB_TRIGGER_RUN &&
             bb_note_has(note, bb_key_of_line(ctx->arena, &ctx->plan.run)));
+}
+
+const char *bb_notices_carried(const struct bb_trigger_context *ctx, const char *name)
+{
+    const char *value = NULL;
+    BB_EACH (const struct bb_note, note, &ctx->thread.notes)
+        if (!value && continues(ctx, note))
+            value = bb_note_value(ctx->arena, note, name);
+    return value;
+}
+
+int bb_notices_take_back(struct bb_trigger_context *ctx, struct bb_note *answer,
+                         struct bb_error *err)
+{
+    const char *findings = bb_note_value(ctx->arena, answer, "findings");
+    struct bb_note note = job_note(ctx, BB_NOTE_PROGRESS, taken_back);
+    note.id = answer->id;
+    add_key(ctx, &note, key_of_fresh(ctx));
+    add_key(ctx, &note, bb_note_key(ctx->arena, "wrong", findings ? findings : "none"));
+    inherit_keys(ctx, &note, answer);
+    *answer = note;
+    return bb_thread_write(ctx->arena, &ctx->thread, answer, err);
 }
 
 static void add_saving_runs(struct bb_arena *arena, const struct bb_note *note,
@@ -225,6 +258,18 @@ static struct bb_texts secrets_of(const struct bb_trigger_context *ctx)
     return secrets;
 }
 
+static const char *what_became_of_verdict(const struct bb_trigger_context *ctx,
+                                          const struct bb_report *report, enum bb_note_kind kind)
+{
+    if (kind != BB_NOTE_ANSWER)
+        return taken_back;
+    const char *before = bb_note_key(ctx->arena, "findings", ctx->plan.taken_back);
+    return bb_text_equal(before, bb_key_of_findings(ctx->arena, report))
+               ? "**The verdict stands.** After `/bisect wrong`, it was checked again from a "
+                 "clean start."
+               : "**This replaces the verdict** that `/bisect wrong` took back.";
+}
+
 static const char *report_text(const struct bb_trigger_context *ctx, struct bb_arena *arena,
                                const struct bb_report *report, enum bb_note_kind kind)
 {
@@ -237,6 +282,8 @@ static const char *report_text(const struct bb_trigger_context *ctx, struct bb_a
         bb_buf_puts(&text, "**Cancelled.** ");
     if (kind == BB_NOTE_CANCELLED || kind == BB_NOTE_PAUSED)
         bb_buf_printf(&text, "%s\n\n", what_is_kept(ctx));
+    if (ctx->plan.taken_back)
+        bb_buf_printf(&text, "%s\n\n", what_became_of_verdict(ctx, report, kind));
     if (ctx->plan.next_green.id)
         bb_buf_printf(&text, "%s This is about the failure before that.\n\n", passed_since(ctx));
     bb_buf_puts(&text, bb_report_markdown(arena, report, &options));

@@ -1,12 +1,14 @@
 /* What the bot says on its issue, and what it learns from its earlier notes there.
  *
  * A note's keys:
- *   event    each trigger that it answers       ask      the request, for `/bisect continue`
+ *   event    each trigger that it answers       ask      the request, for `continue` and `wrong`
  *   line     a roll's workflow and branch       run      the run of that line that it is about
  *   branch   that branch                        error    a digest of the error that it reports
  *   runner   the Actions run that is doing the job
  *   saved    each Actions run that uploaded the job's state, the latest first
  *   remain   how many commits remain           due      when the job is expected to end
+ *   fresh    the command for which the unfinished job repeats stored trials
+ *   wrong    the findings that this command took back, if it was `/bisect wrong`
  * and those of its report (note_keys.h). */
 #pragma once
 
@@ -22,6 +24,12 @@ int bb_notices_running(struct bb_trigger_context *ctx, bool *running, struct bb_
 /* The runs whose saved state is likeliest to serve the planned job, the best first. `*continued`
  * says that the first of them left this very job unfinished. */
 struct bb_texts bb_notices_saving_runs(const struct bb_trigger_context *ctx, bool *continued);
+
+/* Turns the answer into the progress note of the planned job, which is to check it again. */
+int bb_notices_take_back(struct bb_trigger_context *ctx, struct bb_note *answer,
+                         struct bb_error *err);
+/* The value of that key in the notes that the planned job carries on from, or NULL. */
+const char *bb_notices_carried(const struct bb_trigger_context *ctx, const char *name);
 
 /* Not for a job. */
 int bb_notices_reply(struct bb_trigger_context *ctx, const char *markdown, struct bb_error *err);

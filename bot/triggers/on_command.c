@@ -41,6 +41,32 @@ static struct bb_slash recall(const struct bb_trigger_context *ctx)
                              .mistake = "There is no unfinished job here to continue."};
 }
 
+/* Makes the plan ask again what the latest verdict was asked, or names a mistake. */
+static int take_back(struct bb_trigger_context *ctx, struct bb_error *err)
+{
+    struct bb_slash *asked = &ctx->plan.asked;
+    struct bb_note *latest = NULL;
+    BB_EACH (struct bb_note, note, &ctx->thread.notes)
+        if ((!latest || !bb_note_has(latest, ctx->event_key)) &&
+            (note->kind == BB_NOTE_ANSWER || bb_note_value(ctx->arena, note, "wrong")))
+            latest = note;
+    *asked = (struct bb_slash){.verb = BB_SLASH_MISTAKE,
+                               .mistake = "No job has left a verdict here to take back."};
+    if (!latest)
+        return 0;
+    /* This command is being handled a second time. */
+    bool resumed = bb_note_has(latest, ctx->event_key);
+    const char *ask = bb_note_value(ctx->arena, latest, "ask");
+    if (latest->kind != BB_NOTE_ANSWER && !resumed)
+        asked->mistake = "That verdict has been taken back already. `/bisect status` says more.";
+    else if (!ask)
+        asked->mistake = "That verdict comes from an older bisectbot, which kept no record of "
+                         "the request. Give the command again, with `fresh`.";
+    else
+        *asked = bb_slash_parse(ctx->arena, ask);
+    return asked->verb == BB_SLASH_BISECT && !resumed ? bb_notices_take_back(ctx, latest, err) : 0;
+}
+
 static int refuse_fork(const char *what, struct bb_error *err)
 {
     bb_fail_usage(err, "%s", what);
@@ -141,6 +167,8 @@ int bb_handle_command(struct bb_trigger_context *ctx, struct bb_error *err)
         return 0;
     if (asked->verb == BB_SLASH_STATUS)
         return bb_reply_with_status(ctx, err);
+    if (asked->verb == BB_SLASH_WRONG && take_back(ctx, err) < 0)
+        return -1;
     if (asked->verb == BB_SLASH_CONTINUE)
         *asked = recall(ctx);
     if (asked->verb == BB_SLASH_BISECT)

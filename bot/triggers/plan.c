@@ -242,7 +242,6 @@ static void use_command(struct bb_roll_plan *plan)
     options->skip = plan->asked.skip;
     options->find_fix = plan->asked.find_fix;
     options->prove = plan->asked.prove;
-    options->fresh = plan->asked.fresh;
 }
 
 int bb_plan_complete(struct bb_trigger_context *ctx, struct bb_error *err)

@@ -53,6 +53,8 @@ static void reads_verbs_and_run_addresses(void **state)
     assert_int_equal(bb_slash_parse(arena, "/bisect Cancel!").verb, BB_SLASH_CANCEL);
     assert_int_equal(bb_slash_parse(arena, "/bisect\tcontinue\nthanks").verb, BB_SLASH_CONTINUE);
     assert_int_equal(bb_slash_parse(arena, "/bisect --help").verb, BB_SLASH_HELP);
+    assert_int_equal(bb_slash_parse(arena, "/bisect wrong:\nit passes").verb, BB_SLASH_WRONG);
+    assert_string_equal(bb_slash_parse(arena, "/bisect wrong..right").good, "wrong");
     assert_true(bb_slash_parse(arena, "/bisect Fresh.").fresh);
     assert_true(bb_slash_parse(arena, "/bisect a..b --fresh").fresh);
     assert_false(bb_slash_parse(arena, "/bisect fresh..stale").fresh);
@@ -94,7 +96,8 @@ static void mistakes_are_named(void **state)
 {
     static const char *const cases[][2] = {
         {"/bisect abc123", "neither a range nor an option"},
-        {"/bisect cancel a..b", "neither a range nor an option"},
+        {"/bisect cancel a..b", "`/bisect cancel` takes no options"},
+        {"/bisect Wrong, that is not my commit", "`/bisect wrong` takes no options"},
         {"/bisect a..", "both of its ends"},
         {"/bisect a..b..c", "not a commit"},
         {"/bisect good=--upload-pack=x", "not a commit"},

@@ -14,6 +14,7 @@ enum bb_slash_verb {
     BB_SLASH_CONTINUE,
     BB_SLASH_CANCEL,
     BB_SLASH_STATUS,
+    BB_SLASH_WRONG,
     BB_SLASH_HELP,
     BB_SLASH_MISTAKE,
 };
@@ -31,7 +32,7 @@ struct bb_slash {
 /* Takes the first line that starts with /bisect, outside quotes and code. */
 struct bb_slash bb_slash_parse(struct bb_arena *arena, const char *comment);
 /* A line that parses to the same BB_SLASH_BISECT request, without the run's repository or attempt,
- * and without `fresh`, which would make a continued job start over. */
+ * and without `fresh`, which belongs to one command and not to the job. */
 const char *bb_slash_text(struct bb_arena *arena, const struct bb_slash *slash);
 /* Markdown that lists the forms. */
 const char *bb_slash_help(void);
