@@ -2,12 +2,27 @@
 
 #include "api.h"
 
+#include "bisectbot/git/repo.h"
 #include "bisectbot/net/url.h"
+
+#include <stdlib.h>
 
 struct details {
     struct bb_github_repo info;
     bool may_push;
 };
+
+const char *bb_github_repo_of(struct bb_arena *arena, const char *dir)
+{
+    const char *name = getenv("GITHUB_REPOSITORY");
+    struct bb_repo *checkout = NULL;
+    struct bb_error ignored;
+    if (!bb_github_is_repo(name) && dir && bb_repo_open_checkout(dir, &checkout, &ignored) == 0 &&
+        checkout)
+        name = bb_repo_slug(arena, checkout);
+    bb_repo_free(checkout);
+    return bb_github_is_repo(name) ? name : NULL;
+}
 
 static void take_repo(struct bb_arena *arena, const json_t *value, void *out)
 {

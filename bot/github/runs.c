@@ -36,7 +36,10 @@ struct bb_ci_run bb_ci_run_read(struct bb_arena *arena, const json_t *object)
         .id = bb_field_number(object, "id"),
         .attempt = BB_MAX(attempt, 1),
         .path = bb_field_text(arena, object, "path"),
+        .title = bb_field_text(arena, object, "display_title"),
+        .url = bb_field_text(arena, object, "html_url"),
         .event = bb_field_text(arena, object, "event"),
+        .ended = bb_field_is(object, "status", "completed"),
         .conclusion = bb_field_text(arena, object, "conclusion"),
         .head_commit = bb_field_commit(arena, object, "head_sha"),
         .head_branch = bb_field_text(arena, object, "head_branch"),
@@ -95,6 +98,7 @@ static const char *runs_path(struct bb_arena *arena, const char *repo,
     else if (query->created_until)
         created = bb_text_format(arena, "<=%s", bb_time_text(arena, query->created_until));
     const char *const filters[][2] = {{"status", query->status},
+                                      {"event", query->event},
                                       {"branch", query->branch},
                                       {"head_sha", query->head_commit},
                                       {"created", created}};
@@ -131,13 +135,31 @@ int bb_github_runs(struct bb_arena *arena, struct bb_github *github, const char 
     return 0;
 }
 
+/* A lost runner leaves its step unfinished or cancelled, and the job fails all the same. */
+static bool no_step_failed(const json_t *steps)
+{
+    for (size_t i = 0; i < json_array_size(steps); i++) {
+        const json_t *step = json_array_get(steps, i);
+        if (bb_field_is(step, "conclusion", "success") ||
+            bb_field_is(step, "conclusion", "skipped"))
+            continue;
+        return !bb_field_is(step, "conclusion", "failure") ||
+               bb_field_is(step, "name", "Set up job") ||
+               bb_field_is(step, "name", "Set up runner") ||
+               bb_field_is(step, "name", "Initialize containers") ||
+               bb_field_is(step, "name", "Stop containers");
+    }
+    return json_array_size(steps) > 0;
+}
+
 static void take_job(struct bb_arena *arena, const json_t *value, void *out)
 {
     struct bb_ci_run_job job = {.id = bb_field_number(value, "id"),
                                 .name = bb_field_text(arena, value, "name"),
                                 .conclusion = bb_field_text(arena, value, "conclusion"),
                                 .runner = bb_field_text(arena, value, "runner_name"),
-                                .completed = bb_field_time(value, "completed_at")};
+                                .completed = bb_field_time(value, "completed_at"),
+                                .no_step_failed = no_step_failed(bb_field(value, "steps"))};
     /* A job that is cancelled in the queue has a starting time too. */
     if (!bb_field_is(value, "runner_name", "") &&
         !json_is_null(json_object_get(value, "runner_name")))

@@ -3,6 +3,7 @@
 #include "json.h"
 
 #include "bisectbot/base/buf.h"
+#include "bisectbot/base/regex.h"
 #include "bisectbot/base/units.h"
 #include "bisectbot/github/slash.h"
 #include "bisectbot/github/thread.h"
@@ -22,8 +23,18 @@ static struct bb_trigger ignore(const char *repo, const char *why)
     return (struct bb_trigger){.repo = repo, .ignored = why};
 }
 
+static bool is_trial(const struct bb_ci_run *run)
+{
+    struct bb_regex *name = bb_regex_must(BB_TRIAL_RUN_PREFIX "[0-9a-f]{16}");
+    bool found = run->title && bb_regex_matches(name, run->title);
+    bb_regex_free(name);
+    return found && bb_text_equal(run->event, "workflow_dispatch");
+}
+
 bool bb_ci_run_is_own(const struct bb_ci_run *run)
 {
+    if (is_trial(run))
+        return false;
     for (size_t i = 0; !run->from_fork && run->head_commit && i < BB_COUNT(own_events); i++)
         if (bb_text_equal(run->event, own_events[i]))
             return true;
@@ -34,7 +45,9 @@ struct bb_trigger bb_trigger_of_run(struct bb_arena *arena, const char *repo,
                                     const struct bb_ci_run *run)
 {
     if (!bb_ci_run_is_own(run))
-        return ignore(repo, "the run is a fork's, or an outside event started it");
+        return ignore(
+            repo,
+            "the run is a fork's or one of bisectbot's trials, or an outside event started it");
     /* A run that hangs ends as cancelled. */
     if (!bb_conclusion_failed(run->conclusion) && !bb_text_equal(run->conclusion, "success") &&
         !bb_text_equal(run->conclusion, "cancelled"))

@@ -140,6 +140,7 @@ static const struct bb_codec_field config_fields[] = {
 
 static const struct bb_codec_field runner_fields[] = {
     INT(bb_runner_config, kind, BB_RUNNER_WORKFLOW),
+    BB_CODEC_FIELD(bb_runner_config, slots, BB_CODEC_SIZE),
     TEXT(bb_runner_config, address),
     TEXT(bb_runner_config, key),
     TEXT(bb_runner_config, known_hosts),

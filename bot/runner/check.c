@@ -56,6 +56,12 @@ int bb_runners_python(struct bb_arena *arena, const struct bb_context *context,
     const struct bb_config *config = context->config;
     struct bb_runner_check check = {0};
     *image_id = NULL;
+    if (config->workflows.alone) {
+        int status = bb_python_inspect(arena, context->loop, NULL, context->dir, python, err);
+        python->takes_any_wheel = true;
+        python->identity = NULL;
+        return status;
+    }
     if (!config->steps.image)
         return bb_python_inspect(arena, context->loop, config->test.python, context->dir, python,
                                  err);

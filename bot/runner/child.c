@@ -1,5 +1,6 @@
 #include "bisectbot/runner/child.h"
 
+#include "dispatcher.h"
 #include "relay.h"
 
 #include "bisectbot/worker/worker.h"
@@ -18,6 +19,8 @@ static int serve(struct bb_arena *arena, struct bb_loop *loop, struct bb_channel
         return -1;
     int64_t interval_ms = setup.runner.silence_ms / BEATS_IN_A_SILENCE;
     bb_channel_beat(channel, BB_MIN(BB_MAX(interval_ms, BEAT_MIN_MS), BEAT_MAX_MS));
+    if (setup.runner.kind == BB_RUNNER_WORKFLOW)
+        return bb_dispatcher_serve(loop, channel, &setup, err);
     if (setup.state_dir && setup.runner.kind != BB_RUNNER_LOCAL)
         return bb_relay_serve(loop, channel, &setup, err);
     return bb_worker_serve(loop, channel, &setup, err);

@@ -3,6 +3,7 @@
 #include "bisectbot/git/program.h"
 #include "bisectbot/git/repo.h"
 #include "bisectbot/os/file.h"
+#include "bisectbot/runner/workflow.h"
 
 #include <limits.h>
 #include <string.h>
@@ -81,9 +82,13 @@ void bb_roster_init(struct bb_pool *pool)
         BB_PUSH(arena, &pool->setup.config.wheels.indexes,
                 bb_git_public_url(arena, config->wheels.indexes.items[i]));
     BB_EACH (const struct bb_runner_config, runner, &config->runners) {
-        size_t slots = config->runners.len == 1 && pool->options.jobs ? pool->options.jobs
-                                                                      : BB_MAX(runner->slots, 1);
-        BB_PUSH(arena, &pool->runners, (struct bb_runner){.config = runner, .slots = slots});
+        struct bb_runner_config *used = BB_NEW(arena, struct bb_runner_config);
+        *used = *runner;
+        used->slots = config->runners.len == 1 && pool->options.jobs ? pool->options.jobs
+                                                                     : BB_MAX(runner->slots, 1);
+        if (runner->kind == BB_RUNNER_WORKFLOW)
+            used->workflow = bb_workflow_with_defaults(arena, &pool->options, runner);
+        BB_PUSH(arena, &pool->runners, (struct bb_runner){.config = used, .slots = used->slots});
     }
 }
 
@@ -147,6 +152,8 @@ const char *bb_pool_identity(struct bb_arena *arena, const struct bb_pool *pool,
         else if (config->kind == BB_RUNNER_SLURM)
             place = bb_text_format(arena, "slurm %s %s", config->partition ? config->partition : "",
                                    bb_texts_join(arena, &config->args, " "));
+        else if (config->kind == BB_RUNNER_WORKFLOW)
+            place = bb_workflow_identity(arena, &config->workflow);
         if (takes(runner, kind))
             bb_texts_add(arena, &places, place);
     }

@@ -1,6 +1,7 @@
 #include "machine.h"
 
 #include "bisectbot/base/digest.h"
+#include "bisectbot/runner/workflow.h"
 
 #include <stdlib.h>
 
@@ -54,16 +55,33 @@ static void make_recipes(struct bb_job *job)
     job->test_recipe = bb_digest_finish(test, job->arena);
 }
 
+static int find_head(struct bb_job *job, const struct bb_pool_options *options,
+                     const struct bb_runner_config *runner, const char **head, struct bb_error *err)
+{
+    struct bb_workflow_config config = bb_workflow_with_defaults(job->arena, options, runner);
+    struct bb_workflow workflow;
+    int status = bb_workflow_open(job->arena, options->loop, job->sink, &config, &workflow, err);
+    if (status == 0)
+        status = bb_workflow_head(job->arena, &workflow, head, err);
+    bb_workflow_close(&workflow);
+    return status;
+}
+
 int bb_machine_open_pool(struct bb_job *job, size_t jobs, struct bb_error *err)
 {
     struct bb_pool_options options = bb_pool_options_of(job->context);
-    (void)err;
     options.sink = *job->sink;
     options.config = job->config;
     options.jobs = jobs;
     options.image_id = job->machine.image_id;
     job->pool = bb_pool_new(&options);
     make_recipes(job);
+    BB_EACH (const struct bb_runner_config, runner, &job->config->runners) {
+        const char *head = NULL;
+        if (runner->kind == BB_RUNNER_WORKFLOW && find_head(job, &options, runner, &head, err) < 0)
+            return -1;
+        BB_PUSH(job->arena, &job->machine.heads, head);
+    }
     return 0;
 }
 

@@ -46,6 +46,10 @@ static bool describe(struct bb_arena *arena, const struct bb_catalog *catalog,
         file->rank = 0;
         file->for_this_python = false;
     }
+    if (catalog->options.python->takes_any_wheel && !file->rank) {
+        file->rank = SIZE_MAX;
+        file->for_this_python = true;
+    }
     return true;
 }
 

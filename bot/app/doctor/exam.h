@@ -27,4 +27,5 @@ bool bb_exam_has_upstream(const struct bb_exam *exam);
 void bb_exam_steps(struct bb_exam *exam);
 void bb_exam_wheels(struct bb_exam *exam);
 void bb_exam_runners(struct bb_exam *exam);
+void bb_exam_workflow(struct bb_exam *exam, const struct bb_runner_config *runner);
 void bb_exam_token(struct bb_exam *exam);

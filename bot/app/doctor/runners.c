@@ -65,7 +65,11 @@ void bb_exam_runners(struct bb_exam *exam)
     struct bb_pool_options options = bb_pool_options_of(exam->context);
     const char *image_id = NULL;
     struct bb_pool *pool = bb_pool_new(&options);
-    BB_EACH (const struct bb_runner_config, runner, &exam->config->runners)
-        check_runner(exam, pool, runner, &image_id);
+    BB_EACH (const struct bb_runner_config, runner, &exam->config->runners) {
+        if (runner->kind == BB_RUNNER_WORKFLOW)
+            bb_exam_workflow(exam, runner);
+        else
+            check_runner(exam, pool, runner, &image_id);
+    }
     bb_pool_free(pool);
 }

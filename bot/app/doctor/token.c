@@ -1,25 +1,7 @@
 /* What the token may do in the downstream's repository. Nothing is written there. */
 #include "exam.h"
 
-#include "bisectbot/git/checkout.h"
-
 #include "bisectbot/github/repos.h"
-
-#include <stdlib.h>
-
-static const char *find_repo(struct bb_exam *exam)
-{
-    const char *url = NULL, *given = getenv("GITHUB_REPOSITORY");
-    if (exam->options->github)
-        return exam->options->github;
-    if (given && bb_github_is_repo(given))
-        return given;
-    if (bb_checkout_git(exam->arena, exam->context, BB_TEXTS("remote", "get-url", "origin"), &url,
-                        &exam->err) < 0)
-        return NULL;
-    const char *slug = bb_git_url_slug(exam->arena, url);
-    return slug && bb_github_is_repo(slug) ? slug : NULL;
-}
 
 static void judge(struct bb_exam *exam, const char *repo, const struct bb_token_abilities *may)
 {
@@ -51,7 +33,8 @@ static void judge(struct bb_exam *exam, const char *repo, const struct bb_token_
 
 void bb_exam_token(struct bb_exam *exam)
 {
-    const char *repo = find_repo(exam);
+    const char *repo = exam->options->github ? exam->options->github
+                                             : bb_github_repo_of(exam->arena, exam->context->dir);
     struct bb_github_access access;
     struct bb_token_abilities abilities;
     if (bb_github_access_from_env(exam->arena, repo, &access, &exam->err) < 0 ||

@@ -18,6 +18,9 @@ struct bb_token_abilities {
     enum bb_ability comment, push, read_runs;
 };
 
+/* OWNER/NAME from GITHUB_REPOSITORY, or else from the remote of the checkout in `dir`; or NULL. */
+const char *bb_github_repo_of(struct bb_arena *arena, const char *dir);
+
 int bb_github_repo(struct bb_arena *arena, struct bb_github *github, const char *repo,
                    struct bb_github_repo *info, struct bb_error *err);
 /* Changes nothing. Fails if the token is refused or cannot see the repository. */

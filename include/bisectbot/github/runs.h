@@ -3,11 +3,16 @@
 
 #include "bisectbot/github/client.h"
 
+/* A trial that a workflow runs is named by this prefix and 16 hex digits, in the run's title. */
+#define BB_TRIAL_RUN_PREFIX "bisectbot-"
+
 struct bb_ci_run {
     int64_t id; /* 0 where there is none */
     int64_t attempt;
     const char *path; /* of its workflow */
+    const char *title, *url;
     const char *event, *conclusion;
+    bool ended;
     const char *head_commit, *head_branch;
     int64_t pull;             /* its pull request in this repository, if GitHub names one */
     int64_t created, updated; /* in seconds since 1970 */
@@ -24,6 +29,7 @@ struct bb_ci_run_job {
     const char *name, *conclusion;
     const char *runner;         /* its name */
     int64_t started, completed; /* in seconds since 1970; `started` is 0 if it got no runner */
+    bool no_step_failed; /* its steps are listed, and it was none of the workflow's that ended it */
 };
 
 struct bb_ci_run_jobs {
@@ -34,7 +40,7 @@ struct bb_ci_run_jobs {
 /* Only `workflow`, a file name, is required. */
 struct bb_ci_run_query {
     const char *workflow;
-    const char *status, *branch, *head_commit;
+    const char *status, *event, *branch, *head_commit;
     int64_t created_from, created_until;
 };
 

@@ -32,7 +32,8 @@ struct bb_trigger {
 int bb_trigger_parse(struct bb_arena *arena, const char *name, const char *payload, size_t len,
                      struct bb_trigger *trigger, struct bb_error *err);
 
-/* Whether a run is of the repository's own code, and no stranger had a say in it. */
+/* Whether a run is of the repository's own code, and no stranger had a say in it. The runs that
+ * bisectbot dispatches as trials are not. */
 bool bb_ci_run_is_own(const struct bb_ci_run *run);
 
 /* The trigger for an event that was missed, and found through the API. */

@@ -3,6 +3,7 @@
  *     pool -> worker                          on this machine
  *     pool -> relay -> srun -> worker         on a cluster
  *     pool -> relay -> SSH client -> worker   on a host
+ *     pool -> dispatcher -> GitHub's API      in a workflow
  *
  * The relay moves inputs and products, so that to the pool every worker looks local. */
 #pragma once

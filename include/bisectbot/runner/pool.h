@@ -66,6 +66,7 @@ int bb_pool_check(struct bb_arena *arena, struct bb_pool *pool, const char *runn
                   struct bb_runner_check *check, struct bb_error *err);
 
 /* Describes test.python: this machine's, or with steps.image that of the image, on the first runner
- * that answers. `*image_id` is set if the image was found, even if it has no Python. */
+ * that answers. Where only workflows test, python3 stands in. `*image_id` is set if the image was
+ * found, even if it has no Python. */
 int bb_runners_python(struct bb_arena *arena, const struct bb_context *context,
                       struct bb_python *python, const char **image_id, struct bb_error *err);

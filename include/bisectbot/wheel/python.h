@@ -12,6 +12,7 @@ struct bb_python {
     struct bb_texts tags;   /* PYTHON-ABI-PLATFORM, the most preferred first */
     struct bb_texts markers; /* NAME=value: what environment markers refer to */
     bool in_image;           /* then this machine's python3 answers the questions for pip below */
+    bool takes_any_wheel;    /* it stands in for a workflow's, which is not known */
 };
 
 /* Runs `program` (a name on PATH, or a path that starts at `dir`; NULL for python3) once. */
