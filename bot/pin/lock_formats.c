@@ -11,6 +11,7 @@
 enum {
     PINS_MAX = 10000,
     NEEDS_MAX = 200000,
+    MARKER_MAX_BYTES = 1000,
 };
 
 /* Where a [[package]] table says that it comes from. The first row that fits wins. */
@@ -116,6 +117,35 @@ static void read_needs(struct bb_arena *arena, const struct bb_toml *list, size_
     }
 }
 
+/* Before Poetry 2, only dependencies had markers. A package that others need only under markers,
+ * such as pywin32, applies where one of those holds. */
+static void inherit_markers(struct bb_arena *arena, const struct bb_toml *tables,
+                            struct bb_lock_file *file)
+{
+    struct bb_map places = {0};
+    BB_VEC(const char *) markers = {0}; /* NULL once something needs the package everywhere */
+    BB_EACH (const struct bb_toml, table, tables)
+        BB_EACH (const struct bb_toml, need, bb_toml_get(table, "dependencies")) {
+            const char *name = bb_package_normalize(arena, need->key ? need->key : "");
+            const char *marker = bb_toml_get(need, "markers")->text;
+            size_t *place = bb_map_insert(arena, &places, name, strlen(name));
+            if (!*place) {
+                BB_PUSH(arena, &markers, marker);
+                *place = markers.len;
+                continue;
+            }
+            const char **known = &markers.items[*place - 1];
+            bool fits = *known && marker && strlen(*known) < MARKER_MAX_BYTES;
+            *known = fits ? bb_text_format(arena, "%s or %s", *known, marker) : NULL;
+        }
+    BB_EACH (struct bb_lock_pin, pin, &file->pins) {
+        const size_t *place =
+            bb_map_find(&places, pin->locked.package, strlen(pin->locked.package));
+        if (place && markers.len)
+            pin->marker = markers.items[*place - 1];
+    }
+}
+
 static int read_tables(struct bb_arena *arena, enum bb_lock_format format, const char *text,
                        struct bb_lock_file *file, struct bb_error *err)
 {
@@ -141,6 +171,9 @@ static int read_tables(struct bb_arena *arena, enum bb_lock_format format, const
                            table->line);
         BB_PUSH(arena, &file->pins, pin);
     }
+    const char *layout = bb_toml_get(&top, "metadata.lock-version")->text;
+    if (format == BB_LOCK_POETRY && layout && bb_version_compare(layout, "2.1") < 0)
+        inherit_markers(arena, tables, file);
     for (size_t i = 0; format == BB_LOCK_UV && i < tables->len; i++) {
         const struct bb_toml *table = &tables->items[i];
         read_needs(arena, bb_toml_get(table, "dependencies"), i, file);

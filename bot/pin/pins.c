@@ -1,5 +1,7 @@
 /* The upstream's own pin: what it is, what it was, and the edits that move it. */
 #include "bisectbot/git/checkout.h"
+#include "lock_formats.h"
+#include "spots.h"
 #include "state.h"
 
 #include "bisectbot/base/regex.h"
@@ -31,6 +33,14 @@ static int explain_no_pin(const struct bb_pin_state *state, const char *path,
         return bb_error_hint(err, "resolve the merge conflict in it");
     if (strspn(entry->bytes.data, " \t\r\n") == entry->bytes.len)
         return bb_error_hint(err, "it is empty: write a version or a commit in it");
+    struct bb_toml top;
+    struct bb_error syntax;
+    if ((bb_text_ends(path, ".toml") || bb_lock_format(path) != BB_LOCK_REQUIREMENTS) &&
+        bb_toml_parse(state->arena, bb_pin_decode(state->arena, &entry->bytes).raw, &top, &syntax) <
+            0) {
+        bb_error_push_cause(err, "%s", syntax.message);
+        return bb_error_hint(err, "correct that line, or have the file's tool write it again");
+    }
     if (state->query.pattern)
         bb_error_cause(err, "pin.pattern finds no commit, version or ref in it");
     const char *lead = bb_regex_capture(

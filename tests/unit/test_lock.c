@@ -49,6 +49,15 @@ static const char *const locks[][2] = {
      "markers = {dev = \"os_name == 'nt'\"}\n"
      "[[package]]\nname = \"tool\"\n[package.source]\ntype = \"git\"\n"
      "url = \"git+https://example.org/tool\"\nresolved_reference = \"" COMMIT "\"\n"},
+    {"poetry.lock", /* by Poetry 1 */
+     "[[package]]\nname = 'colorama'\nversion = '0.4.6'\n"
+     "[[package]]\nname = 'numpy'\nversion = '2.0'\n[package.dependencies]\n"
+     "Colorama = {version = '*', markers = \"sys_platform == 'win32'\"}\n"
+     "typing_extensions = {version = '*', markers = \"python_version < '3.8'\"}\n"
+     "[[package]]\nname = 'typing-extensions'\nversion = '4.12.2'\n"
+     "[[package]]\nname = 'tool'\ndependencies = {typing-extensions = '>=4'}\n"
+     "source = {type = 'git', url = 'git+https://example.org/tool', resolved_reference = '" COMMIT
+     "'}\n[metadata]\nlock-version = '2.0'\n"},
     {"pylock.toml",
      "lock-version = '1.0' # caf\xc3\xa9\n"
      "[[packages]]\nname = 'colorama'\nversion = '0.4.6'\nmarker = \"sys_platform == 'win32'\"\n"
