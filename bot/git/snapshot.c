@@ -58,6 +58,29 @@ static int copy_whole(const struct downstream *downstream, struct bb_repo *repo,
     return bb_oid_parse(commit, &oid, err) < 0 ? -1 : bb_repo_keep(repo, "history", &oid, err);
 }
 
+static int apply_edits(const struct downstream *downstream, git_repository *repo, git_oid *id,
+                       struct bb_error *err)
+{
+    BB_EACH (const struct bb_tree_edit, edit, &downstream->options.edits) {
+        git_tree_update update = {.action = GIT_TREE_UPDATE_UPSERT, .path = edit->path};
+        git_tree *tree = NULL;
+        git_tree_entry *old = NULL;
+        int code = git_tree_lookup(&tree, repo, id);
+        bool executable = code == 0 && git_tree_entry_bypath(&old, tree, edit->path) == 0 &&
+                          git_tree_entry_filemode(old) == GIT_FILEMODE_BLOB_EXECUTABLE;
+        update.filemode = executable ? GIT_FILEMODE_BLOB_EXECUTABLE : GIT_FILEMODE_BLOB;
+        if (code == 0)
+            code = git_blob_create_from_buffer(&update.id, repo, edit->data, edit->len);
+        if (code == 0)
+            code = git_tree_create_updated(id, repo, tree, 1, &update);
+        git_tree_entry_free(old);
+        git_tree_free(tree);
+        if (code < 0)
+            return bb_fail_git(err, "cannot record the new %s", edit->path);
+    }
+    return 0;
+}
+
 static int record(void *context, struct bb_error *err)
 {
     struct downstream *downstream = context;
@@ -69,6 +92,7 @@ static int record(void *context, struct bb_error *err)
         return -1;
     if (bb_scan_folder(&downstream->options, downstream->checkout, snapshot->repo, &tree, err) <
             0 ||
+        apply_edits(downstream, snapshot->repo->git, &tree, err) < 0 ||
         bb_repo_write_commit(snapshot->repo, "snapshot", &tree,
                              snapshot->has_history ? &head : NULL, &commit, err) < 0)
         return -1;

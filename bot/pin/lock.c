@@ -129,7 +129,7 @@ static int read_text(struct reader *reader, const char *path, const char *text,
 static int read_file(struct reader *reader, const char *path, bool included, struct bb_error *err)
 {
     struct bb_arena *arena = reader->state.arena;
-    struct bb_pin_entry entry;
+    struct bb_pin_entry entry = {0};
     struct bb_error problem;
     if (bb_texts_contain(&reader->paths, path))
         return 0;
@@ -138,12 +138,14 @@ static int read_file(struct reader *reader, const char *path, bool included, str
         note_problem(reader, path, "too many files include each other");
     else if (bb_pin_state_read(&reader->state, path, &entry, &problem) < 0)
         note_problem(reader, path, bb_error_line(arena, &problem));
-    else if (entry.bytes.data)
-        return read_text(reader, path, bb_decode_text(arena, entry.bytes.data, entry.bytes.len),
-                         bb_lock_format(path), err);
-    else if (included)
+    else if (!entry.bytes.data && included)
         note_problem(reader, path, "another file includes it, but it does not exist");
-    return 0;
+    if (!entry.bytes.data)
+        return 0;
+    BB_PUSH(arena, &reader->lock->files,
+            (struct bb_tree_edit){path, entry.bytes.data, entry.bytes.len});
+    return read_text(reader, path, bb_decode_text(arena, entry.bytes.data, entry.bytes.len),
+                     bb_lock_format(path), err);
 }
 
 static int read_files(struct reader *reader, struct bb_error *err)

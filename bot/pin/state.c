@@ -79,6 +79,12 @@ int bb_pin_state_read(const struct bb_pin_state *state, const char *path,
 {
     struct bb_arena *arena = state->arena;
     *entry = (struct bb_pin_entry){0};
+    const struct bb_tree_edit *edit =
+        bb_tree_edits_find(&state->context->edits, bb_pin_path(arena, path));
+    if (!state->commit && edit) {
+        entry->bytes = (struct bb_bytes){bb_text_slice(arena, edit->data, edit->len), edit->len};
+        return 0;
+    }
     if (!state->commit) {
         const char *file = bb_path_join(arena, state->context->dir, path);
         if (bb_file_exists(file) && !bb_dir_exists(file))

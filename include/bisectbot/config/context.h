@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bisectbot/config/config.h"
+#include "bisectbot/model/edit.h"
 #include "bisectbot/model/event.h"
 #include "bisectbot/os/loop.h"
 
@@ -23,4 +24,7 @@ struct bb_context {
     /* Optional: the downstream on GitHub, as OWNER/NAME, and the branch whose job failed. */
     const char *repo, *branch;
     struct bb_git_login git_login;
+    /* Optional: files that stand in for the work tree's, so that a change can be tried before it
+     * is written. Pins are read from them, and snapshots hold them. */
+    struct bb_tree_edits edits;
 };

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "bisectbot/git/repo.h"
+#include "bisectbot/model/edit.h"
 #include "bisectbot/model/event.h"
 #include "bisectbot/os/loop.h"
 
@@ -17,7 +18,8 @@ struct bb_snapshot_options {
     /* Files and folders to leave out, absolute or from `dir`. The state folder and this process's
      * standard output and error always are. */
     struct bb_texts exclude;
-    struct bb_texts gitlinks; /* submodules, from `dir`, that stay links: the upstream's own */
+    struct bb_texts gitlinks;   /* submodules, from `dir`, that stay links: the upstream's own */
+    struct bb_tree_edits edits; /* recorded in place of what is on disk */
 };
 
 struct bb_snapshot {

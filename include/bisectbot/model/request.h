@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bisectbot/base/text.h"
+#include "bisectbot/model/edit.h"
 #include "bisectbot/model/trial.h"
 
 /* A commit in a repository on this machine. Submodules come from the addresses that it names. */
@@ -9,13 +10,6 @@ struct bb_source {
     const char *git_dir;
     const char *commit; /* a full id; no ref need point to it */
     const char *url;    /* where relative submodule addresses start; optional */
-};
-
-/* The new contents of one file of the downstream. */
-struct bb_tree_edit {
-    const char *path;
-    const char *data;
-    size_t len;
 };
 
 enum bb_request_kind {

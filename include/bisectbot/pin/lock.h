@@ -31,7 +31,8 @@ struct bb_locked {
 struct bb_lock {
     struct bb_locked *items; /* one for each package, sorted by name */
     size_t len, cap;
-    struct bb_texts problems; /* a sentence for each file that cannot be read */
+    struct bb_tree_edits files; /* those that were read, as they are */
+    struct bb_texts problems;   /* a sentence for each file that cannot be read */
 };
 
 /* What the downstream pins for this interpreter at `commit`, which may be any revision, or NULL
