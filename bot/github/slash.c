@@ -36,26 +36,30 @@ static const struct {
 
 const char *bb_slash_help(void)
 {
-    return "| Comment | What it does |\n"
+    return "Anyone with write access can comment:\n\n"
+           "| Command | What it does |\n"
            "|---|---|\n"
            "| `/bisect` | Bisects this pull request's update, else the run linked here, else "
            "the latest failed roll |\n"
            "| `/bisect GOOD..BAD` | Searches between two commits, tags, versions or dates |\n"
-           "| `/bisect good=REF bad=REF` | The same; either may be left out |\n"
-           "| `/bisect run=URL` | Takes the log and the commit from that workflow run |\n"
-           "| `/bisect log=URL` | Takes the log from a host in `github.log_hosts` |\n"
-           "| `/bisect test=ID` | Traces only this test; may be repeated |\n"
-           "| `/bisect skip=REF` | Leaves out a commit or `A..B`; may be repeated |\n"
-           "| `/bisect last-green=COMMIT` | Names the commit here that last passed |\n"
-           "| `/bisect variant=NAME` | Uses this variant of the configuration |\n"
-           "| `/bisect find=fix` | Looks for the change that cures the failure |\n"
-           "| `/bisect prove` | Reverts the culprit on the bad end even if that takes a build |\n"
-           "| `/bisect fresh` | Runs the tests again instead of using stored trials |\n"
-           "| `/bisect wrong` | Takes the latest verdict back, repeats its proof from a clean "
-           "start, and searches on if that fails |\n"
            "| `/bisect status` | Says what is running, and how long it may take |\n"
+           "| `/bisect cancel` | Stops the job |\n"
            "| `/bisect continue` | Goes on with the unfinished job |\n"
-           "| `/bisect cancel` | Stops the job |\n";
+           "| `/bisect wrong` | Takes the latest verdict back, repeats its proof from a clean "
+           "start, and searches on if that fails |\n\n"
+           "The first two take options, as in `/bisect good=2.3.0 fresh`:\n\n"
+           "| Option | What it does |\n"
+           "|---|---|\n"
+           "| `good=REF`, `bad=REF` | Sets one end of the search |\n"
+           "| `run=URL` | Takes the log and the commit from that workflow run |\n"
+           "| `log=URL` | Takes the log from a host in `github.log_hosts` |\n"
+           "| `test=ID` | Traces only this test; may be repeated |\n"
+           "| `skip=REF` | Leaves out a commit or `A..B`; may be repeated |\n"
+           "| `last-green=COMMIT` | Names the commit of this repository that last passed |\n"
+           "| `variant=NAME` | Uses this variant of the configuration |\n"
+           "| `find=fix` | Looks for the change that cures the failure |\n"
+           "| `prove` | Tests the culprit's revert and later fix even if that takes a build |\n"
+           "| `fresh` | Runs the tests again instead of using stored trials |\n";
 }
 
 struct parser {

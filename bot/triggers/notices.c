@@ -292,6 +292,8 @@ static const char *report_text(const struct bb_trigger_context *ctx, struct bb_a
         bb_buf_printf(&text, " · for %s", bb_ci_run_link(ctx, &ctx->plan.run));
     if (kind == BB_NOTE_PROGRESS)
         bb_buf_puts(&text, " · `/bisect cancel` stops it");
+    if (kind == BB_NOTE_ANSWER && ctx->thread.issue)
+        bb_buf_puts(&text, " · if you doubt this, comment `/bisect wrong`");
     bb_buf_puts(&text, "</sub>\n");
     return bb_buf_finish(&text, arena);
 }

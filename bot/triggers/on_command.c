@@ -19,8 +19,10 @@ static int reply_to_mistake(struct bb_trigger_context *ctx, const char *mistake,
 {
     struct bb_arena *arena = ctx->arena;
     ctx->result->summary = "replied to a mistaken command";
-    const char *text =
-        bb_text_format(arena, "%s\n\n%s", bb_markdown_text(arena, mistake), bb_slash_help());
+    const char *text = bb_text_format(arena,
+                                      "**Nothing was started.** %s\n\n<details><summary>The "
+                                      "commands</summary>\n\n%s\n</details>\n",
+                                      bb_markdown_text(arena, mistake), bb_slash_help());
     if (bb_notices_reply(ctx, text, err) < 0)
         return -1;
     /* Whoever dispatched the workflow is watching the run, not an issue. */

@@ -55,7 +55,7 @@ int bb_reply_with_status(struct bb_trigger_context *ctx, struct bb_error *err)
             &text, "For this repository, the server has %zu job%s running and %zu waiting.\n\n",
             options->queue.running, bb_text_plural(options->queue.running), options->queue.waiting);
     if (answer)
-        bb_buf_printf(&text, "The latest verdict is [here](%s).\n", answer->url);
+        bb_buf_printf(&text, "[The latest verdict](%s) is above.\n", answer->url);
     ctx->result->summary = "replied with the status";
     return bb_notices_reply(ctx, bb_buf_finish(&text, ctx->arena), err);
 }
