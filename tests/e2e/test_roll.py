@@ -152,6 +152,11 @@ def test_the_pull_request_is_one_and_keeps_peoples_work(world, github):
     shutil.rmtree(world.app / "new")
     write_files(world.app, {"reports/roll.md": ""})
 
+    github.fail("POST", "/pulls$", 403, message="GitHub Actions is not permitted to create")
+    forbidden = roll(world, "--pr", "--to", world.commits[2], "--export", "reports", env=env)
+    assert "Allow GitHub Actions to create" in " ".join(forbidden.stderr.split())
+    git(world.app, "stash", "-qu")
+
     for position in (5, 9):
         aim = ["--to", world.commits[position], "--export", "reports"]
         done = roll(world, "--pr", *aim, env=env)
