@@ -1,8 +1,9 @@
 import os
+import subprocess
 
 import pytest
 
-from world import MARGIN, write_files
+from world import MARGIN, PROGRAM, write_files
 
 
 @pytest.fixture
@@ -62,6 +63,16 @@ def test_every_fault_is_reported_at_once_with_its_cure(healthy, github):
     assert "the pinned 0.1" in about(checks, "index", "warning")
     assert "127.0.0.1" in about(checks, "runner", "failed")
     assert about(checks, "token", "failed")
+
+
+def test_what_init_left_to_fill_in_is_pointed_out(world):
+    write_files(world.app, {"uv.lock": "version = 1\n"})
+    subprocess.run([PROGRAM, "init"], cwd=world.app, check=True, capture_output=True)
+    checks = world.bot("doctor", "--json", "-").report["checks"]
+    assert "`run` is still to be filled in" in about(checks, "configuration", "warning")
+    assert [check["detail"] for check in checks if check["health"] == "failed"] == [
+        "there is no test.run"
+    ]
 
 
 def test_a_missing_index_interpreter_upstream_or_pin_fails(healthy):

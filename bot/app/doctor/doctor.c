@@ -1,6 +1,8 @@
 #include "exam.h"
 
+#include "bisectbot/base/regex.h"
 #include "bisectbot/base/units.h"
+#include "bisectbot/config/tree.h"
 #include "bisectbot/git/program.h"
 #include "bisectbot/store/store.h"
 
@@ -49,6 +51,21 @@ void bb_exam_fail(struct bb_exam *exam, const char *subject, const char *cure)
 bool bb_exam_has_upstream(const struct bb_exam *exam)
 {
     return exam->config->upstream.repo || exam->config->wheels.package;
+}
+
+/* `init` writes a key that it cannot fill in as a comment, under another that says so. */
+static void check_config(struct bb_exam *exam)
+{
+    const char *path = exam->config->path, *key = NULL;
+    struct bb_bytes bytes;
+    if (bb_file_read(exam->arena, path, BB_CONFIG_BYTES_MAX, &bytes, &exam->err) == 0)
+        key = bb_regex_capture(exam->arena, "# FILL IN\\..*\\n *# (\\w+):", bytes.data);
+    if (key)
+        bb_exam_flag(exam, "configuration", BB_HEALTH_WARNING,
+                     "complete each key that is marked FILL IN, or delete it",
+                     "`%s` is still to be filled in, in %s", key, path);
+    else
+        bb_exam_ok(exam, "configuration", "%s", path);
 }
 
 static void check_state(struct bb_exam *exam)
@@ -142,8 +159,8 @@ int bb_doctor(struct bb_arena *arena, const struct bb_context *context,
               struct bb_error *err)
 {
     static void (*const parts[])(struct bb_exam * exam) = {
-        bb_exam_steps,  check_state,     check_pin,     check_repositories,
-        bb_exam_wheels, bb_exam_runners, bb_exam_token,
+        check_config,       bb_exam_steps,  check_state,     check_pin,
+        check_repositories, bb_exam_wheels, bb_exam_runners, bb_exam_token,
     };
     struct bb_exam exam = {.arena = arena,
                            .context = context,
@@ -151,7 +168,7 @@ int bb_doctor(struct bb_arena *arena, const struct bb_context *context,
                            .options = options,
                            .checks = checks};
     *checks = (struct bb_checks){0};
-    bb_exam_ok(&exam, "configuration", "%s", context->config->path);
+
     for (size_t i = 0; i < BB_COUNT(parts); i++) {
         parts[i](&exam);
         if (bb_loop_sleep(context->loop, 0, err) < 0)
