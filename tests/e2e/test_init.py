@@ -214,6 +214,32 @@ def test_what_cannot_be_read_offline_is_left_to_fill_in(tmp_path):
     assert configured(tmp_path, {})[1] == ["test.run", "steps.image", "uses"]
 
 
+def test_a_command_keeps_the_variables_and_folders_that_it_needs(tmp_path):
+    steps = """\
+      - run: |
+          export CHANNEL=nightly
+          if [ -z "${CHANNEL-}" ]; then pip install jax
+          else pip install --pre jax jaxlib -i https://example.org/simple/; fi
+      - run: |
+          uv sync --extra testing
+          unused=1
+          top=$(python -c 'import jax; print(jax.__path__[0])')
+          include="$top/include"
+          mkdir out && cd out
+          cmake .. -DJAX=$include
+          ctest
+"""
+    config, _ = configured(tmp_path, {".github/workflows/ci.yml": workflow(steps, on="push")})
+    assert config["wheels"]["index"] == ["https://example.org/simple/"]
+    assert config["test"]["setup"].splitlines() == [
+        'python -m pip install -e ".[testing]"',
+        "top=$(python -c 'import jax; print(jax.__path__[0])')",
+        'include="$top/include"',
+        "mkdir -p out",
+        "(cd out && cmake .. -DJAX=$include)",
+    ]
+
+
 def test_a_lone_submodule_is_the_upstream(tmp_path):
     git(tmp_path, "init", "-q")
     git(tmp_path, "update-index", "--add", "--cacheinfo", f"160000,{COMMIT},deps/zlib")

@@ -74,12 +74,15 @@ struct bb_reach *bb_jobs_reach(struct bb_project *project, const struct bb_workf
     return all;
 }
 
+/* It has that word in its address, or is asked for pre-releases. */
 static const char *nightly_index(const struct bb_install *install)
 {
     BB_EACH (const char *, index, &install->indexes)
         if (strstr(*index, "nightly"))
             return *index;
-    return NULL;
+    return install->indexes.len && bb_texts_contain(&install->options, "--pre")
+               ? install->indexes.items[0]
+               : NULL;
 }
 
 struct bb_texts bb_reach_nightlies(struct bb_project *project, const struct bb_reach *reach)

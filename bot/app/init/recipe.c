@@ -29,7 +29,7 @@ struct reading {
     const char *upstream_dir; /* in the job's workspace */
     const struct bb_workflow_step *step;
     const char *dir;         /* the step's present folder */
-    struct bb_texts context; /* its commands so far that set a variable or change the folder */
+    struct bb_texts context; /* its commands so far that set a variable */
     struct bb_texts folders; /* that the job has made so far */
 };
 
@@ -71,18 +71,21 @@ static void add(struct reading *reading, struct bb_recipe_part *part, const char
     struct bb_project *project = reading->project;
     struct bb_arena *arena = project->arena;
     part->place = part->place ? part->place : reading->step->script.place;
-    BB_EACH (const char *, earlier, &reading->context) {
-        const char *name = bb_project_match(project, "^(\\w+)=", *earlier);
-        if (!name || strstr(line, name))
-            bb_texts_add(arena, &part->lines, *earlier);
-    }
     if (reading->dir)
         line = bb_text_format(arena, "(cd %s && %s)", reading->dir, line);
     const char *env = bb_texts_join(arena, &reading->step->env, " ");
+    struct bb_texts last_first = {0};
+    BB_PUSH(arena, &last_first, line);
     BB_EACH (const char *, folder, &reading->folders)
         if (strstr(line, *folder) || strstr(env, bb_text_format(arena, "=%s/", *folder)))
-            bb_texts_add(arena, &part->lines, bb_text_format(arena, "mkdir -p %s", *folder));
-    bb_texts_add(arena, &part->lines, line);
+            BB_PUSH(arena, &last_first, bb_text_format(arena, "mkdir -p %s", *folder));
+    for (size_t i = reading->context.len; i-- > 0;) {
+        const char *name = bb_project_match(project, "^(\\w+)=", reading->context.items[i]);
+        if (!name || strstr(bb_texts_join(arena, &last_first, " "), name))
+            BB_PUSH(arena, &last_first, reading->context.items[i]);
+    }
+    for (size_t i = last_first.len; i-- > 0;)
+        bb_texts_add(arena, &part->lines, last_first.items[i]);
     BB_EACH (const char *, variable, &reading->step->env)
         if (bb_project_match(project,
                              "^(?!PATH=|PIP_|UV_|\\w*(?:TOKEN|SECRET|KEY|CREDENTIAL|PASSWORD))"
@@ -175,6 +178,18 @@ static void read_install(struct reading *reading, const char *command,
             pip_install(project, variables, install->options, install->folders));
 }
 
+/* With a lock file, test.requirements has all that `uv sync` would install but the project. */
+static void read_sync(struct reading *reading, const char *command)
+{
+    struct bb_project *project = reading->project;
+    struct bb_texts extras = bb_project_matches(project, "--extra[= ]\\K[\\w-]+", command);
+    const char *target =
+        bb_text_format(project->arena, ".[%s]", bb_texts_join(project->arena, &extras, ","));
+    if (!reading->upstream->lock_file)
+        add(reading, &reading->recipe.setup,
+            pip_install(project, "", BB_TEXTS("-e"), BB_TEXTS(extras.len ? target : ".")));
+}
+
 static void change_folder(struct reading *reading, const char *to)
 {
     struct bb_project *project = reading->project;
@@ -199,7 +214,7 @@ static void read_command(struct reading *reading, const struct bb_shell_command 
     /* The name of a script or a module of the project's. */
     const char *script =
         bb_project_match(project, "^(?=\\S*[./])\"?(?:\\S*/)?([A-Za-z][\\w.-]*)\"?(?: |$)", run);
-    const char *folder = bb_project_match(project, "^mkdir +(?:-p +)?(\\w[\\w./-]*)$", expanded);
+    const char *folder = bb_project_match(project, "^mkdir +(?:-p +)?([\\w$][\\w./{}-]*)$", text);
     struct bb_install install;
     if (python)
         recipe->python = (struct bb_sourced){python, reading->step->script.place};
@@ -209,10 +224,13 @@ static void read_command(struct reading *reading, const struct bb_shell_command 
     } else if (bb_project_match(project, "^(?:cd|pushd|popd)\\b", text)) {
         if (!command->block)
             change_folder(reading, bb_project_match(project, "^\\w+ +(\\S+)", text));
+    } else if (bb_project_match(project, "^uv sync\\b", run)) {
+        read_sync(reading, run);
     } else if (folder) {
         BB_PUSH(project->arena, &reading->folders,
                 reading->dir ? bb_path_join(project->arena, reading->dir, folder) : folder);
-    } else if (bb_project_match(project, "^export +\\w+=|^\\w+=(?:\"[^\"]*\"|\\S*)$", text)) {
+    } else if (bb_project_match(project, "^export +\\w+=|^\\w+=(?:\"[^\"]*\"|\\$\\(.*\\)|\\S*)$",
+                                text)) {
         if (!command->block && bb_recipe_line_is_usable(project, text) &&
             !bb_project_match(project, "(?i)conda|venv|virtual_env|^export +PATH=", text))
             BB_PUSH(project->arena, &reading->context, text);

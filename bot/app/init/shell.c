@@ -29,7 +29,7 @@ enum branch {
 static const char *expand(struct bb_project *project, const struct bb_texts *variables,
                           const char *text)
 {
-    const struct bb_regex *use = bb_project_regex(project, "\\$(?|(\\w+)|\\{(\\w+)\\})");
+    const struct bb_regex *use = bb_project_regex(project, "\\$(?|(\\w+)|\\{(\\w+)(?::?-)?\\})");
     struct bb_buf out = {.limit = 1 << 16};
     struct bb_match match;
     while (bb_regex_find(use, text, strlen(text), 0, &match)) {
