@@ -218,8 +218,9 @@ static int new_value(struct bb_arena *arena, const struct bb_spot *spot,
     else if (spot->kind == BB_SPOT_VERSION || spot->kind == BB_SPOT_URL_VERSION)
         *value = spell_version(arena, spot->value, version);
     else if (!(*value = half_of(arena, spot->kind, version)))
-        return bb_fail_usage(err, "it holds a release and a nightly's date, and %s is no nightly",
-                             version);
+        return bb_fail_usage(
+            err, "the file pins a nightly by its release and date, but %s is not a nightly",
+            version);
     return 0;
 }
 

@@ -25,14 +25,14 @@ static int explain_no_pin(const struct bb_pin_state *state, const char *path,
 {
     if (!entry->bytes.data) {
         bb_fail_usage(err, "pin.file names %s, which is neither a file nor a submodule", path);
-        return bb_error_hint(err, "paths start at %s", state->context->dir);
+        return bb_error_hint(err, "correct the path, which is relative to %s", state->context->dir);
     }
     const char *name = state->query.package ? state->query.package : state->query.project;
     bb_fail_usage(err, "%s holds no pin of %s", path, name ? name : "the upstream");
     if (bb_regex_capture(state->arena, "(?m)^<{7} ", entry->bytes.data))
-        return bb_error_hint(err, "resolve the merge conflict in it");
+        return bb_error_hint(err, "resolve the merge conflict in the file");
     if (strspn(entry->bytes.data, " \t\r\n") == entry->bytes.len)
-        return bb_error_hint(err, "it is empty: write a version or a commit in it");
+        return bb_error_hint(err, "the file is empty, so write a version or a commit in it");
     struct bb_toml top;
     struct bb_error syntax;
     if ((bb_text_ends(path, ".toml") || bb_lock_format(path) != BB_LOCK_REQUIREMENTS) &&

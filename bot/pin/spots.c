@@ -181,7 +181,8 @@ static int scan_pattern(struct scan *scan, struct bb_error *err)
     if (groups)
         return 0;
     bb_fail_usage(err, "pin.pattern has no group");
-    return bb_error_hint(err, "put brackets around the pinned value, as in 'COMMIT = \"(\\w+)\"'");
+    return bb_error_hint(err,
+                         "put parentheses around the pinned value, as in 'COMMIT = \"(\\w+)\"'");
 }
 
 static bool find_lone_spot(struct bb_arena *arena, const struct bb_pin_text *text,

@@ -146,7 +146,8 @@ int bb_fail_status(struct bb_error *err, const char *url, int status)
     bb_fail(err, "%s answered HTTP %d", bb_url_shown(&arena, url), status);
     bb_arena_release(&arena);
     if (status == 401 || status == 403)
-        return bb_error_hint(err, "check wheels.index; credentials go in its URL or in ~/.netrc");
+        return bb_error_hint(err, "check wheels.index. If the index needs credentials, put them in "
+                                  "its URL or in ~/.netrc");
     if (status == 404 || status == 410)
         return bb_error_hint(err, "check wheels.index and wheels.package");
     return bb_error_hint(err, "run the same command again when the host has recovered");

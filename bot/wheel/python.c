@@ -132,7 +132,7 @@ int bb_markers_evaluate(struct bb_arena *arena, struct bb_loop *loop,
         return 0;
     bb_fail(err, "cannot evaluate the marker '%s' with %s", asked.items[0], pip_holder(python));
     bb_error_cause(err, "%s", last_line(arena, capture.err));
-    return bb_error_hint(err, "give that interpreter pip; on Debian, install python3-venv");
+    return bb_error_hint(err, "install pip for that interpreter. On Debian, install python3-venv");
 }
 
 bool bb_marker_holds(const struct bb_markers *markers, const char *marker)

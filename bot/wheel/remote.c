@@ -38,7 +38,7 @@ static int fetch_piece(struct remote *remote, int64_t start, int64_t end)
     int64_t given_start = 0, total = 0;
     if (remote->pieces.len >= REQUESTS_MAX ||
         remote->fetched_bytes + end - start > FETCHED_BYTES_MAX)
-        return bb_fail(remote->err, "too much of the wheel is needed");
+        return bb_fail(remote->err, "reading it in parts would fetch too much of it");
     request.range = bb_text_format(arena, "%" PRId64 "-%" PRId64, start, end - 1);
     request.max_bytes = end - start;
     if (bb_http_send(arena, remote->catalog->http, &request, &response, remote->err) < 0)
@@ -46,7 +46,8 @@ static int fetch_piece(struct remote *remote, int64_t start, int64_t end)
     remote->fetched_bytes += response.received_bytes;
     if (response.status != 206 || !bb_http_content_range(&response, &given_start, &total) ||
         given_start != start || !response.body_len)
-        return bb_fail(remote->err, "the host answered a range with HTTP %d", response.status);
+        return bb_fail(remote->err, "the host answered a range request with HTTP %d",
+                       response.status);
     if (!bb_text_equal(bb_sighting_stamp(arena, &response, total), remote->sighting->stamp))
         return bb_fail(remote->err, "the wheel changed while it was read");
     BB_PUSH(arena, &remote->pieces,

@@ -236,7 +236,7 @@ static void what_cannot_be_written_is_refused(void **state)
     struct bb_pin_target command = {.version = "2.4.0;reboot"};
     struct bb_bytes out;
     assert_int_equal(bb_pin_rewrite(&f->arena, &query, "p", &halves, &release, &out, &f->err), -1);
-    assert_contains(bb_error_line(&f->arena, &f->err), "2.4.0 is no nightly");
+    assert_contains(bb_error_line(&f->arena, &f->err), "2.4.0 is not a nightly");
     assert_int_equal(bb_pin_rewrite(&f->arena, &query, "p", &whole, &command, &out, &f->err), -1);
     query.pattern = "torch==\\S+";
     assert_int_equal(bb_pin_rewrite(&f->arena, &query, "p", &whole, &release, &out, &f->err), -1);

@@ -66,7 +66,7 @@ static void disagreement_and_unknown_formats_are_explained(void **state)
     assert_ok(f, bb_pins_read(&f->arena, &context, NULL, &pin, &f->err));
     assert_int_equal(pin.values.conflicts.len, 1);
     assert_contains(pin.values.conflicts.items[0], "b.txt pins version 1.1");
-    context = downstream(f, "poetry.lock");
+    context.config->pin.files.items[0] = "poetry.lock";
     fixture_write(f, "down/poetry.lock", "[[package]]\nname = \"torch");
     assert_int_equal(bb_pins_read(&f->arena, &context, NULL, &pin, &f->err), -1);
     assert_contains(f->err.causes[0], "line 2 is not valid TOML");
