@@ -133,8 +133,10 @@ jobs:
       - uses: actions/download-artifact@v5
       - run: pip install /tmp/wheels/*.whl && cat pytorch/xla/.torch_pin
       - run: pytorch/xla/ci/run_tests.sh pytorch/
+        env: {TORCH_DIR: pytorch}
 """
     files = {
+        ".pins/torch_tpu.txt": "f" * 40,
         ".torch_commit": f"# 2025-09-29\n{COMMIT}",
         ".github/workflows/build.yml": caller,
         ".github/workflows/_test.yml": called,
@@ -146,7 +148,7 @@ jobs:
     assert config["test"] == {
         "source": True,
         "path": "xla",
-        "run": "./ci/run_tests.sh $BISECT_SOURCE/\n",
+        "run": 'export TORCH_DIR="$BISECT_SOURCE"\n./ci/run_tests.sh $BISECT_SOURCE/\n',
     }
     assert "test/**" not in config["upstream"]["ignore"]
     assert config["github"]["workflows"] == ["build.yml"]

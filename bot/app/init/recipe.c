@@ -65,12 +65,31 @@ static const char *relocate(struct reading *reading, const char *text)
     return text;
 }
 
+/* The step's variables go in steps.env, but for secrets and what only CI needs. A path in the
+ * upstream's tree is known only in a trial, so the script sets that. */
+static void add_variables(struct reading *reading, struct bb_recipe_part *part)
+{
+    static const char wanted[] = "^(?!PATH=|PIP_|UV_|\\w*(?:TOKEN|SECRET|KEY|CREDENTIAL|PASSWORD))"
+                                 "([A-Za-z_]\\w*)=[^$\\n]+\\z";
+    struct bb_arena *arena = reading->project->arena;
+    BB_EACH (const char *, variable, &reading->step->env) {
+        const char *name = bb_project_match(reading->project, wanted, *variable);
+        const char *value = name ? relocate(reading, *variable + strlen(name) + 1) : NULL;
+        if (bb_project_match(reading->project, "^\\$BISECT_SOURCE[\\w./-]*$", value))
+            bb_texts_add(arena, &part->lines,
+                         bb_text_format(arena, "export %s=\"%s\"", name, value));
+        else if (name)
+            bb_texts_add(arena, &reading->recipe.env, *variable);
+    }
+}
+
 /* Adds a command, after those of its step that it may depend on. */
 static void add(struct reading *reading, struct bb_recipe_part *part, const char *line)
 {
     struct bb_project *project = reading->project;
     struct bb_arena *arena = project->arena;
     part->place = part->place ? part->place : reading->step->script.place;
+    add_variables(reading, part);
     if (reading->dir)
         line = bb_text_format(arena, "(cd %s && %s)", reading->dir, line);
     const char *env = bb_texts_join(arena, &reading->step->env, " ");
@@ -86,12 +105,6 @@ static void add(struct reading *reading, struct bb_recipe_part *part, const char
     }
     for (size_t i = last_first.len; i-- > 0;)
         bb_texts_add(arena, &part->lines, last_first.items[i]);
-    BB_EACH (const char *, variable, &reading->step->env)
-        if (bb_project_match(project,
-                             "^(?!PATH=|PIP_|UV_|\\w*(?:TOKEN|SECRET|KEY|CREDENTIAL|PASSWORD))"
-                             "[A-Za-z_]\\w*=[^$\\n]+\\z",
-                             *variable))
-            bb_texts_add(arena, &reading->recipe.env, *variable);
 }
 
 static const char *pip_install(struct bb_project *project, const char *variables,

@@ -83,6 +83,26 @@ static bool is_dedicated(struct bb_arena *arena, const struct bb_pin_query *quer
     return named;
 }
 
+/* A lone commit in torch_tpu.txt is that of another project, whose name only starts like this one.
+ */
+static bool names_one_project(struct bb_project *project, const struct bb_pin_query *query,
+                              const char *path)
+{
+    static const char telling_word[] =
+        "(?i)(?<![a-z])(?!(?:hash|sha|commit|pins?|pinned|ref|revision|version|info|requirements|"
+        "nightly|"
+        "ci|last|known|good|green|txt|py|json|bzl|cmake|sh|env)(?![a-z]))[a-z]+";
+    struct bb_texts words = bb_project_matches(project, telling_word, bb_path_name(path));
+    BB_EACH (const char *, word, &words) {
+        const char *lower = bb_text_lower(project->arena, *word);
+        if (!strstr(query->project ? query->project : "", lower) &&
+            !strstr(query->package ? query->package : "", lower) &&
+            !bb_texts_contain(&query->siblings, lower))
+            return false;
+    }
+    return true;
+}
+
 static int score_file(struct bb_project *project, const struct bb_pin_query *query,
                       const struct bb_project_file *file, struct bb_pin_values *values)
 {
@@ -94,10 +114,12 @@ static int score_file(struct bb_project *project, const struct bb_pin_query *que
                    : 0;
     if (!file->may_pin)
         return 0;
-    bool dedicated = is_dedicated(arena, query, file->path);
+
     const char *stem = query->package ? query->package : query->project;
     /* This also keeps out files of one word, such as version.txt, which fit any upstream. */
     bool named = strcasestr(file->text, bb_text_slice(arena, stem, strcspn(stem, "-_.")));
+    bool dedicated = is_dedicated(arena, query, file->path) &&
+                     (named || names_one_project(project, query, file->path));
     struct bb_error unreadable;
     if ((!dedicated && !named) ||
         bb_pin_parse(arena, query, file->path, &file->bytes, values, &unreadable) < 0 ||
