@@ -219,23 +219,40 @@ static void choose_lines(const struct step *step, int focus, struct bb_draft *dr
     draft->also.count = -end - draft->also.first + 1;
 }
 
-/* A failed test is known by its name, without the number that its runner gave it, and by the error
- * below it. */
+/* A failed test is known by its name, and by the lines below it up to its error. Some runners put
+ * a file's name first, and indent the test's name under it. */
 static void describe_failed_test(const struct step *step, int row, struct bb_draft *draft)
 {
-    struct bb_arena *arena = bb_scan_arena(step->scan);
-    draft->kind = BB_KIND_TEST;
+    struct bb_scan *scan = step->scan;
+    struct bb_arena *arena = bb_scan_arena(scan);
+    struct bb_texts parts = {0};
+    size_t indent = bb_scan_line(scan, -row)->indent;
+    int error = 0;
     for (int i = row - 1; i >= BB_MAX(row - DETAIL_LINES, 1); i--) {
-        if (step->rows[i].grade == BB_GRADE_FAILED_TEST || step->rows[i].grade == BB_GRADE_PASS)
+        enum bb_grade grade = step->rows[i].grade;
+        bool is_name = grade == BB_GRADE_FAILED_TEST &&
+                       !bb_scan_match(scan, -i, "^\\S+(?:Error|Failure)\\b", NULL);
+        if (grade == BB_GRADE_PASS || (is_name && bb_scan_line(scan, -i)->indent <= indent))
             break;
-        if (step->rows[i].grade >= BB_GRADE_ERROR) {
-            draft->qualifier = bb_gist_of(arena, bb_scan_body(step->scan, -i));
-            draft->message = bb_text_format(arena, "%s%s %s", draft->message,
-                                            bb_text_ends(draft->message, ":") ? "" : ":",
-                                            bb_scan_body(step->scan, -i));
+        if (is_name) {
+            indent = bb_scan_line(scan, -i)->indent;
+            BB_PUSH(arena, &parts, bb_scan_body(scan, -i));
+        } else if (grade >= BB_GRADE_ERROR) {
+            error = i;
             break;
+        } else if (grade == BB_GRADE_HINT && !error && bb_scan_line(scan, -i)->indent > indent) {
+            error = i;
         }
     }
+    if (error)
+        BB_PUSH(arena, &parts, bb_scan_body(scan, -error));
+    draft->kind = BB_KIND_TEST;
+    if (!parts.len)
+        return;
+    const char *below = bb_texts_join(arena, &parts, ": ");
+    draft->qualifier = bb_gist_of(arena, below);
+    draft->message = bb_text_format(arena, "%s%s %s", draft->message,
+                                    bb_text_ends(draft->message, ":") ? "" : ":", below);
 }
 
 static const char *gist_at(const struct step *step, int row)

@@ -25,7 +25,8 @@ enum {
 enum worth {
     WORTH_NOTHING, /* a repeat, advice, or a frame of the test runner */
     WORTH_CONTEXT,
-    WORTH_EVIDENCE, /* an error, or a frame in the user's or the upstream's code */
+    WORTH_EVIDENCE,  /* an error, or a frame in the user's or the upstream's code */
+    WORTH_EXCEPTION, /* one of a chain, which no number of frames may crowd out */
     WORTH_SHOWN,
 };
 
@@ -98,6 +99,8 @@ static void weigh_lines(struct part *part)
             worth = WORTH_NOTHING;
         else if (*seen > REPEATS_SHOWN)
             worth = WORTH_CONTEXT;
+        else if (*seen == 1 && grade == BB_GRADE_EXCEPTION)
+            worth = WORTH_EXCEPTION;
         part->worths[i] = worth;
     }
 }
@@ -122,6 +125,7 @@ static void choose_lines(struct part *part, int focus)
     weigh_lines(part);
     part->room--;
     show(part, focus, WORTH_NOTHING);
+    show(part, focus - 1, WORTH_NOTHING);
     show(part, 0, WORTH_NOTHING);
     for (int i = 1; i <= AFTER_FOCUS_LINES; i++) {
         show(part, focus + i, i <= BEFORE_FOCUS_LINES ? WORTH_NOTHING : WORTH_CONTEXT);
@@ -134,7 +138,7 @@ static void choose_lines(struct part *part, int focus)
             show(part, i, WORTH_EVIDENCE);
     for (int i = 1; i <= END_LINES; i++)
         show(part, part->count - i, WORTH_CONTEXT);
-    for (enum worth least = WORTH_EVIDENCE; least >= WORTH_CONTEXT; least--) {
+    for (enum worth least = WORTH_EXCEPTION; least >= WORTH_CONTEXT; least--) {
         for (int i = 1; i < part->count; i++) {
             show(part, focus + i, least);
             show(part, focus - i, least);

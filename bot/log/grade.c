@@ -13,17 +13,19 @@
     "|warnings?|problems?|issues?|offenses?|found|generated|detected|occurred|encountered|total"   \
     "|tests?|specs?|suites?|examples?|scenarios?|steps?|checks?|cases?|files?|assertions?|runs?"   \
     "|ran|builds?|compilation|commands?|scripts?|process|jobs?|tasks?|completed?|finished|exit"    \
-    "|exiting|abort(?:ed|ing)|terminated|stopp(?:ed|ing)|due|previous|following|above|result|sec"  \
-    "|seconds?|m?s|m|time|elapsed|summary|exception|expected|unexpected|known|x(?:pass|fail)(?:ed" \
-    ")?|npm|rpm|code|errno|status|elifecycle|an?|the|of|in|out|with|to|and|some|one|or|more|"      \
-    "there|are"                                                                                    \
-    "|were|was|has|have|not|did|successfully|what|went|wrong|caused|by|is)"
+    "|exiting|abort(?:ed|ing)|terminated|stopp(?:ed|ing)|due|previous|following|above|results?"    \
+    "|sec|seconds?|m?s|m|time|elapsed|summary|exception|expected|unexpected|known|unit|"           \
+    "integration"                                                                                  \
+    "|x(?:pass|fail)(?:ed)?|success(?:es|ful|fully)?|npm|rpm|code|errno|status|elifecycle|an?|the" \
+    "|of|in|out|with|to|and|some|one|or|more|there|are|were|was|has|have|not|did|what|went|wrong"  \
+    "|caused|by|is)"
 
-#define ONLY_EMPTY_WORDS "(?:[\\W\\d_]++|" EMPTY_WORDS "(?![A-Za-z]))*+$"
+/* One word of any kind may name what is counted, as in "3 containers failed". */
+#define ONLY_EMPTY_WORDS                                                                           \
+    "(?:\\W*+\\d+ [a-z]+s (?=fail|abort))?(?:[\\W\\d_]++|" EMPTY_WORDS "(?![A-Za-z]))*+$"
 #define NONZERO_FAILURE                                                                            \
-    "(?i:(?<!\\b0 |no |\\b0 tests |expected |known "                                               \
-    ")\\b(?:err|fail|abort|fatal|problem|wrong)\\w*+"                                              \
-    "(?! ?[:=] *0\\b))"
+    "(?i:(?<!\\b0 |no |\\b0 tests |expected |known )"                                              \
+    "\\b(?:err|fail|abort|fatal|problem|wrong)\\w*+(?! ?[:=] *0\\b))"
 
 /* The first row that matches decides. */
 static const struct {
@@ -32,55 +34,72 @@ static const struct {
 } grades[] = {
     {BB_GRADE_COMMAND, "^(?:\\++ ?(?=[a-z./'\\[:]|[A-Z_]+=)(?![\\w.-]+==\\d)|\\$ |\\[command\\]"
                        "|##\\[command\\])(?!expected\\b|actual\\b)"},
-    {BB_GRADE_FRAME, TAG "(?:at \\S.*(?:\\)|:\\d+|\\])$|\\.\\.\\. \\d+ more|File \".*\", line \\d"
-                         "|(?:from |# )\\S+:\\d+:in |#\\d+ +(?:0x|/)|Traceback \\(most|Error Trace:"
-                         "|goroutine \\d+ \\[|created by \\S+$|\\S+\\.(?:go|s):\\d+(?: "
-                         "\\+0x.*)?$|\\S+\\((?:0x.*)?\\)$)"},
+    /* Frames of Java and Node, Python, Ruby, gdb and Go. */
+    {BB_GRADE_FRAME,
+     TAG "(?:at \\S.*(?:\\)|:\\d+|\\])$|\\.\\.\\. \\d+ "
+         "more|[\\w$.<>]+\\((?:\\w+\\.java:\\d+|Native Method)\\)$"
+         "|File \".*\", line \\d|Traceback \\(most"
+         "|(?:from |# )\\S+:\\d+:in "
+         "|#\\d+ +(?:0x|/)"
+         "|Error Trace:|goroutine \\d+ \\[|created by \\S+$|\\S+\\.(?:go|s):\\d+(?: \\+0x.*)?$"
+         "|\\S+\\((?:0x.*)?\\)$)"},
+    /* Rules, markers, downloads and tables. */
     {BB_GRADE_FILLER,
-     TAG "(?:\\W*$|##\\[|>>> [A-Z_]+=|travis_|Download(?:ing|ed)|Progress "
-         "\\(|.*\\|.*\\|.*\\||\\S+(?: +\\d+){2,4} +"
-         "[\\d.]+%|.* \\.{3,} ?(?:SKIPPED|SUCCESS \\[)|-> \\[Help|\\[Help \\d|(?:[>*] |info )?"
+     TAG "(?:\\W*$|##\\[|>>> [A-Z_]+=|travis_|Download(?:ing|ed)|Progress \\(|.*\\|.*\\|.*\\|"
+         "|\\S+(?: +\\d+){2,4} +[\\d.]+%|.* \\.{3,} ?(?:SKIPPED|SUCCESS \\[))"},
+    /* Advice, and what npm says about the machine. */
+    {BB_GRADE_FILLER,
+     TAG "(?:-> \\[Help|\\[Help \\d|(?:[>*] |info )?"
          "(?:To (?:see|fix|re|run|get|show|ignore)|Please |Re-?run |Run with|For (?:more|a full)"
          "|See |Use \"|Try[: ]|Visit |You can|After correcting|Get more|A complete log|Full log"
-         "|This is (?:probably|most likely) not|Make sure you|If you do|Tell the author|Or if that"
-         "|There is likely|not with npm|mvn <goals>|hint: |note: This error|\\[notice))"},
-    {BB_GRADE_PASS, TAG "(?:✓|✔|√|PASS\\b|ok\\b|--- PASS|\\[ +OK +\\]|XFAIL|Tests run: \\d+, "
-                        "Failures: 0, Errors: 0)|\\bPASSED\\b|\\.\\.\\. ?(?:ok|OK|Passed)\\b"},
+         "|This is (?:probably |most likely )?not|Make sure you|If you do|Tell the |Or if that"
+         "|There is likely|not with npm|mvn <goals>|hint: |note: This error|\\[notice"
+         "|(?:ERROR: )?[Uu]sage: ))"
+         "|^npm (?:ERR!|error) +(?:(?:Linux|Darwin|argv|node|npm|code|file|path|syscall) |\\S+$)"},
+    {BB_GRADE_PASS, TAG "(?:✓|✔|√|PASS\\b|ok\\b|--- PASS|\\[ +OK +\\]|XFAIL"
+                        "|Tests run: \\d+, Failures: 0, (?:Errors|Aborted): 0)"
+                        "|\\bPASSED\\b|\\.\\.\\. ?(?:ok|OK|Passed)\\b"},
+    /* Progress that may name an error, and word that there was none. */
     {BB_GRADE_PLAIN,
      "^(?:-- (?!FAIL)|(?:Previous )?HEAD |Get:|Setting up |Unpacking |inflating:"
      "|Cache |\\[ *\\d+(?:/\\d+|%)\\] (?!.*FAIL)|E\\d{4} |checking |copying |note: )"
-     "|(?i:\\b(?:0|no|without) (?:errors?|fail\\w*)\\W*$|\\bignor(?:ed|ing)\\b)"
-     "|^[A-Za-z ]+:? +0$|(?:code|status|with):? 0\\b|dependency resolver does not|No names "
-     "found|No such container"
+     "|(?i:\\b(?:0|no|without) (?:errors?|(?:\\w+s "
+     ")?(?:fail|abort)\\w*)\\W*$|\\bignor(?:ed|ing)\\b)"
+     "|^[A-Za-z ]+:? +0$|(?:code|status|with):? 0\\b|dependency resolver does not"
+     "|No names found|No such container"
      "|^(?!.*\\b[1-9]\\d* (?i:error|fail)).*\\b0 (?i:errors|failures|failed)\\b"},
     {BB_GRADE_WRAPPER,
      "(?i:exit(?:ed|ing)?(?: with)?(?: a)?(?: non-?zero| error| failure| exit)* (?:code|status)"
-     "|exited (?:with )?\\d|non-?zero (?:exit|code|status|return))|g?make\\S*: \\*\\*\\* (?!No "
-     "rule)"
-     "|g?make\\S*: Target .* not remade|recipe for target .* failed|^ninja: build stopped"
-     "|collect2|subprocess-exited|could not compile|ResolutionImpossible|InvocationError"
-     "|[Ff]ailed (?:building wheel|to build|to solve|at the .* script)|: commands failed"
-     "|did not run successfully|\\[end of output\\]|Errors while running CTest"
-     "|Failed to execute goal .*(?:test failures|Compilation failure)|Execution failed for task"
-     "|There (?:were failing tests|are test failures)|^(?:> Task )?:\\S+ FAILED$|^(?:rake|Build) "
-     "aborted|\\.{3,} ?FAILURE \\[|Tests run: \\d+, Failures|^FAIL\\t\\S+\\t|^npm ERR! \\S+@\\S+ "
-     "[\\w:-]+: `|^FAILED: Build did NOT|^Result: FAIL"},
+     "|exited (?:with )?\\d|non-?zero (?:exit|code|status|return))"},
+    /* Build tools and installers. After a colon, "failed to build" goes on with its reason. */
+    {BB_GRADE_WRAPPER,
+     "g?make\\S*: \\*\\*\\* (?!No rule)|g?make\\S*: Target .* not remade"
+     "|recipe for target .* failed|^ninja: build stopped|collect2|subprocess-exited"
+     "|could not compile|ResolutionImpossible|InvocationError|: commands failed"
+     "|[Ff]ailed (?:building wheel|to build|to solve|at the .* script)(?!: )"
+     "|did not run successfully|\\[end of output\\]|Execution failed for task"
+     "|^(?:> Task )?:\\S+ FAILED$|^(?:rake|Build) aborted|\\.{3,} ?FAILURE \\["
+     "|^npm ERR! \\S+@\\S+ [\\w:-]+: `|^FAILED: Build did NOT"},
+    /* Test runners. */
+    {BB_GRADE_WRAPPER,
+     "Errors while running CTest|Failed to execute goal .*(?:test failures|Compilation failure)"
+     "|There (?:were failing tests|are test failures)|Tests run: \\d+, Failures|^FAIL\\t\\S+\\t"},
     {BB_GRADE_WRAPPER, TAG "(?=.*" NONZERO_FAILURE ")" ONLY_EMPTY_WORDS},
     {BB_GRADE_PLAIN, TAG ONLY_EMPTY_WORDS},
-    {BB_GRADE_FAILED_TEST, TAG
-     "(?:(?:FAIL(?:ED|URE)?|\\[ *FAIL(?:ED)? *\\]):? +\\S|not ok\\b|(?:✕|✗|✘|✖|●|❌) +(?!Console)"
-     "\\w|(?:# +)?Failed test |\\S+#test\\S+(?: \\[.*\\])?:$"
-     "|(?:\\w+\\.)+(?:Assertion\\w*Error|ComparisonFailure)\\b)|\\S "
-     "(?:FAIL|FAILED|\\[FAIL(?:ED)?\\])(?: +[(\\[].*)?$"
-     "|<<< (?:FAILURE|ERROR)!|\\*\\*\\* FAILED \\*\\*\\*"},
+    {BB_GRADE_FAILED_TEST,
+     TAG "(?:(?:FAIL(?:ED|URE)?|\\[ *FAIL(?:ED)? *\\]):? +\\S|not ok\\b"
+         "|(?:✕|✗|✘|✖|●) +(?!Console)\\w|(?:# +)?Failed test |\\S+#test\\S+(?: \\[.*\\])?:$"
+         "|(?:\\w+\\.)+(?:Assertion\\w*Error|ComparisonFailure)\\b)"
+         "|\\S (?:FAIL|FAILED|\\[FAIL(?:ED)?\\])(?: +[(\\[].*)?$|\\.{3,} ?(?:Failed|FAILED)$"
+         "|<<< (?:FAILURE|ERROR)!|\\*\\*\\* FAILED \\*\\*\\*"},
     {BB_GRADE_EXCEPTION,
-     TAG "(?:E +|Caused by: |Uncaught |Exception in thread \".*\" )?" EXCEPTION "(?::|$))"},
+     TAG "(?:E +|=> |Caused by: |Uncaught |Exception in thread \".*\" )?" EXCEPTION "(?:[:;]|$))"},
     {BB_GRADE_HINT, "^\\S+:\\d+(?::\\d+)?:? +(?:WARNING|[A-Z]{1,3}\\d{3,4})\\b"},
-    {BB_GRADE_PLAIN, "^(?!.*(?:\\berror|\\bERROR)\\b[:\\] ]).*(?i:\\bwarn(?:ing)?\\b|Warning: "
-                     "|deprecat)"},
+    {BB_GRADE_PLAIN,
+     "^(?!.*(?:\\berror|\\bERROR)\\b[:\\] ]).*(?i:\\bwarn(?:ing)?\\b|Warning: |deprecat)"},
     {BB_GRADE_ERROR,
      "(?:^|[\\s\\[(])(?:(?i:error|fatal(?: error)?|panic)(?:\\[\\w+\\]| [A-Z]+\\d+| \\d+)?[:\\]!]"
-     "|ERROR\\b|FATAL\\b|ERR! )|^(?:E: |error |Error )|^\\d+:\\d+ +error "
+     "|ERROR\\b|FATAL\\b|ERR! |BUG\\])|^(?:E: |e: |error |Error |npm error |❌)|^\\d+:\\d+ +error "
      "|: (?:command )?not found$|: No such file or directory|: Permission denied|Check failed: "
      "|Failure/Error: |\\([\\w:]+Error\\)$"},
     {BB_GRADE_HINT,

@@ -36,6 +36,7 @@ def zipped(files):
 FORMS = {
     "github": b"\xef\xbb\xbf" + prefixed("2024-03-08T06:38:41.7806847Z "),
     "github-cli": prefixed("build (3.11)\tRun tests\t2024-03-08T06:38:41.7806847Z "),
+    "github-cli-powershell": prefixed("build\tRun tests\t∩╗┐2024-03-08T06:38:41.7806847Z "),
     "browser": prefixed("Fri, 08 Mar 2024 06:38:41 GMT ").replace(b"  ", "\u00a0 ".encode()),
     "jenkins": prefixed("[2024-03-08T06:38:41.780Z] "),
     "jenkins-clock": prefixed("06:38:41  "),
@@ -175,6 +176,15 @@ def test_a_long_excerpt_keeps_the_frames_that_matter_and_folds_the_rest():
     notes = "".join(f"a.h:{n}:1: note: candidate: 'void f(T{n})'\n" for n in range(200))
     excerpt = explain(f"a.cc:1:1: error: no match for 'f'\n{notes}")["failures"][0]["excerpt"]
     assert len(excerpt.splitlines()) < 10 and "lines ...]" in excerpt
+
+
+def test_frames_crowd_no_exception_out_of_a_chain():
+    frames = filler(30, '  File "app.py", line 3, in')
+    link = "\nDuring handling of the above exception, another exception occurred:\n\n"
+    errors = ["KeyError: 'token'", "OSError: no session", "TypeError: cannot pickle"]
+    log = link.join(f"Traceback (most recent call last):\n{frames}{error}\n" for error in errors)
+    excerpt = explain(log)["failures"][0]["excerpt"]
+    assert [error for error in errors if error in excerpt] == errors
 
 
 def test_the_configuration_adds_and_ignores_patterns(tmp_path):

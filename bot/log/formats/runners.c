@@ -154,7 +154,7 @@ const struct bb_format bb_runner_formats[] = {
     {"FAIL  ", "^FAIL  (?:\\|\\S+\\| +)?(\\S+ > .+)", read_block, /* vitest */
      .end = "^(?:⎯){3}|^Test Files "},
     {"<<< FAILURE!|<<< ERROR!", /* Maven's Surefire */
-     "^(?:\\d+ )?+(?:\\[ERROR\\] )?+(?!Tests run)(\\S.*?) +(?:-- )?Time elapsed: .*<<< ",
+     "^(?:\\d+ )?+(?:\\[ERROR\\] )?+(?!Tests run|\\[INFO)(\\S.*?) +(?:-- )?Time elapsed: .*<<< ",
      read_block,
      .end =
          "^(?:\\d+ )?(?:\\[(?:INFO|ERROR|WARNING)\\]|Running |Results ?:)|<<< (?:FAILURE|ERROR)!"},

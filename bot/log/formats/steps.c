@@ -243,7 +243,7 @@ const struct bb_format bb_step_formats[] = {
      .read = read_cleanup},
     {"[Pipeline] }", "^\\[Pipeline\\] \\}$", .read = read_jenkins_unwind},
     {"[Pipeline] { (", "^\\[Pipeline\\] \\{ \\((?!Declarative)", .read = read_jenkins_stage},
-    {"+ |$ ", "^(?:\\++|\\$) (?!exit\\b|echo\\b|\\S+==\\d)\\S", .read = read_command},
+    {"+ |$ ", "^(?:\\++|\\$) (?!exit\\b|echo\\b|\\S+==\\d|\\w+\\.{3}\\w)\\S", .read = read_command},
     {"HEAD is now|HEAD position", "^(?:Previous )?HEAD ", .read = skip_line},
     {"with exit code|exited with|Exited with|Bad exit status",
      "^(?:Error: )?(?|Process completed with exit code (\\d+)|\\S+ exited with code '(\\d+)'"
