@@ -93,7 +93,7 @@ static int start_command(struct pump *pump, const char *command, struct bb_error
     if (pump->channel && libssh2_channel_process_startup(pump->channel, "exec", strlen("exec"),
                                                          command, (unsigned)strlen(command)) == 0)
         return 0;
-    bb_fail(err, "the host does not run commands");
+    bb_fail(err, "the SSH server refused to run a command");
     return bb_ssh_explain(&pump->ssh, err);
 }
 

@@ -165,7 +165,8 @@ static int check_host_key(const struct login *login, struct bb_error *err)
         bb_fail_usage(err, "its host key is not the one in %s", login->known_hosts);
     else
         return 0;
-    return bb_error_hint(err, "ask the host's owner why: someone may be in between");
+    return bb_error_hint(err, "ask the host's owner whether the key has changed; if not, someone "
+                              "may be intercepting the connection");
 }
 
 static bool names_rsa(const void *data, size_t len)

@@ -335,5 +335,6 @@ int bb_container_open(struct bb_slot *slot, struct bb_error *err)
         return 0;
     bb_fail_usage(err, "%s is image %.12s here, but this job runs in image %.12s", steps->image,
                   container->image, steps->image_id);
-    return bb_error_hint(err, "pull it on every runner, or name it by its digest in steps.image");
+    return bb_error_hint(
+        err, "pull the same image on every runner, or give steps.image with its digest");
 }

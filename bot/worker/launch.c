@@ -263,8 +263,9 @@ static int judge_container(struct bb_slot *slot, bool has_bubblewrap, struct bb_
     if (!excess)
         return 0;
     bb_fail(err, "%s", excess);
-    return bb_error_hint(err, "take that out, or set steps.sandbox to off if you trust the code "
-                              "that the steps run");
+    return bb_error_hint(err,
+                         "remove that argument, or set steps.sandbox to off if you trust the code "
+                         "that the steps run");
 }
 
 int bb_launch_prepare(struct bb_slot *slot, struct bb_error *err)

@@ -10,14 +10,14 @@ static void check_sandbox(struct bb_exam *exam, const char *name,
         bb_exam_ok(exam, "sandbox", "%s: steps run in the sandbox", name);
     else if (exam->config->steps.sandbox == BB_SANDBOX_OFF)
         bb_exam_flag(exam, "sandbox", BB_HEALTH_WARNING, "remove `sandbox: off` from steps",
-                     "%s: it is turned off, so steps can read this user's files", name);
+                     "%s: the sandbox is turned off, so steps can read this user's files", name);
     else
         bb_exam_flag(
             exam, "sandbox", BB_HEALTH_WARNING,
             exam->config->steps.image
-                ? "correct that, since `github` and `serve` need the sandbox"
+                ? "correct the cause, since `github` and `serve` refuse to run without it"
                 : "install bubblewrap and allow user namespaces; `github` and `serve` need them",
-            "%s: steps run without it: %s", name,
+            "%s: steps run without the sandbox: %s", name,
             found->no_sandbox ? found->no_sandbox : "it does not start");
 }
 
@@ -31,7 +31,7 @@ static void check_image(struct bb_exam *exam, const char *name, const char *id,
         bb_exam_ok(exam, "image", "%s: %s is image %.12s", name, image, id);
     else
         bb_exam_flag(exam, "image", BB_HEALTH_FAILED,
-                     "pull it on every runner, or name it by its digest in steps.image",
+                     "pull the same image on every runner, or give steps.image with its digest",
                      "%s: %s is image %.12s there, and %.12s on another runner", name, image, id,
                      *first_id);
 }
@@ -45,7 +45,8 @@ static void check_runner(struct bb_exam *exam, struct bb_pool *pool,
         return;
     }
     if (exam->config->wheels.package && !found.python)
-        bb_exam_flag(exam, "runner", BB_HEALTH_FAILED, "install it there, or change test.python",
+        bb_exam_flag(exam, "runner", BB_HEALTH_FAILED,
+                     "install Python on that runner, or change test.python",
                      "%s: test.python does not start", runner->name);
     else if (exam->config->wheels.package && !found.installer)
         bb_exam_flag(exam, "runner", BB_HEALTH_FAILED, "install uv or python3-venv there",

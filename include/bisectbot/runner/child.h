@@ -5,7 +5,9 @@
  *     pool -> relay -> SSH client -> worker   on a host
  *     pool -> dispatcher -> GitHub's API      in a workflow
  *
- * The relay moves inputs and products, so that to the pool every worker looks local. */
+ * They speak in the frames of protocol/frame.h. The relay moves inputs and products, so that to the
+ * pool every worker looks local: source as git packs of what the machine lacks, and files by their
+ * hash, once. Only a result frame decides a trial, never an exit status of SSH or Slurm. */
 #pragma once
 
 #include "bisectbot/base/error.h"
