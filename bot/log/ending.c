@@ -285,8 +285,9 @@ static struct bb_texts other_choices(struct step *step)
     return gists;
 }
 
-/* A build tool lets its other jobs finish after a compiler's error, however much they print. Only
- * tests that ran afterwards show that the error did not stop it. */
+/* A build tool lets its other jobs finish after a compiler's error, however much they print, and
+ * some give their verdict before that output. Only tests that ran afterwards show that the error
+ * did not stop the build. */
 static void measure_errors(const struct step *step, int failed_test)
 {
     static const char build_failed[] =
@@ -305,7 +306,7 @@ static void measure_errors(const struct step *step, int failed_test)
         size_t row = here - BB_MIN(entry->latest_line, here - 1);
         bool in_sight = row <= (size_t)step->count;
         bool stopped_build = bb_kind_stops_build(entry->failure.kind) && stop <= step->count &&
-                             (size_t)stop <= row && !(failed_test && (size_t)failed_test < row);
+                             !(failed_test && (size_t)failed_test < row);
         entry->last_words = in_sight && step->rows[row].is_last;
         entry->distance = stopped_build ? 0 : in_sight ? step->rows[row].distance : BB_LINES_BEHIND;
     }

@@ -138,6 +138,10 @@ static void choose_lines(struct part *part, int focus)
             show(part, i, WORTH_EVIDENCE);
     for (int i = 1; i <= END_LINES; i++)
         show(part, part->count - i, WORTH_CONTEXT);
+    /* What a step complains of last may be why it failed, in however mild words. */
+    for (int i = part->count - 1, taken = 0; i > focus && taken < END_LINES; i--)
+        if (bb_grade_of(part->scan, part->first + i) >= BB_GRADE_HINT && ++taken)
+            show(part, i, WORTH_NOTHING);
     for (enum worth least = WORTH_EXCEPTION; least >= WORTH_CONTEXT; least--) {
         for (int i = 1; i < part->count; i++) {
             show(part, focus + i, least);
@@ -219,7 +223,8 @@ const char *bb_excerpt_append(struct bb_arena *arena, const char *excerpt, const
 {
     struct bb_texts lines = bb_text_split(arena, excerpt, '\n');
     struct bb_texts added = bb_text_split(arena, bb_text_utf8(arena, more, strlen(more)), '\n');
-    size_t count = BB_MIN(added.len, (size_t)APPENDED_LINES);
+    size_t room = BB_EXCERPT_LINES - BB_MIN(lines.len + 1, (size_t)BB_EXCERPT_LINES);
+    size_t count = BB_MIN(added.len, BB_MAX(room, (size_t)APPENDED_LINES));
     /* A traceback has its error at the end, so the room comes from the middle. */
     if (lines.len + 1 + count > BB_EXCERPT_LINES) {
         size_t half = (BB_EXCERPT_LINES - 2 - count) / 2;

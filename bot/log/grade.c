@@ -34,13 +34,13 @@ static const struct {
 } grades[] = {
     {BB_GRADE_COMMAND, "^(?:\\++ ?(?=[a-z./'\\[:]|[A-Z_]+=)(?![\\w.-]+==\\d)|\\$ |\\[command\\]"
                        "|##\\[command\\])(?!expected\\b|actual\\b)"},
-    /* Frames of Java and Node, Python, Ruby, gdb and Go. */
+    /* Frames of Java and Node, Python, Ruby, gdb and Go, and numbered lines of source. */
     {BB_GRADE_FRAME,
      TAG "(?:at \\S.*(?:\\)|:\\d+|\\])$|\\.\\.\\. \\d+ "
          "more|[\\w$.<>]+\\((?:\\w+\\.java:\\d+|Native Method)\\)$"
          "|File \".*\", line \\d|Traceback \\(most"
          "|(?:from |# )\\S+:\\d+:in "
-         "|#\\d+ +(?:0x|/)"
+         "|#\\d+ +(?:0x|/)|(?:> *)?\\d+ +\\|(?: |$)"
          "|Error Trace:|goroutine \\d+ \\[|created by \\S+$|\\S+\\.(?:go|s):\\d+(?: \\+0x.*)?$"
          "|\\S+\\((?:0x.*)?\\)$)"},
     /* Rules, markers, downloads and tables. */
@@ -53,8 +53,9 @@ static const struct {
          "(?:To (?:see|fix|re|run|get|show|ignore)|Please |Re-?run |Run with|For (?:more|a full)"
          "|See |Use \"|Try[: ]|Visit |You can|After correcting|Get more|A complete log|Full log"
          "|This is (?:probably |most likely )?not|Make sure you|If you do|Tell the |Or if that"
-         "|There is likely|not with npm|mvn <goals>|hint: |note: This error|\\[notice"
+         "|There is likely|not with npm|mvn <goals>|hint: |note: This error"
          "|(?:ERROR: )?[Uu]sage: ))"
+         "|^\\[notice\\]"
          "|^npm (?:ERR!|error) +(?:(?:Linux|Darwin|argv|node|npm|code|file|path|syscall) |\\S+$)"},
     {BB_GRADE_PASS, TAG "(?:✓|✔|√|PASS\\b|ok\\b|--- PASS|\\[ +OK +\\]|XFAIL"
                         "|Tests run: \\d+, Failures: 0, (?:Errors|Aborted): 0)"
@@ -80,6 +81,8 @@ static const struct {
      "|did not run successfully|\\[end of output\\]|Execution failed for task"
      "|^(?:> Task )?:\\S+ FAILED$|^(?:rake|Build) aborted|\\.{3,} ?FAILURE \\["
      "|^npm ERR! \\S+@\\S+ [\\w:-]+: `|^FAILED: Build did NOT"},
+    {BB_GRADE_WRAPPER, "A failure occurred while executing|(?i:\\b(?:error|failed)\\W+see [a-z ]+ "
+                       "for (?:more )?details)"},
     /* Test runners. */
     {BB_GRADE_WRAPPER,
      "Errors while running CTest|Failed to execute goal .*(?:test failures|Compilation failure)"
@@ -95,8 +98,8 @@ static const struct {
     {BB_GRADE_EXCEPTION,
      TAG "(?:E +|=> |Caused by: |Uncaught |Exception in thread \".*\" )?" EXCEPTION "(?:[:;]|$))"},
     {BB_GRADE_HINT, "^\\S+:\\d+(?::\\d+)?:? +(?:WARNING|[A-Z]{1,3}\\d{3,4})\\b"},
-    {BB_GRADE_PLAIN,
-     "^(?!.*(?:\\berror|\\bERROR)\\b[:\\] ]).*(?i:\\bwarn(?:ing)?\\b|Warning: |deprecat)"},
+    {BB_GRADE_PLAIN, "^\\[WARNING\\]|^(?!.*(?:\\berror|\\bERROR)\\b[:\\] "
+                     "]).*(?i:\\bwarn(?:ing)?\\b|Warning: |deprecat)"},
     {BB_GRADE_ERROR,
      "(?:^|[\\s\\[(])(?:(?i:error|fatal(?: error)?|panic)(?:\\[\\w+\\]| [A-Z]+\\d+| \\d+)?[:\\]!]"
      "|ERROR\\b|FATAL\\b|ERR! |BUG\\])|^(?:E: |e: |error |Error |npm error |❌)|^\\d+:\\d+ +error "
@@ -105,7 +108,8 @@ static const struct {
     {BB_GRADE_HINT,
      "(?i)(?<![\\w/.-])(?:errors?|fail(?:s|ed|ure)?|fatal|cannot|can't|could ?n[o']t|unable to"
      "|invalid|mismatch|(?:un)?expected|wrong|bad|differs?|not found|missing|undefined|denied"
-     "|refused|died|broken|no such|does not|timed out|unknown|unsupported|illegal)(?![\\w/\\[-])"
+     "|refused|died|broken|no such|does not|not met|timed "
+     "out|unhealthy|unknown|unsupported|illegal)(?![\\w/\\[-])"
      "|^\\S+\\.\\w+:\\d+:(?:\\d+:)? \\S|^@@ -\\d"},
 };
 
@@ -127,8 +131,11 @@ enum bb_grade bb_grade_of(struct bb_scan *scan, int offset)
         return BB_GRADE_WRAPPER;
     if (line->indent && bb_scan_match(scan, offset - 1, "^File \".*\", line \\d", NULL))
         return BB_GRADE_FRAME;
-    /* Gradle gives its reason under a heading. */
+    /* Gradle gives its reason under a heading. Ruff and others point from a finding to its place.
+     */
     if (line->annotated ||
+        (bb_scan_match(scan, offset + 1, "^--> \\S+:\\d+:\\d+$", NULL) &&
+         !bb_scan_match(scan, offset, "(?i)^(?:warning|help|note)", NULL)) ||
         bb_scan_match(scan, offset - 1, "^Execution failed for task|What went wrong:$", NULL))
         grade = BB_MAX(grade, BB_GRADE_ERROR);
     /* RSpec, Mocha, PHPUnit and others number their failed tests, and put the error below. */

@@ -123,6 +123,8 @@ static const struct trial_case {
     {"passes despite a probe", COUNT_FAILS, IMPORT_FAILS RAN "OK\n", &passed, BB_OUTCOME_ABSENT,
      NULL},
     {"another test fails", COUNT_FAILS, OTHER_FAILS, &failed, BB_OUTCOME_ABSENT, NULL},
+    {"after a gap in the log", COUNT_FAILS, "[bisectbot left out 9 bytes here]\n" OTHER_FAILS,
+     &failed, BB_OUTCOME_UNKNOWN, NULL},
     {"and ends the run", COUNT_FAILS, FAILS_FAST, &failed, BB_OUTCOME_UNKNOWN, NULL},
     {"and ends it later", FAILS_FAST, COUNT_FAILS, &failed, BB_OUTCOME_ABSENT, NULL},
     {"two fail in a shorter run", COUNT_FAILS, REPORT("test_b", "KeyError: 'b'") FAILS_FAST,

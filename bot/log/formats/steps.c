@@ -1,6 +1,7 @@
 /* The CI service's own lines: where steps start, which one failed, and what ended the job. */
 #include "../diagnose.h"
 #include "../ending.h"
+#include "../grade.h"
 #include "../record.h"
 #include "../signature.h"
 #include "formats.h"
@@ -53,9 +54,11 @@ void bb_steps_end_step(struct bb_scan *scan)
     }
 }
 
+/* Some actions mark all that a program writes to stderr as an error, even pip's advice. */
 static int read_annotation(struct bb_scan *scan)
 {
-    if (bb_scan_line(scan, 0)->annotated && !bb_scan_is_ignored(scan, scan->match.subject))
+    if (bb_scan_line(scan, 0)->annotated && !bb_scan_is_ignored(scan, scan->match.subject) &&
+        bb_grade_of(scan, 0) != BB_GRADE_FILLER)
         scan->annotation_line = bb_window_line_number(scan->window);
     return BB_NOT_MINE;
 }
@@ -230,7 +233,15 @@ static int read_cut_off(struct bb_scan *scan)
     return 0;
 }
 
+/* A worker cut a flood of output, or a runner left out a job. Any error may have been in it. */
+static int read_gap(struct bb_scan *scan)
+{
+    scan->ledger.omitted++;
+    return 0;
+}
+
 const struct bb_format bb_step_formats[] = {
+    {"[bisectbot left out ", "^\\[bisectbot left out ", .read = read_gap},
     {"Run ", "^(##\\[group\\])?Run (\\S.*)", .read = read_github_step},
     {"Current runner version|Started by |Running with gitlab|Build language: ",
      "^(?:Current runner version|Started by |(Running with gitlab|Build language: ))",

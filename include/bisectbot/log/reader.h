@@ -41,7 +41,7 @@ struct bb_reading {
     struct bb_mentions old_copies, installed_in;
     struct bb_test_run tests;
     size_t lines;
-    size_t omitted; /* errors past the limit on distinct failures */
+    size_t omitted; /* errors past the limit on distinct failures, and gaps in the log */
     /* The last lines, as a failure of kind unknown, for a caller who knows that the run failed. */
     struct bb_failure ending;
 };
