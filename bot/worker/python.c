@@ -8,9 +8,17 @@
 #include <string.h>
 #include <sys/stat.h>
 
+/* It also compiles the helper, which cannot write to its own folder in the sandbox. */
 #define DESCRIBE                                                                                   \
-    "import sys; print(sys.executable, '%d.%d.%d' % sys.version_info[:3], sys.prefix, "            \
-    "sys.base_prefix, sep='\\n')"
+    "import sys\n"                                                                                 \
+    "print(sys.executable, '%d.%d.%d' % sys.version_info[:3], sys.prefix, sys.base_prefix, "       \
+    "sep='\\n')\n"                                                                                 \
+    "from importlib.machinery import SourceFileLoader as Loader\n"                                 \
+    "for path in sys.argv[1:] if sys.version_info >= (3, 8) else []: Loader('x', "                 \
+    "path).get_code('x')"
+
+#define START_HELPER                                                                               \
+    "import sys; sys.path.insert(0, sys.argv.pop(1)); import main; sys.exit(main.main())"
 
 #define HELPER_SOURCE "bot/worker/helper/"
 #define HELPER_FOLDER "inputs/helper"
@@ -27,14 +35,22 @@ enum {
     DESCRIBE_TIMEOUT_MS = 120000
 };
 
-static int write_helper(const struct bb_slot *slot, struct bb_error *err)
+/* A file that is right already keeps its time, and so its byte code. */
+static int write_helper(const struct bb_slot *slot, struct bb_texts *paths, struct bb_error *err)
 {
     const char *dir = bb_slot_path(slot, HELPER_FOLDER);
-    for (const struct bb_embedded_file *file = bb_embedded_files; file->path; file++)
-        if (bb_text_starts(file->path, HELPER_SOURCE) &&
-            bb_file_write(bb_path_join(slot->arena, dir, bb_path_name(file->path)), file->text,
-                          strlen(file->text), err) < 0)
+    for (const struct bb_embedded_file *file = bb_embedded_files; file->path; file++) {
+        if (!bb_text_starts(file->path, HELPER_SOURCE))
+            continue;
+        const char *path = bb_path_join(slot->arena, dir, bb_path_name(file->path));
+        size_t len = strlen(file->text);
+        struct bb_bytes old;
+        BB_PUSH(slot->arena, paths, path);
+        if ((bb_file_read(slot->arena, path, len, &old, err) < 0 ||
+             strcmp(old.data, file->text) != 0) &&
+            bb_file_write(path, file->text, len, err) < 0)
             return -1;
+    }
     return 0;
 }
 
@@ -43,10 +59,12 @@ int bb_python_find(struct bb_slot *slot, struct bb_error *err)
 {
     if (slot->python.executable)
         return 0;
-    if (write_helper(slot, err) < 0)
-        return -1;
     const char *name = slot->config->test.python ? slot->config->test.python : "python3";
-    struct bb_command command = {.argv = BB_TEXTS(name, "-I", "-c", DESCRIBE),
+    struct bb_texts argv = {0};
+    bb_texts_append(slot->arena, &argv, BB_TEXTS(name, "-I", "-c", DESCRIBE));
+    if (write_helper(slot, &argv, err) < 0)
+        return -1;
+    struct bb_command command = {.argv = argv,
                                  .env = slot->variables,
                                  .clean_env = true,
                                  .dir = "/",
@@ -76,8 +94,8 @@ static int run_helper(const struct bb_work *work, const struct bb_venv *venv, co
     const struct bb_slot *slot = work->slot;
     struct bb_launch launch = {.dir = venv->dir, .timeout_ms = slot->config->test.setup_timeout_ms};
     const char *const start[] = {
-        slot->python.executable,           "-I",   "-B",
-        bb_slot_path(slot, HELPER_FOLDER), action, bb_slot_path(slot, venv->name)};
+        slot->python.executable,           "-ISBc", START_HELPER,
+        bb_slot_path(slot, HELPER_FOLDER), action,  bb_slot_path(slot, venv->name)};
     bb_texts_append(slot->arena, &launch.argv, BB_TEXTS_OF(start));
     if (plan)
         bb_texts_append(slot->arena, &launch.argv, *plan);

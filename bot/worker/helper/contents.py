@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
-import json
 import os
+from collections import defaultdict
 
 from environment import (
     BAD_REQUIREMENTS,
     Environment,
     Stop,
     canonical,
+    load,
     names_in,
     project_of,
-    read_json,
     remove,
-    write_text,
+    store,
 )
 from requirements import Requirements, required_project
 from wheels import Wheels, layers_of
+
+
+def read_plan(words: list[str]) -> dict[str, list[str]]:
+    plan = defaultdict(list)
+    for word in words:
+        name, _, value = word.partition("=")
+        plan[name].append(value)
+    return plan
 
 
 def note_others(env: Environment, wheels: Wheels) -> None:
@@ -27,14 +35,14 @@ def note_others(env: Environment, wheels: Wheels) -> None:
         f"{info}/" for name, info in env.installed().items() if name in env.state["wheels"]
     )
     others = [path for path in files - wheels.layout().keys() if not path.startswith(infos)]
-    write_text(f"{env.folder}/others.json", json.dumps([others, list(empty)]))
+    store(f"{env.folder}/others", (set(others), empty))
 
 
 def undo_steps(env: Environment, wheels: Wheels) -> bool:
     """Removes what steps added, and notes which files of the wheels they damaged. False if they
     changed any other file, which cannot be undone."""
     files, changed, empty = env.scan()
-    others, were_empty = map(set, read_json(f"{env.folder}/others.json"))
+    others, were_empty = load(f"{env.folder}/others")
     ours = wheels.layout().keys()
     env.state["damaged"] += (ours - files) | (changed & ours)
     env.discard((files - ours - others) | (empty - were_empty))

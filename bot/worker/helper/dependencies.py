@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import re
 import shlex
+import site
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -64,6 +65,7 @@ class Dependencies:
     `pins`, and the names of what is `kept`. `is_sound` is false once an install stops half way."""
 
     def __init__(self, env: Environment, wheels: Wheels, demands: dict[str, list[str]]) -> None:
+        site.main()  # Some distributions' pip needs the interpreter's own packages.
         sys.path.append(f"{env.folder}/borrowed")
         self.env, self.wheels, self.demands = env, wheels, demands
         self.ours = set(env.state["wheels"])

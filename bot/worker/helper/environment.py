@@ -6,14 +6,15 @@ to import are imported where they are needed, as this code runs before every tri
 
 from __future__ import annotations
 
-import contextlib
-import json
+import marshal
 import os
-import re
 import sys
 import time
-from collections.abc import Iterable
-from typing import Any
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
 
 # Exit codes, which python.c knows too.
 BAD_CANDIDATE, BAD_REQUIREMENTS, FAULT, NOT_CANDIDATE, NO_PIP = 10, 11, 12, 13, 14
@@ -21,6 +22,7 @@ BAD_CANDIDATE, BAD_REQUIREMENTS, FAULT, NOT_CANDIDATE, NO_PIP = 10, 11, 12, 13, 
 # What `python -m venv` would install, borrowed from the interpreter since that takes seconds.
 BORROWED = ["pip"] + (["setuptools"] if sys.version_info < (3, 12) else [])
 SHIPPED_WITH = {"setuptools": ["pkg_resources", "_distutils_hack"]}
+SEPARATORS = str.maketrans("-_.", "   ")
 THREADING = "t" if "t" in sys.abiflags else ""
 SITE = f"lib/python{sys.version_info[0]}.{sys.version_info[1]}{THREADING}/site-packages"
 
@@ -32,7 +34,7 @@ class Stop(Exception):
 
 
 def canonical(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()
+    return "-".join(name.lower().translate(SEPARATORS).split())
 
 
 def project_of(path: str) -> str:
@@ -53,9 +55,15 @@ def names_in(folder: str) -> list[str]:
     return os.listdir(folder) if os.path.isdir(folder) else []
 
 
-def read_json(path: str) -> Any:
+def load(path: str) -> Any:
+    """Only this interpreter reads what it stored, and marshal is its quickest format."""
     with open(path, "rb") as file:
-        return json.load(file)
+        return marshal.loads(file.read())
+
+
+def store(path: str, value: object) -> None:
+    with open(path, "wb") as file:
+        file.write(marshal.dumps(value))  # type: ignore[arg-type]
 
 
 def write_text(path: str, text: str) -> None:
@@ -81,19 +89,20 @@ def recorded_in(root: str, info: str) -> list[str]:
 
 
 class Environment:
-    """The folder holds `venv`, the `borrowed` packages, the `unpacked` wheels, `others.json` with
-    the files that come from none of those wheels, and `state.json` while all is well."""
+    """The folder holds `venv`, the `borrowed` packages, the `unpacked` wheels, `others` with
+    the files that come from none of those wheels, and `state` while all is well."""
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self.root = f"{folder}/venv"
         self.python = f"{self.root}/bin/python"
-        self.state: dict[str, Any] = {}
-        with contextlib.suppress(OSError, ValueError):
-            self.state = read_json(f"{folder}/state.json")
+        try:
+            self.state: dict[str, Any] = load(f"{folder}/state")
+        except (OSError, ValueError, TypeError, EOFError):
+            self.state = {}
 
     def unsave(self) -> None:
-        remove(f"{self.folder}/state.json")
+        remove(f"{self.folder}/state")
 
     def save(self) -> None:
         """Waits for the file system's clock to move on, so that any later change has a later time."""
@@ -105,7 +114,7 @@ class Environment:
         self.state["saved_ns"] = now_ns()
         while now_ns() == self.state["saved_ns"]:
             time.sleep(0.001)
-        write_text(f"{self.folder}/state.json", json.dumps(self.state))
+        store(f"{self.folder}/state", self.state)
 
     def is_untouched(self, path: str) -> bool:
         return bool(os.lstat(f"{self.root}/{path}").st_ctime_ns <= self.state["saved_ns"])
@@ -138,6 +147,7 @@ class Environment:
         import site
         import venv
 
+        site.main()
         borrowed = f"{self.folder}/borrowed"
         remove(self.root)
         remove(borrowed)
@@ -164,7 +174,8 @@ class Environment:
     def requires(self, info: str) -> list[str]:
         with open(f"{self.root}/{info}/METADATA", encoding="utf-8", errors="replace") as file:
             headers = file.read().partition("\n\n")[0]
-        return [line.strip() for line in re.findall(r"(?mi)^Requires-Dist:(.*)", headers)]
+        fields = [line.partition(":") for line in headers.split("\n")]
+        return [value.strip() for name, _, value in fields if name.lower() == "requires-dist"]
 
     def tidy(self, paths: Iterable[str]) -> None:
         """Follows a change to these files. Their byte code goes, as it is matched to its source only

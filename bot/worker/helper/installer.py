@@ -8,7 +8,7 @@ import re
 import shutil
 import subprocess
 
-from environment import FAULT, Environment, Stop, write_text
+from environment import FAULT, Environment, Stop, names_in, remove, write_text
 
 PIP_OPTIONS = ["--no-compile", "--no-input", "--progress-bar=off", "--no-warn-conflicts"]
 
@@ -65,14 +65,20 @@ class Installer:
 
     def unpack(self, wheels: list[str], prefix: str, blame: int) -> None:
         """Installs them under `prefix`, to be moved into the environment."""
-        # uv's temporary cache is gone afterwards, so links to it are as good as copies.
-        scratch = [f"--cache-dir={prefix}/cache", "--link-mode=hardlink"]
+        # Only what uv has learnt of the interpreter stays cached, so links are as good as copies.
+        cache = f"{self.env.folder}/uv-cache"
+        scratch = [f"--cache-dir={cache}", "--link-mode=hardlink"]
         options = scratch if self.uv else ["--ignore-installed", "--no-warn-script-location"]
         # The user's constraints pin the very version that is being replaced.
         variables = {name: value for name, value in os.environ.items() if name != "PIP_CONSTRAINT"}
-        self.run(
-            ["--no-index", "--no-deps", "--prefix", prefix, *options, *wheels], blame, variables
-        )
+        try:
+            self.run(
+                ["--no-index", "--no-deps", "--prefix", prefix, *options, *wheels], blame, variables
+            )
+        finally:
+            for name in names_in(cache):
+                if not name.startswith("interpreter-"):
+                    remove(f"{cache}/{name}")
 
     def install(self, lines: list[str], blame: int, resolve: bool = False) -> None:
         path = f"{self.env.folder}/requirements.txt"

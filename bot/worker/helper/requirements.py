@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
-from collections.abc import Iterable
 
 from environment import BAD_REQUIREMENTS, Stop, canonical, project_of
 
@@ -41,7 +39,7 @@ class Requirements:
         self.constraints: list[str] = []
         self.read([entry for entry in entries if not re.fullmatch(LOCK_FILE, entry)], ".", 0, False)
 
-    def read(self, lines: Iterable[str], folder: str, depth: int, constrains: bool) -> None:
+    def read(self, lines: list[str], folder: str, depth: int, constrains: bool) -> None:
         for line in lines:
             file = re.fullmatch(
                 r"(-[rc]|--requirement|--constraint)[\s=]*(?![\s=]|https?:)(.+)", line
@@ -60,9 +58,11 @@ class Requirements:
                 self.direct.append(line)
 
 
-def lines_of(path: str) -> Iterable[str]:
+def lines_of(path: str) -> list[str]:
+    import json
+
     with open(path, "rb") as file:
         data = file.read()
     text = data.decode(json.detect_encoding(data), "replace")
     text = re.sub(r"\\\r?\n", " ", re.sub(r"(?m)(^|[ \t])#.*", "", text))
-    return filter(None, map(str.strip, text.splitlines()))
+    return [line for line in map(str.strip, text.splitlines()) if line]

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
-import subprocess
 
 from environment import (
     NOT_CANDIDATE,
@@ -12,18 +10,17 @@ from environment import (
     Environment,
     Stop,
     project_of,
-    read_json,
     recorded_in,
 )
 
 PROBE = f"""
 import sys
-from importlib.util import find_spec
 from os.path import realpath
 for name in sys.argv[2:]:
-    origin = getattr(find_spec(name), "origin", None)
+    specs = (one.find_spec(name, None) for one in sys.meta_path if hasattr(one, "find_spec"))
+    origin = getattr(next(filter(None, specs), None), "origin", None)
     if origin and not realpath(origin).startswith(realpath(sys.argv[1]) + "/"):
-        print(name, "imports from", origin)
+        print(name, "imports from", origin, file=sys.stderr)
         sys.exit({NOT_CANDIDATE})
 """
 
@@ -33,6 +30,8 @@ def modules_of(env: Environment, info: str) -> set[str]:
     own = project_of(info).replace("-", "_")
     if os.path.exists(f"{env.root}/{SITE}/{own}/__init__.py"):
         return {own}
+    import re
+
     top = re.compile(rf"{SITE}/([^/.]+)(/__init__\.py|\.py|\.[^/]*so)")
     names = {found[1] for found in map(top.fullmatch, recorded_in(env.root, info)) if found}
     return names - {"test", "tests"}
@@ -40,10 +39,12 @@ def modules_of(env: Environment, info: str) -> set[str]:
 
 def came_from_slot(env: Environment, info: str) -> bool:
     """A step may well install the candidate itself, from BISECT_ARTIFACTS or BISECT_SOURCE."""
+    import json
+    from pathlib import Path
     from urllib.parse import unquote
 
-    record = f"{env.root}/{info}/direct_url.json"
-    url = unquote(read_json(record)["url"]) if os.path.exists(record) else ""
+    record = Path(env.root, info, "direct_url.json")
+    url = unquote(json.loads(record.read_bytes())["url"]) if record.exists() else ""
     slot = os.path.dirname(env.folder)
     places = [f"file://{slot}/{name}/" for name in ("artifacts", "source")]
     return f"{url}/".startswith(tuple(places))
@@ -63,6 +64,5 @@ def verify(env: Environment) -> None:
             other = os.path.splitext(os.path.basename(info))[0]
             raise Stop(NOT_CANDIDATE, f"{name} was replaced by {other}")
     command = [env.python, "-c", PROBE, f"{env.root}/{SITE}", *modules]
-    probe = subprocess.run(command, capture_output=True, text=True)
-    if probe.returncode == NOT_CANDIDATE:
-        raise Stop(NOT_CANDIDATE, probe.stdout)
+    if os.spawnv(os.P_WAIT, env.python, command) == NOT_CANDIDATE:
+        raise Stop(NOT_CANDIDATE, "")

@@ -8,31 +8,29 @@ linked into both, so a test can damage no other copy than the one that it uses.
 
 from __future__ import annotations
 
-import contextlib
-import json
 import os
-import re
-from collections import Counter
-from typing import Dict
+from contextlib import suppress
 
 from environment import (
     BAD_CANDIDATE,
     SITE,
     Environment,
     installed_in,
+    load,
     names_in,
     project_of,
-    read_json,
     recorded_in,
     remove,
-    write_text,
+    store,
 )
 
 # How many wheels of one project stay unpacked, and how many overlays.
 KEPT_VERSIONS = 3
 
-# From a path to its file's name. In an overlay's list, "" removes the path.
-Layout = Dict[str, str]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    # From a path to its file's name. In an overlay's list, "" removes the path.
+    Layout = dict[str, str]
 
 
 def layers_of(plan: dict[str, list[str]]) -> dict[str, str]:
@@ -45,6 +43,11 @@ def layers_of(plan: dict[str, list[str]]) -> dict[str, str]:
     return layers
 
 
+def missing(layout: Layout, other: Layout) -> Layout:
+    """The files of `layout` that `other` lacks, or has with other contents."""
+    return {path: name for path, name in layout.items() if other.get(path) != name}
+
+
 class Wheels:
     """The state's `layers` are in the environment, apart from the paths in its `damaged`."""
 
@@ -55,14 +58,18 @@ class Wheels:
 
     def list_of(self, layer: str) -> Layout:
         if layer not in self.loaded:
-            self.loaded[layer] = read_json(f"{self.lists}/{layer}")
+            self.loaded[layer] = load(f"{self.lists}/{layer}")
         return self.loaded[layer]
 
     def layout(self, layers: dict[str, str] | None = None) -> Layout:
         merged: Layout = {}
         for layer in self.env.state["layers"] if layers is None else layers:
-            merged.update(self.list_of(layer))
-        return {path: name for path, name in merged.items() if name}
+            listed = self.list_of(layer)
+            merged.update(listed)
+            if layer.startswith("overlay-"):
+                for path in [path for path, name in listed.items() if not name]:
+                    del merged[path]
+        return merged
 
     def take_in(self, layer: str, stage: str, paths: list[str], removed: list[str]) -> None:
         import hashlib
@@ -77,11 +84,12 @@ class Wheels:
             listed[path] = digest.hexdigest()[:32]
             os.rename(f"{stage}/{path}", f"{self.files}/{listed[path]}")
         os.makedirs(os.path.dirname(f"{self.lists}/{layer}"), exist_ok=True)
-        write_text(f"{self.lists}/{layer}", json.dumps(listed))
+        store(f"{self.lists}/{layer}", listed)
         self.loaded[layer] = listed
 
     def unpack_overlay(self, layer: str, archive: str, stage: str) -> None:
         """Its members are write/MEMBER and remove/MEMBER, for members of the wheel."""
+        import re
         import zipfile
 
         paths: dict[str, list[str]] = {"write": [], "remove": []}
@@ -98,6 +106,8 @@ class Wheels:
         remove(stage)
 
     def unpack_wheels(self, wheels: dict[str, str], stage: str) -> None:
+        from collections import Counter
+
         from installer import Installer
 
         remove(stage)
@@ -144,41 +154,40 @@ class Wheels:
             for old in layers[KEPT_VERSIONS:]:
                 os.unlink(f"{self.lists}/{old}")
             for name in filter(None, unwanted):
-                with contextlib.suppress(FileNotFoundError):
-                    os.unlink(f"{self.files}/{name}")
+                remove(f"{self.files}/{name}")
+
+    def move(self, leaving: Layout, coming: Layout) -> None:
+        """Paths start at open folders, which spares the kernel a long walk for each file."""
+        root, files = (os.open(path, os.O_RDONLY) for path in (self.env.root, self.files))
+        for path, name in leaving.items():
+            with suppress(FileNotFoundError):
+                os.rename(path, name, src_dir_fd=root, dst_dir_fd=files)
+        self.env.discard(self.env.state["damaged"])
+        self.env.tidy(leaving.keys() | coming.keys())
+        for folder in {path.rpartition("/")[0] for path in coming}:
+            os.makedirs(f"{self.env.root}/{folder}", exist_ok=True)
+        for path, name in coming.items():
+            os.rename(name, path, src_dir_fd=files, dst_dir_fd=root)
+            os.utime(path, dir_fd=root)
+        os.close(root)
+        os.close(files)
 
     def lay(self, layers: dict[str, str]) -> None:
         """Only files that differ get a new modification time, so that builds stay incremental."""
-        state, root = self.env.state, self.env.root
+        state = self.env.state
         have = self.layout()
         for path in state["damaged"]:
             have.pop(path, None)
         new = {k: v for k, v in layers.items() if not os.path.exists(f"{self.lists}/{k}")}
         self.unpack(new)
         want = self.layout(layers)
-        lost = {
-            name
-            for path, name in want.items()
-            if have.get(path) != name and not os.path.exists(f"{self.files}/{name}")
-        }
+        lost = set(missing(want, have).values()).difference(os.listdir(self.files))
         if lost:
             again = {k: v for k, v in layers.items() if lost & set(self.list_of(k).values())}
             self.unpack(again)
             new.update(again)
             want = self.layout(layers)
-
-        leaving = [path for path, name in have.items() if want.get(path) != name]
-        coming = [path for path, name in want.items() if have.get(path) != name]
-        for path in leaving:
-            with contextlib.suppress(FileNotFoundError):
-                os.rename(f"{root}/{path}", f"{self.files}/{have[path]}")
-        self.env.discard(state["damaged"])
-        self.env.tidy([*leaving, *coming])
-        for folder in {path.rpartition("/")[0] for path in coming}:
-            os.makedirs(f"{root}/{folder}", exist_ok=True)
-        for path in coming:
-            os.rename(f"{self.files}/{want[path]}", f"{root}/{path}")
-            os.utime(f"{root}/{path}")
+        self.move(missing(have, want), missing(want, have))
         for layer in layers:
             os.utime(f"{self.lists}/{layer}")
         state.update(layers=layers, damaged=[])

@@ -1,8 +1,9 @@
 """Keeps one virtual environment holding exactly the wheels and requirements that a plan names.
 
-The worker runs this in the sandbox with the test's interpreter, Python 3.8 or later:
+The worker runs this in the sandbox with the test's interpreter, Python 3.8 or later. It starts
+without the module `site`, to save time. Its arguments are:
 
-    python helper sync|adopt|verify FOLDER [NAME=VALUE]...
+    sync|adopt|verify FOLDER [NAME=VALUE]...
 
 A plan has any number of wheel=SHA256:PATH, overlay=SHA256:PATH (named like its wheel),
 require=ENTRY, pin=NAME==VERSION and index=ADDRESS. It may have package=NAME, key=TEXT (another key
@@ -13,33 +14,28 @@ packages too). It prints a mark of what test.prepare has installed.
 from __future__ import annotations
 
 import sys
-from collections import defaultdict
 
-from contents import adopt, sync
 from environment import Environment, Stop
-from verify import verify
 
 
 def main() -> int:
     action, folder, *words = sys.argv[1:]
-    plan: dict[str, list[str]] = defaultdict(list)
-    for word in words:
-        name, _, value = word.partition("=")
-        plan[name].append(value)
     environment = Environment(folder)
     try:
-        if action == "sync":
-            sync(environment, plan)
-        elif action == "adopt":
-            adopt(environment)
-        else:
+        # Importing takes most of the time, so each action imports only what it needs.
+        if action == "verify":
+            from verify import verify
+
             verify(environment)
+        else:
+            from contents import adopt, read_plan, sync
+
+            if action == "sync":
+                sync(environment, read_plan(words))
+            else:
+                adopt(environment)
     except Stop as stop:
         print(str(stop).strip(), file=sys.stderr)
         return stop.code
     print(environment.state["mark"])
     return 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())
