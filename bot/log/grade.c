@@ -138,6 +138,10 @@ enum bb_grade bb_grade_of(struct bb_scan *scan, int offset)
          !bb_scan_match(scan, offset, "(?i)^(?:warning|help|note)", NULL)) ||
         bb_scan_match(scan, offset - 1, "^Execution failed for task|What went wrong:$", NULL))
         grade = BB_MAX(grade, BB_GRADE_ERROR);
+    /* A runner's closing list may be the only place that names its failed tests. */
+    if (line->indent &&
+        bb_scan_match(scan, offset - 1, "^(?:Failed tests|Tests in error|Failures):$", NULL))
+        grade = BB_GRADE_FAILED_TEST;
     /* RSpec, Mocha, PHPUnit and others number their failed tests, and put the error below. */
     if (bb_scan_match(scan, offset, "^\\d+\\) +\\S", NULL))
         for (int at = offset + 1; at <= offset + 4; at++)
