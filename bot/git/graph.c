@@ -27,9 +27,9 @@ static int hash_change(void *context, const struct bb_path_change *change, struc
 {
     struct hasher *hasher = context;
     (void)err;
-    if (!bb_text_starts(change->path, hasher->prefix) ||
-        bb_globs_match(&hasher->ignore, change->path))
+    if (!bb_text_starts(change->path, hasher->prefix))
         return 0;
+    bool ignored = bb_globs_match(&hasher->ignore, change->path);
     bool overlaid = bb_globs_match(&hasher->overlay, change->path);
     uint64_t path = mix(bb_hash(change->path, strlen(change->path)));
     for (size_t side = 0; side < 2; side++) {
@@ -37,6 +37,9 @@ static int hash_change(void *context, const struct bb_path_change *change, struc
             continue;
         uint64_t contents = bb_hash(change->ids[side].id, sizeof(change->ids[side].id));
         uint64_t file = mix(path + mix(contents + change->modes[side]));
+        hasher->commit->tree ^= file;
+        if (ignored)
+            continue;
         hasher->commit->code ^= file;
         /* An overlay can carry only plain files. */
         if (!overlaid || bb_mode_is_special(change->modes[side]))
@@ -58,10 +61,12 @@ int bb_graph_load(struct bb_arena *arena, struct bb_repo *repo,
     };
     struct bb_change_visitor visitor = {hash_change, &hasher};
     /* Only differences matter, so the good end, which comes first, may start from any value. */
-    graph->commits[graph->good].code = graph->commits[graph->good].binary = mix(1);
+    struct bb_search_commit *good = &graph->commits[graph->good];
+    good->tree = good->code = good->binary = mix(1);
     for (size_t i = graph->good + 1; i < graph->len; i++) {
         hasher.commit = &graph->commits[i];
         size_t base = hasher.commit->parent_count ? hasher.commit->parents[0] : graph->good;
+        hasher.commit->tree = graph->commits[base].tree;
         hasher.commit->code = graph->commits[base].code;
         hasher.commit->binary = graph->commits[base].binary;
         if (bb_trees_compare(repo, graph->ids[base], graph->ids[i], &visitor, err) < 0)

@@ -46,32 +46,45 @@ int bb_repo_write_commit(struct bb_repo *repo, const char *kind, const git_oid *
     return status < 0 ? -1 : bb_repo_keep(repo, kind, commit, err);
 }
 
-int bb_repo_revert(struct bb_arena *arena, struct bb_repo *repo, const char *commit,
-                   const char *onto, const char **reverted, struct bb_error *err)
+static int apply_commit(struct bb_arena *arena, struct bb_repo *repo, const char *commit, bool undo,
+                        const char *onto, const char **result, struct bb_error *err)
 {
-    git_commit *undone = NULL, *base = NULL;
+    const char *kind = undo ? "revert" : "cherry-pick";
+    git_commit *patch = NULL, *base = NULL;
     git_index *index = NULL;
     git_oid tree, written;
     int status = -1;
-    *reverted = NULL;
-    if (bb_repo_lookup(repo, commit, &undone, err) < 0 ||
-        bb_repo_lookup(repo, onto, &base, err) < 0)
+    *result = NULL;
+    if (bb_repo_lookup(repo, commit, &patch, err) < 0 || bb_repo_lookup(repo, onto, &base, err) < 0)
         goto done;
-    unsigned mainline = git_commit_parentcount(undone) > 1;
-    if (git_revert_commit(&index, repo->git, undone, base, mainline, NULL) < 0 ||
+    unsigned mainline = git_commit_parentcount(patch) > 1;
+    if ((undo ? git_revert_commit : git_cherrypick_commit)(&index, repo->git, patch, base, mainline,
+                                                           NULL) < 0 ||
         (!git_index_has_conflicts(index) && git_index_write_tree_to(&tree, index, repo->git) < 0)) {
-        status = bb_fail_git(err, "cannot revert %s on top of %s", commit, onto);
+        status = bb_fail_git(err, "cannot %s %s on top of %s", kind, commit, onto);
         goto done;
     }
     if (!git_index_has_conflicts(index)) {
-        if (bb_repo_write_commit(repo, "revert", &tree, git_commit_id(base), &written, err) < 0)
+        if (bb_repo_write_commit(repo, kind, &tree, git_commit_id(base), &written, err) < 0)
             goto done;
-        *reverted = bb_oid_text(arena, &written);
+        *result = bb_oid_text(arena, &written);
     }
     status = 0;
 done:
     git_index_free(index);
     git_commit_free(base);
-    git_commit_free(undone);
+    git_commit_free(patch);
     return status;
+}
+
+int bb_repo_revert(struct bb_arena *arena, struct bb_repo *repo, const char *commit,
+                   const char *onto, const char **reverted, struct bb_error *err)
+{
+    return apply_commit(arena, repo, commit, true, onto, reverted, err);
+}
+
+int bb_repo_cherry_pick(struct bb_arena *arena, struct bb_repo *repo, const char *commit,
+                        const char *onto, const char **picked, struct bb_error *err)
+{
+    return apply_commit(arena, repo, commit, false, onto, picked, err);
 }

@@ -209,7 +209,7 @@ void bb_diagnose_add_keywords(struct bb_keywords *keywords, size_t owner)
             bb_keywords_add(keywords, diagnoses[i].keywords, owner);
 }
 
-bool bb_diagnose(struct bb_scan *scan, struct bb_draft *draft)
+bool bb_diagnose_failure(struct bb_scan *scan, struct bb_draft *draft)
 {
     /* What an assertion quotes, or a compiler shows of the source, is no event. */
     bool quotes =

@@ -7,7 +7,7 @@
 /* Adds the keywords of those that need no format around them. */
 void bb_diagnose_add_keywords(struct bb_keywords *keywords, size_t owner);
 /* Where the draft's message is one of those, sets its kind, note and gist, and returns true. */
-bool bb_diagnose(struct bb_scan *scan, struct bb_draft *draft);
+bool bb_diagnose_failure(struct bb_scan *scan, struct bb_draft *draft);
 
 /* Makes the draft say that this signal ended a process, however the log put it. */
 void bb_diagnose_signal(struct bb_draft *draft, int signal);

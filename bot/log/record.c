@@ -77,7 +77,7 @@ static uint64_t identify(struct bb_scan *scan, struct bb_draft *draft)
 {
     struct bb_arena *arena = bb_scan_arena(scan);
     if (!draft->declared)
-        bb_diagnose(scan, draft);
+        bb_diagnose_failure(scan, draft);
     if (!draft->gist)
         draft->gist = bb_gist_of(arena, draft->message);
     bool by_test = draft->test && (draft->per_test || !*draft->gist);

@@ -196,7 +196,7 @@ static const struct bb_raised *root_of(struct bb_scan *scan, const struct bb_cha
     for (; root > chain->items; root--) {
         struct bb_draft earlier = {.message = root[-1].message};
         if (!root->direct && !bb_exception_is_wrapper(scan, root->message) &&
-            !bb_diagnose(scan, &earlier))
+            !bb_diagnose_failure(scan, &earlier))
             break;
     }
     return root;

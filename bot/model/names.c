@@ -10,10 +10,8 @@ static const char *const kinds[] = {
 };
 
 static const char *const origins[] = {
-    [BB_FROM_WHEEL] = "wheel",
-    [BB_FROM_BUILD] = "build",
-    [BB_FROM_OVERLAY] = "overlay",
-    [BB_FROM_SOURCE] = "source",
+    [BB_FROM_WHEEL] = "wheel",   [BB_FROM_BUILD] = "build", [BB_FROM_OVERLAY] = "overlay",
+    [BB_FROM_SOURCE] = "source", [BB_FROM_FETCH] = "fetch",
 };
 
 static const char *const steps[] = {
@@ -41,6 +39,18 @@ static const char *const causes[] = {
     [BB_CAUSE_FLAKY_TEST] = "flaky_test",
     [BB_CAUSE_INFRASTRUCTURE] = "infrastructure",
     [BB_CAUSE_NOT_REPRODUCED] = "not_reproduced",
+    [BB_CAUSE_DEPENDENCY] = "dependency",
+    [BB_CAUSE_UPSTREAM_RELEASE] = "upstream_release",
+    [BB_CAUSE_VERSION_CHECK] = "version_check",
+    [BB_CAUSE_GOOD_END_FAILS] = "good_end_fails",
+    [BB_CAUSE_MACHINE_CHANGED] = "machine_changed",
+    [BB_CAUSE_UNDECIDED] = "undecided",
+};
+
+static const char *const methods[] = {
+    [BB_METHOD_PARENT] = "parent",
+    [BB_METHOD_PATCH] = "patch",
+    [BB_METHOD_VERSION] = "version",
 };
 
 static const char *const statuses[] = {
@@ -93,3 +103,4 @@ PARSED_NAMES(ending, endings)
 NAMES(cause, causes)
 PARSED_NAMES(status, statuses)
 NAMES(proof, proofs)
+NAMES(method, methods)

@@ -38,7 +38,7 @@ static json_t *write_value(const struct bb_field *field, const void *slot)
     case BB_FIELD_REAL:
         return isfinite(*(const double *)slot) ? json_real(*(const double *)slot) : json_null();
     case BB_FIELD_NAME:
-        return json_string(field->name_of(*(const unsigned *)slot));
+        return bb_json_text(field->name_of(*(const unsigned *)slot));
     case BB_FIELD_RECORD:
         return bb_fields_write(field->fields, slot);
     case BB_FIELD_LIST:
@@ -81,7 +81,7 @@ static bool read_texts(struct bb_arena *arena, const json_t *list, struct bb_tex
 static bool read_name(const struct bb_field *field, const json_t *name, unsigned *slot)
 {
     for (unsigned value = 0; value <= field->last_value; value++) {
-        if (bb_text_equal(field->name_of(value), json_string_value(name))) {
+        if (json_is_string(name) && bb_text_equal(field->name_of(value), json_string_value(name))) {
             *slot = value;
             return true;
         }

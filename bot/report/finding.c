@@ -20,6 +20,20 @@ bool bb_finding_is_open(const struct bb_finding *finding)
            (finding->cause == BB_CAUSE_UPSTREAM_COMMIT || finding->candidates.len);
 }
 
+const char *bb_finding_advice(struct bb_arena *arena, const struct bb_finding *finding)
+{
+    return finding->actions.len ? bb_statements_text(arena, &finding->actions) : finding->advice;
+}
+
+/* A stored report has only the words. */
+static void put_statements(struct bb_page *page, const char *label,
+                           const struct bb_statements *list, const char *words)
+{
+    if (list->len || words)
+        bb_page_fact(page, label, "%s",
+                     list->len ? bb_page_statements(page, list) : bb_page_text(page, words));
+}
+
 struct bb_texts bb_finding_tests(struct bb_arena *arena, const struct bb_finding *finding)
 {
     struct bb_texts tests = {0};
@@ -40,6 +54,14 @@ static void put_culprit(struct bb_page *page, const struct bb_finding *finding)
         bb_page_fact(page, page->report->find_fix ? "Fix" : "Culprit", "%s%s%s",
                      bb_page_change(page, &finding->culprit), author ? ", by " : "",
                      bb_page_text(page, author));
+    const struct bb_finding *inner = finding->inner;
+    if (inner && inner->culprit.commit)
+        bb_page_fact(page, "Inside it", "%s, in the submodule %s",
+                     bb_page_change(page, &inner->culprit), bb_page_code(page, inner->package));
+    else if (inner)
+        bb_page_fact(page, "Inside it", "one of %s of the submodule %s",
+                     bb_page_count(page, inner->candidates.len, "commit"),
+                     bb_page_code(page, inner->package));
     if (finding->merged_by.commit)
         bb_page_fact(page, "Merged in", "%s", bb_page_change(page, &finding->merged_by));
     for (size_t i = 0; bb_page_has_room(page, i, finding->reverts.len, SHORT_LIST); i++)
@@ -59,18 +81,20 @@ static void put_range_left(struct bb_page *page, const struct bb_finding *findin
     const struct bb_changes *left = &finding->candidates;
     if (left->len > SHORT_LIST) {
         const struct bb_change *first = left->items, *last = first + left->len - 1;
-        bb_page_fact(page, "Left", "%zu commits, from %s to %s", left->len,
+        bb_page_fact(page, "Remaining", "%zu commits, from %s to %s", left->len,
                      bb_page_commit(page, first->commit, first->repo),
                      bb_page_commit(page, last->commit, last->repo));
     } else if (left->len) {
-        bb_page_fact(page, "Left", "%s",
+        bb_page_fact(page, "Remaining", "%s",
                      left->len == 1 ? "this commit, unproven" : "these commits, oldest first");
         put_candidates(page, left);
     }
-    if (bb_finding_is_open(finding) && finding->last_good_version && finding->first_bad_version)
-        bb_page_fact(page, "Wheels", "%s passes, and %s fails",
-                     bb_page_text(page, finding->last_good_version),
-                     bb_page_text(page, finding->first_bad_version));
+    if ((!finding->culprit.commit || finding->cause == BB_CAUSE_DEPENDENCY) &&
+        finding->last_good_version && finding->first_bad_version)
+        bb_page_fact(page, "Versions", "the failure shows with %s%s%s, and not with %s",
+                     bb_page_text(page, finding->package), finding->package ? " " : "",
+                     bb_page_text(page, finding->first_bad_version),
+                     bb_page_text(page, finding->last_good_version));
 }
 
 static void put_related(struct bb_page *page, const struct bb_finding *finding)
@@ -129,8 +153,9 @@ static void put_timeline(struct bb_page *page, const struct bb_finding *finding)
         [BB_OUTCOME_PRESENT] = {"✗", "❌"},
         [BB_OUTCOME_ABSENT] = {"✓", "✅"},
     };
-    const char *repo = finding->cause == BB_CAUSE_DOWNSTREAM_COMMIT ? finding->culprit.repo
-                                                                    : page->report->upstream;
+    bool elsewhere =
+        finding->cause == BB_CAUSE_DOWNSTREAM_COMMIT || finding->cause == BB_CAUSE_DEPENDENCY;
+    const char *repo = elsewhere ? finding->culprit.repo : page->report->upstream;
     struct bb_texts stops = {0};
     if (finding->timeline.len < 2 || finding->timeline.len > BB_MIN(MARKS_MAX, page->limits.items))
         return;
@@ -154,17 +179,23 @@ static const char *confidence_text(struct bb_arena *arena, double confidence)
 static void put_grounds(struct bb_page *page, const struct bb_finding *finding)
 {
     static const char *const proofs[] = {
-        [BB_PROOF_CONFIRMED] = "with that commit reverted, the bad end passes",
+        [BB_PROOF_CONFIRMED] = "with that commit reverted, this failure is gone from the bad end",
         [BB_PROOF_REFUTED] =
             "with that commit reverted, the bad end still fails: a revert alone will not cure it",
         [BB_PROOF_DOES_NOT_APPLY] = "that commit does not revert cleanly on the bad end",
     };
-    if (finding->evidence && finding->culprit.commit)
-        bb_page_fact(page, "Shown by", "%s", bb_page_text(page, finding->evidence));
+    if (finding->culprit.commit)
+        put_statements(page, "Shown by", &finding->grounds, finding->evidence);
     if (finding->proof != BB_PROOF_NOT_TRIED)
         bb_page_fact(page, "Revert", "%s", proofs[finding->proof]);
     if (finding->culprit.commit && finding->confidence > 0)
         bb_page_fact(page, "Confidence", "%s", confidence_text(page->arena, finding->confidence));
+    if (finding->failing_ref && finding->passing_ref) {
+        bb_page_command(page, "Fails",
+                        bb_text_format(page->arena, "bisectbot try %s", finding->failing_ref));
+        bb_page_command(page, "Passes",
+                        bb_text_format(page->arena, "bisectbot try %s", finding->passing_ref));
+    }
 }
 
 static void put_other_failures(struct bb_page *page, const struct bb_finding *finding)
@@ -194,7 +225,7 @@ static void put_folded(struct bb_page *page, const struct bb_finding *finding)
         bb_page_close(page);
     }
     if (finding->candidates.len > SHORT_LIST && page->report->status != BB_STATUS_PLANNED) {
-        bb_page_open(page, "The commits that are left, oldest first");
+        bb_page_open(page, "The commits that remain, oldest first");
         put_candidates(page, &finding->candidates);
         bb_page_close(page);
     }
@@ -207,11 +238,11 @@ void bb_page_finding(struct bb_page *page, const struct bb_finding *finding)
     put_range_left(page, finding);
     /* Without a commit to name, the experiment is the answer. */
     bool running = page->report->status == BB_STATUS_RUNNING;
-    if (finding->evidence && !finding->culprit.commit && !running)
-        bb_page_fact(page, "Why", "%s", bb_page_text(page, finding->evidence));
+    if (!finding->culprit.commit && !running)
+        put_statements(page, "Why", &finding->grounds, finding->evidence);
     put_related(page, finding);
-    if (finding->advice && !running)
-        bb_page_fact(page, "Next", "%s", bb_page_text(page, finding->advice));
+    if (!running)
+        put_statements(page, "Next", &finding->actions, finding->advice);
     put_excerpt(page, &finding->failure);
     if (finding->failure.note && !finding->culprit.commit)
         bb_page_fact(page, "Usually", "%s", bb_page_text(page, finding->failure.note));

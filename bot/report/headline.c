@@ -1,37 +1,44 @@
 /* The answer in one line. */
 #include "page.h"
 
-/* "torch 2.3.0" goes between `before` and `after`. An upstream commit is worded below. */
+/* The roll's name goes between `before` and `after`. Causes that name something are worded below.
+ */
 static const struct {
     const char *before, *after, *title;
 } causes[] = {
-    [BB_CAUSE_DOWNSTREAM_COMMIT] = {"A change in this project broke the roll to ", "",
+    [BB_CAUSE_DOWNSTREAM_COMMIT] = {"A change in this project broke the ", "",
                                     "A change in this project"},
-    [BB_CAUSE_WHEEL_MISMATCH] = {"The roll to ", " installed wheels that do not belong together",
+    [BB_CAUSE_WHEEL_MISMATCH] = {"The ", " installed wheels that do not belong together",
                                  "Wheels that do not belong together"},
-    [BB_CAUSE_WHEEL_BUILD] = {"The wheel of ", " fails, but a build of its source passes",
+    [BB_CAUSE_WHEEL_BUILD] = {"The ", " broke on a wheel whose source, built here, does not fail",
                               "The way that the wheel was built"},
-    [BB_CAUSE_SOURCE_BUILD] = {"A source build of ", " fails, but its wheel passes",
+    [BB_CAUSE_SOURCE_BUILD] = {"The ", " broke on a source build whose wheel does not fail",
                                "The source build"},
-    [BB_CAUSE_NEVER_PASSED] = {"The test that fails with ", " is new, and has never passed",
-                               "A test that has never passed"},
-    [BB_CAUSE_WHEEL_MISSING] = {"The roll to ", " needs a wheel that is not on the index",
+    [BB_CAUSE_NEVER_PASSED] = {"The test that fails in the ", " fails at both ends",
+                               "A test that has not passed yet"},
+    [BB_CAUSE_WHEEL_MISSING] = {"The ", " needs a wheel that is not on the index",
                                 "A missing wheel"},
-    [BB_CAUSE_ENVIRONMENT] = {"The environment broke the roll to ", "; no commit did",
-                              "The environment"},
-    [BB_CAUSE_FLAKY_TEST] = {"The roll to ", " met a flaky test; no commit broke it",
-                             "A flaky test"},
-    [BB_CAUSE_INFRASTRUCTURE] = {"The roll to ",
-                                 " met a machine or network fault; no commit broke it",
+    [BB_CAUSE_ENVIRONMENT] = {"The environment broke the ", "", "The environment"},
+    [BB_CAUSE_FLAKY_TEST] = {"The ", " met a test that was flaky before it", "A flaky test"},
+    [BB_CAUSE_INFRASTRUCTURE] = {"The ", " met a machine or network fault",
                                  "A machine or network fault"},
-    [BB_CAUSE_NOT_REPRODUCED] = {"The failure of the roll to ", " could not be reproduced",
+    [BB_CAUSE_NOT_REPRODUCED] = {"The failure of the ", " could not be reproduced",
                                  "A failure that could not be reproduced"},
+    [BB_CAUSE_VERSION_CHECK] = {"The ", " broke on the version number alone",
+                                "A check of the version number"},
+    [BB_CAUSE_GOOD_END_FAILS] = {"The good end of the ", " fails too",
+                                 "A failure that the good end has too"},
+    [BB_CAUSE_MACHINE_CHANGED] = {"The machine seems to have changed while the ", " was bisected",
+                                  "A change of the machine in mid-job"},
+    [BB_CAUSE_UNDECIDED] = {"The trials do not show what broke the ", "",
+                            "A failure with no steady cause"},
 };
 
 static const char *target(const struct bb_page *page)
 {
     const struct bb_report *report = page->report;
-    const char *package = report->package ? bb_page_text(page, report->package) : "the upstream";
+    const char *package =
+        report->package ? bb_page_text(page, report->package) : "the new packages";
     if (!report->bad.version && !report->bad.commit)
         return package;
     return bb_text_format(page->arena, "%s %s", package,
@@ -39,9 +46,31 @@ static const char *target(const struct bb_page *page)
                                               : bb_page_commit(page, report->bad.commit, NULL));
 }
 
-/* What an upstream finding blames. */
-static const char *upstream_change(const struct bb_page *page, const struct bb_finding *finding)
+static bool names_something(const struct bb_finding *finding)
 {
+    return !causes[finding->cause].title;
+}
+
+static const char *release_at_fault(const struct bb_page *page, const struct bb_finding *finding)
+{
+    const char *version =
+        page->report->find_fix ? finding->fix_version : finding->first_bad_version;
+    if (finding->open || !finding->package)
+        return "a release that is not yet proven";
+    const char *text = bb_text_format(page->arena, "%s%s%s", bb_page_text(page, finding->package),
+                                      version ? " " : "", bb_page_text(page, version));
+    BB_EACH (const char *, partner, &finding->together_with)
+        text = bb_text_format(page->arena, "%s %s %s", text,
+                              partner == finding->together_with.items ? "together with" : "and",
+                              bb_page_text(page, *partner));
+    return text;
+}
+
+/* What a finding blames. */
+static const char *blamed(const struct bb_page *page, const struct bb_finding *finding)
+{
+    if (finding->cause != BB_CAUSE_UPSTREAM_COMMIT)
+        return release_at_fault(page, finding);
     if (finding->culprit.commit)
         return finding->reverts.len ? "an upstream revert" : "an upstream commit";
     if (finding->candidates.len < 2)
@@ -51,10 +80,11 @@ static const char *upstream_change(const struct bb_page *page, const struct bb_f
 
 const char *bb_page_finding_title(const struct bb_page *page, const struct bb_finding *finding)
 {
-    if (finding->cause != BB_CAUSE_UPSTREAM_COMMIT)
+    if (!names_something(finding))
         return causes[finding->cause].title;
-    char *title = bb_text_copy(page->arena, upstream_change(page, finding));
-    title[0] = (char)(title[0] - 'a' + 'A');
+    char *title = bb_text_copy(page->arena, blamed(page, finding));
+    if (finding->cause == BB_CAUSE_UPSTREAM_COMMIT || finding->open)
+        title[0] = (char)(title[0] - 'a' + 'A');
     return title;
 }
 
@@ -69,17 +99,16 @@ static const char *conclusion(const struct bb_page *page)
                               report->find_fix ? "The search for a fix to %s has %zu findings"
                                                : "The roll to %s fails in %zu ways",
                               target(page), report->findings.len);
-    if (finding->cause != BB_CAUSE_UPSTREAM_COMMIT)
-        return bb_text_format(page->arena, "%s%s%s", causes[finding->cause].before, target(page),
-                              causes[finding->cause].after);
+    if (!names_something(finding))
+        return bb_text_format(page->arena, "%sroll to %s%s", causes[finding->cause].before,
+                              target(page), causes[finding->cause].after);
     if (report->find_fix)
-        return bb_text_format(page->arena, "The failure was fixed by %s",
-                              upstream_change(page, finding));
+        return bb_text_format(page->arena, "The failure was fixed by %s", blamed(page, finding));
     return bb_text_format(page->arena, "The roll to %s broke on %s", target(page),
-                          upstream_change(page, finding));
+                          blamed(page, finding));
 }
 
-/* ": 12 commits left", for the failure that has most. */
+/* ": 12 commits remain", for the failure that has most. */
 static const char *commits_left(const struct bb_page *page)
 {
     size_t left = page->report->findings.len ? 0 : page->report->commits;
@@ -87,7 +116,8 @@ static const char *commits_left(const struct bb_page *page)
         if (bb_finding_is_open(finding))
             left = BB_MAX(left, finding->candidates.len ? finding->candidates.len
                                                         : page->report->commits);
-    return left ? bb_text_format(page->arena, ": %s left", bb_page_count(page, left, "commit"))
+    return left ? bb_text_format(page->arena, ": %s %s", bb_page_count(page, left, "commit"),
+                                 left == 1 ? "remains" : "remain")
                 : "";
 }
 

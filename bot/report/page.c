@@ -5,7 +5,8 @@
 #include <string.h>
 
 enum {
-    LABEL_WIDTH = 11
+    LABEL_WIDTH = 11,
+    TERMINAL_WIDTH = 80,
 };
 
 /* In Markdown everything but the next item of a list needs a blank line. On a terminal, facts too
@@ -17,19 +18,65 @@ static void start(struct bb_page *page, bool list)
     page->in_list = list;
 }
 
+/* Columns on a terminal: colour takes none, and a character one. */
+static size_t width_of(const char *text)
+{
+    size_t width = 0;
+    for (; *text; text++) {
+        if (*text == '\033' && strchr(text, 'm'))
+            text = strchr(text, 'm');
+        else
+            width += ((unsigned char)*text & 0xc0) != 0x80;
+    }
+    return width;
+}
+
+/* Writes a line that begins with `lead`. On a terminal it is wrapped, but never inside code. */
+static void put_line(struct bb_page *page, const char *lead, const char *markup)
+{
+    struct bb_texts words = bb_text_split(page->arena, markup, ' ');
+    size_t indent = BB_MIN(width_of(lead), (size_t)LABEL_WIDTH + 3), column = width_of(lead);
+    bb_buf_puts(&page->out, lead);
+    for (size_t i = 0; i < words.len; i++) {
+        const char *word = words.items[i];
+        bool first = !i;
+        while (word[0] == '`' && !strchr(word + 1, '`') && i + 1 < words.len)
+            word = bb_text_format(page->arena, "%s %s", word, words.items[++i]);
+        bool wraps = !page->markdown && !first && column + 1 + width_of(word) > TERMINAL_WIDTH;
+        bb_buf_printf(&page->out, "%s%*s%s", wraps ? "\n" : "", wraps ? (int)indent : !first, "",
+                      word);
+        column = (wraps ? indent : column + !first) + width_of(word);
+    }
+    bb_buf_putc(&page->out, '\n');
+}
+
 void bb_page_heading(struct bb_page *page, int level, const char *markup)
 {
     start(page, false);
     if (page->markdown)
         bb_buf_printf(&page->out, "%.*s %s\n", level + 2, "######", markup);
     else
-        bb_buf_printf(&page->out, "%s\n", bb_page_strong(page, markup));
+        put_line(page, "", bb_page_strong(page, markup));
 }
 
 void bb_page_paragraph(struct bb_page *page, const char *markup)
 {
     start(page, false);
-    bb_buf_printf(&page->out, "%s%s\n", page->markdown ? "" : "  ", markup);
+    put_line(page, page->markdown ? "" : "  ", markup);
+}
+
+static const char *start_fact(struct bb_page *page, const char *label)
+{
+    const char *strong = bb_page_strong(page, bb_text_format(page->arena, "%s:", label));
+    int padding = page->markdown ? 0 : BB_MAX(LABEL_WIDTH - 1 - (int)strlen(label), 0);
+    start(page, !page->markdown);
+    return bb_text_format(page->arena, "%s%s%*s ", page->markdown ? "" : "  ", strong, padding, "");
+}
+
+void bb_page_command(struct bb_page *page, const char *label, const char *command)
+{
+    const char *lead = start_fact(page, label);
+    bb_buf_printf(&page->out, "%s%s\n", lead, bb_page_code(page, command));
 }
 
 void bb_page_fact(struct bb_page *page, const char *label, const char *format, ...)
@@ -38,11 +85,7 @@ void bb_page_fact(struct bb_page *page, const char *label, const char *format, .
     va_start(arguments, format);
     const char *markup = bb_text_vformat(page->arena, format, arguments);
     va_end(arguments);
-    const char *strong = bb_page_strong(page, bb_text_format(page->arena, "%s:", label));
-    int padding = page->markdown ? 0 : BB_MAX(LABEL_WIDTH - 1 - (int)strlen(label), 0);
-    start(page, !page->markdown);
-    bb_buf_printf(&page->out, "%s%s%*s %s\n", page->markdown ? "" : "  ", strong, padding, "",
-                  markup);
+    put_line(page, start_fact(page, label), markup);
 }
 
 void bb_page_item(struct bb_page *page, const char *format, ...)
@@ -52,7 +95,7 @@ void bb_page_item(struct bb_page *page, const char *format, ...)
     const char *markup = bb_text_vformat(page->arena, format, arguments);
     va_end(arguments);
     start(page, true);
-    bb_buf_printf(&page->out, "%s- %s\n", page->markdown ? "" : "    ", markup);
+    put_line(page, page->markdown ? "- " : "    - ", markup);
 }
 
 bool bb_page_has_room(struct bb_page *page, size_t index, size_t count, size_t limit)
@@ -96,7 +139,7 @@ void bb_page_open(struct bb_page *page, const char *title)
     if (page->markdown)
         bb_buf_printf(&page->out, "<details><summary>%s</summary>\n", title);
     else
-        bb_buf_printf(&page->out, "  %s\n", bb_page_strong(page, title));
+        put_line(page, "  ", bb_page_strong(page, title));
     page->in_list = !page->markdown;
 }
 

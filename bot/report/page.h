@@ -34,11 +34,19 @@ const char *bb_page_count(const struct bb_page *page, size_t count, const char *
 const char *bb_page_clip(const struct bb_page *page, const char *line);
 const char *bb_page_strong(const struct bb_page *page, const char *markup);
 
+/* statements.c */
+
+const char *bb_page_statements(const struct bb_page *page, const struct bb_statements *list);
+/* The name of a piece of advice, or NULL for any other statement. */
+const char *bb_statement_name(const struct bb_statement *statement);
+
 /* page.c: these take markup, except for blocks. */
 
 void bb_page_heading(struct bb_page *page, int level, const char *markup);
 void bb_page_paragraph(struct bb_page *page, const char *markup);
 BB_PRINTF(3, 4) void bb_page_fact(struct bb_page *page, const char *label, const char *format, ...);
+/* A fact that is never wrapped, so that it can be copied. */
+void bb_page_command(struct bb_page *page, const char *label, const char *command);
 BB_PRINTF(2, 3) void bb_page_item(struct bb_page *page, const char *format, ...);
 /* Whether item `index` of `count` is within `limit`. At the first that is not, says how many are
  * left. */
@@ -58,6 +66,8 @@ const char *bb_page_finding_title(const struct bb_page *page, const struct bb_fi
 
 /* Whether it has yet to name the commit that its cause calls for. */
 bool bb_finding_is_open(const struct bb_finding *finding);
+/* What to do, in plain text; or NULL. */
+const char *bb_finding_advice(struct bb_arena *arena, const struct bb_finding *finding);
 /* The tests of all its failures, once each. */
 struct bb_texts bb_finding_tests(struct bb_arena *arena, const struct bb_finding *finding);
 void bb_page_finding(struct bb_page *page, const struct bb_finding *finding);
@@ -67,4 +77,5 @@ void bb_page_finding(struct bb_page *page, const struct bb_finding *finding);
 void bb_page_range(struct bb_page *page);
 void bb_page_suspects(struct bb_page *page);
 void bb_page_drifts(struct bb_page *page, const char *title, const struct bb_drifts *drifts);
+void bb_page_moved(struct bb_page *page);
 void bb_page_evidence(struct bb_page *page);

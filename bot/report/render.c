@@ -35,14 +35,6 @@ static void put_findings(struct bb_page *page)
                                                bb_page_count(page, count - shown, "more finding")));
 }
 
-static bool advice_names(const struct bb_report *report, const char *version)
-{
-    BB_EACH (const struct bb_finding, finding, &report->findings)
-        if (finding->advice && strstr(finding->advice, version))
-            return true;
-    return false;
-}
-
 /* What to do about the job as a whole comes before the findings, which may be long. */
 static void put_lead(struct bb_page *page)
 {
@@ -51,9 +43,10 @@ static void put_lead(struct bb_page *page)
     if (report->status == BB_STATUS_PLANNED)
         bb_page_range(page);
     if (report->status == BB_STATUS_STOPPED)
-        bb_page_fact(page, "To go on", "%s; no finished work is repeated",
-                     page->options.resume ? bb_page_code(page, page->options.resume)
-                                          : "run the same command again");
+        bb_page_fact(page, "To go on", "%s",
+                     page->options.resume
+                         ? bb_page_code(page, page->options.resume)
+                         : "run the same command again; no finished work is repeated");
 }
 
 static void put_report(struct bb_page *page)
@@ -63,11 +56,13 @@ static void put_report(struct bb_page *page)
     put_findings(page);
     bb_page_suspects(page);
     page->in_list = false;
-    if (report->newest_passing && !advice_names(report, report->newest_passing))
-        bb_page_fact(page, "Newest that passes", "%s", bb_page_text(page, report->newest_passing));
+    if (report->newest_passing)
+        bb_page_fact(page, "For now", "%s passes all the tests",
+                     bb_page_text(page, report->newest_passing));
     for (size_t i = 0; bb_page_has_room(page, i, report->notes.len, NOTES_SHOWN); i++)
         bb_page_fact(page, "Note", "%s", bb_page_text(page, report->notes.items[i]));
-    bb_page_drifts(page, "What changed since the last passing run", &report->drifted);
+    bb_page_moved(page);
+    bb_page_drifts(page, "What else changed since the last passing run", &report->drifted);
     bb_page_drifts(page, "Other pins that moved in this roll", &report->other_pins);
     if (report->status != BB_STATUS_PLANNED)
         bb_page_evidence(page);

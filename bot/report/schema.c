@@ -3,6 +3,8 @@
 #include "json.h"
 #include "page.h"
 
+#include "bisectbot/base/json.h"
+
 /* Each table defines RECORD as the struct that it describes. */
 #define FIELD(key, member, ...)                                                                    \
     {                                                                                              \
@@ -45,6 +47,11 @@ static const char *status_name(unsigned value)
 static const char *proof_name(unsigned value)
 {
     return bb_proof_name((enum bb_proof)value);
+}
+
+static const char *method_name(unsigned value)
+{
+    return bb_method_name((enum bb_method)value);
 }
 
 static const char *origin_name(unsigned value)
@@ -115,7 +122,10 @@ static const struct bb_field fix_fields[] = {
 };
 
 static const struct bb_field finding_fields[] = {
-    NAME(cause, cause_name, BB_CAUSE_NOT_REPRODUCED),
+    NAME(cause, cause_name, BB_CAUSE_UNDECIDED),
+    BOOL(open),
+    TEXT(package),
+    FIELD("together_with", together_with, BB_FIELD_TEXTS),
     FIELD("failure", failure, BB_FIELD_RECORD, .fields = failure_fields),
     LIST("also", also, bb_failure, failure_fields),
     FIELD("culprit", culprit, BB_FIELD_RECORD, .fields = change_fields, .optional = true),
@@ -130,6 +140,12 @@ static const struct bb_field finding_fields[] = {
     BOOL(flaky),
     OPTIONAL(failure_rate, BB_FIELD_REAL),
     NAME(proof, proof_name, BB_PROOF_DOES_NOT_APPLY),
+    NAME(method, method_name, BB_METHOD_VERSION),
+    FIELD("fixed_in", fix_version, BB_FIELD_TEXT),
+    TEXT(failing_trial),
+    TEXT(passing_trial),
+    TEXT(failing_ref),
+    TEXT(passing_ref),
     TEXT(evidence),
     TEXT(advice),
     TEXT(diff_lines),
@@ -144,12 +160,16 @@ static const struct bb_field end_fields[] = {TEXT(commit), TEXT(version), TEXT(s
 
 #define RECORD struct bb_trial_row
 static const struct bb_field trial_fields[] = {
+    TEXT(id),
+    TEXT(candidate),
+    TEXT(reason),
     TEXT(commit),
     TEXT(version),
-    NAME(from, origin_name, BB_FROM_SOURCE),
+    NAME(from, origin_name, BB_FROM_FETCH),
     TEXT(outcome),
     FIELD("seconds", seconds, BB_FIELD_REAL),
     BOOL(hint),
+    BOOL(clean),
     TEXT(downstream),
     TEXT(runner),
     {0},
@@ -182,6 +202,7 @@ static const struct bb_field report_fields[] = {
     TEXT(newest_passing),
     LIST("drifted", drifted, bb_drift, drift_fields),
     LIST("other_pins", other_pins, bb_drift, drift_fields),
+    LIST("moved", moved, bb_drift, drift_fields),
     FIELD("notes", notes, BB_FIELD_TEXTS),
     TEXT(reproduce),
     {0},
@@ -216,6 +237,42 @@ static void add_derived(struct bb_arena *arena, json_t *object, const struct bb_
         BB_PUSH(arena, &commits, change->commit);
     json_object_set_new(json_object_get(object, "failure"), "tests", bb_json_texts(&tests));
     json_object_set_new(object, "candidates", bb_json_texts(&commits));
+    if (finding->grounds.len)
+        json_object_set_new(object, "evidence",
+                            bb_json_text(bb_statements_text(arena, &finding->grounds)));
+    json_object_set_new(object, "advice", bb_json_text(bb_finding_advice(arena, finding)));
+
+    json_t *actions = json_array(),
+           *inner = finding->inner ? bb_fields_write(finding_fields, finding->inner) : json_null();
+    BB_EACH (const struct bb_statement, action, &finding->actions)
+        json_array_append_new(actions, json_pack("{ssso}", "action", bb_statement_name(action),
+                                                 "arguments", bb_json_texts(&action->args)));
+    json_object_set_new(object, "actions", actions);
+    if (finding->inner)
+        add_derived(arena, inner, finding->inner);
+    json_object_set_new(object, "inner", inner);
+}
+
+/* Advice is read back as data, so that it can be worded for another audience. */
+static const char *read_derived(struct bb_arena *arena, const json_t *object,
+                                struct bb_finding *finding)
+{
+    const json_t *actions = bb_field(object, "actions"), *inner = bb_field(object, "inner");
+    for (size_t i = 0; i < json_array_size(actions); i++) {
+        struct bb_statement action = {
+            .args = bb_field_texts(arena, json_array_get(actions, i), "arguments")};
+        for (; action.what < BB_SAYS_COUNT; action.what++)
+            if (bb_statement_name(&action) &&
+                bb_field_is(json_array_get(actions, i), "action", bb_statement_name(&action)))
+                BB_PUSH(arena, &finding->actions, action);
+    }
+    /* A later release may know advice that this one does not. Its words then serve. */
+    if (finding->actions.len != json_array_size(actions))
+        finding->actions.len = 0;
+    if (!json_is_object(inner))
+        return NULL;
+    finding->inner = BB_NEW(arena, struct bb_finding);
+    return bb_fields_read(arena, finding_fields, inner, finding->inner);
 }
 
 const char *bb_report_json(struct bb_arena *arena, const struct bb_report *report)
@@ -225,7 +282,7 @@ const char *bb_report_json(struct bb_arena *arena, const struct bb_report *repor
     for (size_t i = 0; i < report->findings.len; i++)
         add_derived(arena, json_array_get(json_object_get(root, "findings"), i),
                     &report->findings.items[i]);
-    if (report->status != BB_STATUS_PLANNED)
+    if (report->status != BB_STATUS_PLANNED && report->status != BB_STATUS_RUNNING)
         json_object_set_new(root, "expected", json_null());
     return bb_json_finish(arena, root);
 }
@@ -241,6 +298,9 @@ int bb_report_parse(struct bb_arena *arena, const char *json, size_t len, struct
     json_int_t schema = json_integer_value(json_object_get(root, "schema"));
     const char *wrong =
         schema == BB_REPORT_SCHEMA ? bb_fields_read(arena, report_fields, root, report) : "schema";
+    for (size_t i = 0; !wrong && i < report->findings.len; i++)
+        wrong = read_derived(arena, json_array_get(json_object_get(root, "findings"), i),
+                             &report->findings.items[i]);
     json_decref(root);
     if (schema > BB_REPORT_SCHEMA) {
         bb_error_set(err, BB_ERROR_FAULT, "the report was written by a newer bisectbot");

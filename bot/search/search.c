@@ -33,6 +33,7 @@ struct step {
     enum bb_verdict verdict;
     size_t commit;
     double confidence;
+    bool proposes; /* `commit` has been compared with its parents */
     bool has_probe;
     struct bb_probe probe;
     double bits;
@@ -196,13 +197,16 @@ static struct step next_step(struct inquiry *inquiry)
         return conclude(BB_VERDICT_BEFORE, outside, 1);
     struct cause leader = bb_belief_leader(inquiry, VIEW_FLAT);
     struct cause favourite = bb_belief_leader(inquiry, VIEW_STEERED);
-    if (bb_proof_complete(inquiry, &leader))
-        return confirm(inquiry, &leader);
-    if (bb_proof_complete(inquiry, &favourite) && favourite.kind != CAUSE_WHEELS) {
-        favourite.weight[VIEW_FLAT] = inquiry->blame[VIEW_FLAT][favourite.commit];
-        return confirm(inquiry, &favourite);
+    if (!bb_proof_complete(inquiry, &leader)) {
+        if (favourite.kind == CAUSE_WHEELS || !bb_proof_complete(inquiry, &favourite))
+            return pursue(inquiry);
+        leader = favourite;
+        leader.weight[VIEW_FLAT] = inquiry->blame[VIEW_FLAT][favourite.commit];
     }
-    return pursue(inquiry);
+    struct step step = confirm(inquiry, &leader);
+    step.proposes = step.has_probe && leader.kind != CAUSE_WHEELS;
+    step.commit = step.proposes ? leader.commit : step.commit;
+    return step;
 }
 
 struct load {
@@ -288,6 +292,8 @@ struct bb_decision bb_search_decide(struct bb_arena *arena, const struct bb_sear
     struct bb_decision decision = {
         .verdict = step.verdict,
         .commit = BB_NO_COMMIT,
+        .proposed = step.proposes ? step.commit : BB_NO_COMMIT,
+        .suspicion = inquiry.blame[VIEW_STEERED],
         .failure_rate = bb_belief_rate(&inquiry),
         .flaky = inquiry.flaky,
     };

@@ -15,6 +15,7 @@ struct group {
     double low, high; /* the least and most chance that the failure is live on a member */
     double bits;      /* of the best member */
     size_t best;
+    size_t first, last; /* in the order of the branch */
 };
 
 /* The causes that the pending trials will leave together, and what they say about each commit. */
@@ -72,7 +73,7 @@ static bool in_part(const struct worth_space *space, size_t cause)
 
 static bool takes_hints(const struct inquiry *inquiry, enum view view)
 {
-    return view == VIEW_STEERED && inquiry->search->overlays &&
+    return view == VIEW_STEERED && inquiry->search->overlays && !inquiry->search->no_hints &&
            inquiry->search->unpublished == BB_FROM_BUILD;
 }
 
@@ -151,10 +152,13 @@ static void span_groups(const struct inquiry *inquiry, struct worth_space *space
 {
     const struct lineage *lineage = &inquiry->lineage;
     for (size_t i = 0; i < lineage->count; i++)
-        space->groups[i] = (struct group){.low = 1, .bits = -1, .best = BB_NO_COMMIT};
+        space->groups[i] =
+            (struct group){.low = 1, .bits = -1, .best = BB_NO_COMMIT, .first = BB_NO_COMMIT};
     for (size_t place = 0; place < lineage->order_len; place++) {
         size_t at = lineage->order[place];
         struct group *group = &space->groups[group_of(inquiry, at)];
+        group->first = group->first == BB_NO_COMMIT ? at : group->first;
+        group->last = at;
         group->low = BB_MIN(group->low, space->live[lineage->code[at]]);
         group->high = BB_MAX(group->high, space->live[lineage->code[at]]);
     }
@@ -165,13 +169,26 @@ static double group_doubt(const struct group *group)
     return 1 - fmax(fmax(group->low, 1 - group->high), 0);
 }
 
+/* Any member's build serves the search, but a proof needs the culprit's own and its parent's: the
+ * group's first member if that is to blame, and its last if the next commit is. */
+static size_t member_to_build(const struct inquiry *inquiry, const struct worth_space *space,
+                              const struct group *group)
+{
+    const struct lineage *lineage = &inquiry->lineage;
+    const double *blame = inquiry->blame[space->view];
+    size_t next = lineage->rank[group->last] + 1;
+    bool last = next < lineage->order_len && blame[lineage->order[next]] > blame[group->first];
+    struct bb_probe probe = bb_reach_plain(last ? group->last : group->first, BB_FROM_BUILD);
+    return is_new(inquiry, probe) && bb_reach_hope(inquiry, probe) > 0 ? probe.commit : group->best;
+}
+
 /* A build splits the causes three ways: before its group, inside it, and after it. */
 static void consider_build(const struct inquiry *inquiry, const struct worth_space *space,
                            const struct group *group, struct choice *best)
 {
     if (group->best == BB_NO_COMMIT || group_doubt(group) * space->mass < BUILD_DOUBT)
         return;
-    struct bb_probe probe = bb_reach_plain(group->best, BB_FROM_BUILD);
+    struct bb_probe probe = bb_reach_plain(member_to_build(inquiry, space, group), BB_FROM_BUILD);
     double bits =
         surprise(group->low) + surprise(group->high - group->low) + surprise(1 - group->high);
     double noiseless = entropy(space->live[inquiry->lineage.code[group->best]]);

@@ -44,12 +44,13 @@ int bb_store_save_result(struct bb_store *store, const char *key, const char *pa
 {
     struct bb_arena arena = {0};
     int status = bb_store_write(
-        store, "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        store, "INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         BB_VALUES(key, part, bb_step_name(result->step), bb_ending_name(result->ending),
                   number(&arena, result->exit_code), number(&arena, result->signal), result->output,
                   result->runner, number(&arena, llround(result->seconds * 1000)),
                   number(&arena, llround(result->run_seconds * 1000)),
-                  pack_products(&arena, &result->products), result->changes),
+                  pack_products(&arena, &result->products), result->changes, result->trace,
+                  number(&arena, result->shared_home)),
         err);
     if (status == 0 && result->products.len)
         status = bb_store_back_up_builds(store, key, part, err);
@@ -65,7 +66,7 @@ int bb_store_load_result(struct bb_arena *arena, struct bb_store *store, const c
     *found = false;
     if (bb_db_query(arena, store->db,
                     "SELECT step, ending, exit_code, signal, output, runner, total_ms, run_ms, "
-                    "products, changes FROM results WHERE key = ? AND part = ?",
+                    "products, changes, trace, shared_home FROM results WHERE key = ? AND part = ?",
                     BB_VALUES(key, part), &rows, err) < 0)
         return -1;
     BB_EACH (const struct bb_texts, row, &rows) {
@@ -77,6 +78,8 @@ int bb_store_load_result(struct bb_arena *arena, struct bb_store *store, const c
             .seconds = (double)bb_row_count(row, 6) / 1000,
             .run_seconds = (double)bb_row_count(row, 7) / 1000,
             .changes = row->items[9],
+            .trace = row->items[10],
+            .shared_home = bb_row_count(row, 11) != 0,
         };
         *found = bb_step_parse(row->items[0], &result->step) &&
                  bb_ending_parse(row->items[1], &result->ending) &&
@@ -132,12 +135,39 @@ int bb_store_list_attempts(struct bb_arena *arena, struct bb_store *store, const
     return status;
 }
 
-int bb_store_forget_attempts(struct bb_store *store, const char *job, struct bb_error *err)
+int bb_store_forget_attempts(struct bb_store *store, const char *job, const char *candidate,
+                             struct bb_error *err)
 {
-    if (bb_store_write(store,
-                       "DELETE FROM results WHERE (key, part) IN "
-                       "(SELECT key, part FROM attempts WHERE job = ?)",
-                       BB_VALUES(job), err) < 0)
+#define CHOSEN "attempts WHERE job = ?1 AND (?2 IS NULL OR candidate = ?2)"
+    if (bb_store_write(
+            store, "DELETE FROM results WHERE (key, part) IN (SELECT key, part FROM " CHOSEN ")",
+            BB_VALUES(job, candidate), err) < 0)
         return -1;
-    return bb_store_write(store, "DELETE FROM attempts WHERE job = ?", BB_VALUES(job), err);
+    return bb_store_write(store, "DELETE FROM " CHOSEN, BB_VALUES(job, candidate), err);
+#undef CHOSEN
+}
+
+int bb_store_forget_rebuilds(struct bb_store *store, const char *job, struct bb_error *err)
+{
+    return bb_store_write(store, "DELETE FROM results WHERE part LIKE '% again ' || ? || ' %'",
+                          BB_VALUES(job), err);
+}
+
+int bb_store_was_reset(struct bb_store *store, const char *job, const char *id, bool *was,
+                       struct bb_error *err)
+{
+    struct bb_arena arena = {0};
+    struct bb_rows rows = {0};
+    int status = bb_db_query(&arena, store->db, "SELECT id FROM resets WHERE job = ? AND id = ?",
+                             BB_VALUES(job, id), &rows, err);
+    *was = rows.len > 0;
+    bb_arena_release(&arena);
+    return status;
+}
+
+int bb_store_note_reset(struct bb_store *store, const char *job, const char *id,
+                        struct bb_error *err)
+{
+    return bb_store_write(store, "INSERT OR IGNORE INTO resets VALUES (?, ?)", BB_VALUES(job, id),
+                          err);
 }

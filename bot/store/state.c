@@ -36,6 +36,10 @@ static const char *const migrations[] = {
     "  PRIMARY KEY (job, sha256)) STRICT;"
     "CREATE TABLE pins (owner TEXT PRIMARY KEY, wheels TEXT NOT NULL, updated TEXT NOT NULL) "
     "STRICT;",
+
+    "ALTER TABLE results ADD COLUMN trace TEXT;"
+    "ALTER TABLE results ADD COLUMN shared_home INTEGER NOT NULL DEFAULT 0;"
+    "CREATE TABLE resets (job TEXT NOT NULL, id TEXT NOT NULL, PRIMARY KEY (job, id)) STRICT;",
 };
 
 /* Builds cost hours, so each one's row is also a file, from which a new database gets it back. */

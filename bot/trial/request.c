@@ -5,9 +5,52 @@
 #include "bisectbot/base/digest.h"
 #include "bisectbot/wheel/version.h"
 
-struct bb_source bb_request_upstream(const struct bb_job *job, const char *commit)
+static struct bb_source source_of(const struct bb_project *project, const char *commit)
 {
-    return (struct bb_source){bb_repo_path(job->repo), commit, job->config->upstream.repo};
+    return (struct bb_source){bb_repo_path(project->repo), commit, project->source.repo};
+}
+
+static struct bb_source checkout(const struct bb_job *job)
+{
+    return (struct bb_source){.git_dir = bb_repo_path(job->snapshot.repo),
+                              .commit = job->snapshot.commit};
+}
+
+struct bb_request bb_request_build(struct bb_job *job, const struct bb_inputs *inputs,
+                                   const struct bb_input *input, const char **recipe)
+{
+    const struct bb_project *project = input->project;
+    struct bb_request request = {
+        .kind = BB_REQUEST_BUILD, .version = input->version, .clean = input->clean_build};
+    if (input->fetched) {
+        request.commit = input->build_commit;
+        request.build.fetch = true;
+        request.test.downstream = checkout(job);
+    } else {
+        request.upstream = source_of(project, input->build_commit);
+    }
+    *recipe = job->build_recipe;
+    if (project == job->upstream && !input->fetched)
+        return request;
+
+    request.build.script = input->fetched ? project->build.fetch : project->build.run;
+    if (project != job->upstream) {
+        request.build.sibling = project->package;
+        request.build.keep = project->build.keep;
+        request.build.timeout_ms = project->build.timeout_ms;
+        request.artifacts = inputs->upstream.files;
+    }
+    struct bb_digest *digest = bb_digest_new();
+    bb_digest_fields(digest, &BB_TEXTS(job->build_recipe, request.build.script));
+    BB_EACH (const struct bb_artifact, artifact, &request.artifacts)
+        bb_digest_field(digest, artifact->sha256);
+    BB_EACH (const char *const, folder, &request.build.keep)
+        bb_digest_field(digest, *folder);
+    /* The script that fetches may be one of the downstream's files. */
+    if (input->fetched)
+        bb_digest_field(digest, job->snapshot.tree);
+    *recipe = bb_digest_finish(digest, job->arena);
+    return request;
 }
 
 /* The wheel of `package` among the artifacts; the first wheel if `package` is NULL. */
@@ -25,17 +68,49 @@ static struct bb_artifact *find_wheel(struct bb_job *job, const struct bb_artifa
     return NULL;
 }
 
-static int point_pins(struct bb_job *job, const struct bb_candidate *candidate,
-                      struct bb_pin_target *target, struct bb_request *request,
-                      struct bb_error *err)
+static int take_files(struct bb_job *job, struct bb_trial *trial, const struct bb_input *input,
+                      struct bb_request *request, struct bb_error *err)
 {
+    const struct bb_project *project = input->project;
+    struct bb_artifacts *into = project == job->upstream ? &request->artifacts : &request->siblings;
+    const char *version = NULL, *refusal = NULL;
+    BB_EACH (const struct bb_artifact, file, &input->files) {
+        BB_PUSH(job->arena, into, *file);
+        if (job->id && bb_store_hold(job->store, job->id, file->sha256, err) < 0)
+            return -1;
+    }
+    if (!input->base)
+        return 0;
+    struct bb_artifact *wheel = find_wheel(job, into, project->package, &version);
+    struct bb_overlay_source source = {project->repo,           input->base,
+                                       input->commit,           &project->build.overlay,
+                                       &project->source.ignore, NULL};
+    if (!wheel)
+        refusal = "the build made no wheel to lay files over";
+    else if (bb_overlay_lay(job, &source, wheel, request, &refusal, err) < 0)
+        return -1;
+    if (refusal) {
+        trial->refusal = BB_REFUSED_OTHER;
+        trial->reason = refusal;
+    }
+    return 0;
+}
+
+static int point_pins(struct bb_job *job, const struct bb_inputs *inputs, const char *downstream,
+                      struct bb_request *request, struct bb_error *err)
+{
+    struct bb_pin_target target = {.commit = inputs->upstream.commit,
+                                   .wheel_commit = inputs->wheel_commit};
     struct bb_pin_edits edits = {0};
+    if (!find_wheel(job, &request->artifacts, job->upstream->package, &target.version) &&
+        inputs->upstream.release)
+        target.version = inputs->upstream.version;
     BB_EACH (const struct bb_sibling_config, sibling, &job->config->wheels.siblings) {
         struct bb_sibling_pin pin = {.package = sibling->package};
         if (find_wheel(job, &request->siblings, pin.package, &pin.version))
-            BB_PUSH(job->arena, &target->siblings, pin);
+            BB_PUSH(job->arena, &target.siblings, pin);
     }
-    if (bb_pins_edits(job->arena, job->context, job->repo, candidate->downstream, target, &edits,
+    if (bb_pins_edits(job->arena, job->context, job->upstream->repo, downstream, &target, &edits,
                       err) < 0)
         return -1;
     BB_EACH (const struct bb_pin_edit, edit, &edits)
@@ -52,13 +127,13 @@ static int choose_patches(struct bb_job *job, const char *commit, struct bb_text
     BB_EACH (const struct bb_patch_config, patch, &job->config->test.patches) {
         const char *from = NULL;
         bool applies = false;
-        if (bb_mirror_resolve(job->arena, job->mirror, patch->from, &from, err) < 0)
+        if (bb_mirror_resolve(job->arena, job->upstream->mirror, patch->from, &from, err) < 0)
             return -1;
         if (!from) {
             bb_fail_usage(err, "the upstream has no commit '%s'", patch->from);
             return bb_error_hint(err, "correct `from` of '%s' in test.patches", patch->file);
         }
-        if (bb_repo_is_ancestor(job->repo, from, commit, &applies, err) < 0)
+        if (bb_repo_is_ancestor(job->upstream->repo, from, commit, &applies, err) < 0)
             return -1;
         if (applies)
             BB_PUSH(job->arena, patches, patch->file);
@@ -66,7 +141,8 @@ static int choose_patches(struct bb_job *job, const char *commit, struct bb_text
     return 0;
 }
 
-static const char *make_key(struct bb_job *job, const struct bb_request *request, const char *tree)
+static const char *make_key(struct bb_job *job, const struct bb_inputs *inputs,
+                            const struct bb_request *request, const char *tree)
 {
     struct bb_digest *digest = bb_digest_new();
     bb_digest_fields(digest, &BB_TEXTS(job->test_recipe, tree, request->commit, request->version,
@@ -76,61 +152,74 @@ static const char *make_key(struct bb_job *job, const struct bb_request *request
     BB_EACH (const struct bb_artifact, artifact, &request->siblings)
         bb_digest_field(digest, artifact->sha256);
     BB_EACH (const struct bb_artifact, overlay, &request->overlays)
-        bb_digest_field(digest, overlay->sha256);
+        bb_digest_fields(digest, &BB_TEXTS(overlay->name, overlay->sha256));
     bb_digest_fields(digest, &request->test.patches);
     bb_digest_fields(digest, &request->test.tests);
+    BB_EACH (const char *const, pin, &request->test.pins)
+        bb_digest_field(digest, *pin);
+    if (request->test.trace)
+        bb_digest_field(digest, "trace");
+    /* A proof speaks of this machine today, so no other job's trial can stand in for it. */
+    if (request->clean || request->test.clean_build)
+        bb_digest_field(digest,
+                        bb_text_format(job->arena, "clean %s %d %zu", job->id ? job->id : "",
+                                       request->test.clean_build, inputs->rebuild));
     return bb_digest_finish(digest, job->arena);
 }
 
-static void describe(struct bb_job *job, const struct bb_candidate *candidate,
-                     struct bb_request *request)
+static enum bb_naming naming_of(const struct bb_candidate *candidate,
+                                const struct bb_revision *upstream)
 {
-    request->kind = BB_REQUEST_TEST;
-    request->commit = candidate->commit;
-    request->runner = candidate->runner;
-    request->test.downstream.git_dir = bb_repo_path(job->snapshot.repo);
-    request->test.downstream.commit = job->snapshot.commit;
-    request->test.build_source = job->config->test.source && candidate->from == BB_FROM_BUILD;
-    request->test.collect_changes = job->collect_changes;
-    if (candidate->tests)
-        request->test.tests = bb_text_split(job->arena, candidate->tests, '\n');
-    if (!bb_job_uses_wheels(job) || job->pin.submodule)
-        request->upstream = bb_request_upstream(job, candidate->commit);
+    if (!upstream || candidate->revisions.len > 1 || upstream->base || upstream->reverted ||
+        upstream->applied || upstream->like)
+        return BB_UNNAMED;
+    return upstream->from == BB_FROM_WHEEL ? BB_NAMED_BY_VERSION : BB_NAMED_BY_COMMIT;
 }
 
-int bb_request_complete(struct bb_job *job, const struct bb_candidate *candidate,
-                        const struct bb_lineup *lineup, struct bb_test_plan *plan,
-                        struct bb_error *err)
+int bb_request_test(struct bb_job *job, struct bb_trial *trial, const struct bb_inputs *inputs,
+                    struct bb_test_plan *plan, struct bb_error *err)
 {
+    const struct bb_candidate *candidate = &trial->candidate;
+    const struct bb_revision *upstream = bb_candidate_find(candidate, job->upstream->component);
+    const struct bb_revision *older =
+        bb_candidate_find(candidate, (struct bb_component){BB_DOWNSTREAM, NULL});
+    const char *commit = inputs->upstream.commit, *downstream = older ? older->commit : NULL;
+    bool builds_source = upstream && job->config->test.source && upstream->from == BB_FROM_BUILD;
     struct bb_request *request = &plan->request;
-    struct bb_pin_target target = {.commit = candidate->commit};
-    struct bb_artifact *wheel =
-        find_wheel(job, &request->artifacts, job->config->wheels.package, &target.version);
-    if (candidate->base && !wheel)
-        plan->refusal = "the build made no wheel to lay files over";
-    else if (candidate->base &&
-             bb_overlay_lay(job,
-                            &(struct bb_overlay_source){
-                                job->repo, candidate->base, candidate->commit,
-                                &job->config->build.overlay, &job->config->upstream.ignore, NULL},
-                            wheel, request, &plan->refusal, err) < 0)
-        return -1;
-    if (plan->refusal)
+    *request = (struct bb_request){
+        .kind = BB_REQUEST_TEST,
+        .commit = commit,
+        .version = inputs->upstream.version,
+        .clean = bb_candidate_starts_clean(candidate),
+        .runner = candidate->runner,
+        .dispatch = {.named = naming_of(candidate, upstream), .fresh = job->fresh},
+        .test = {.downstream = checkout(job),
+                 .tests = bb_text_split(job->arena, candidate->tests ? candidate->tests : "", '\n'),
+                 .pins = inputs->pins,
+                 .build_source = builds_source,
+                 .clean_build = builds_source && inputs->upstream.clean_build && !trial->repeat,
+                 .collect_changes = job->collect_changes,
+                 .trace = candidate->purpose == BB_FOR_TRACE},
+    };
+    if (commit && (!bb_project_uses_wheels(job->upstream) || job->pin.submodule))
+        request->upstream = source_of(job->upstream, commit);
+    for (size_t i = 0; i <= inputs->packages.len; i++)
+        if (take_files(job, trial, i ? &inputs->packages.items[i - 1] : &inputs->upstream, request,
+                       err) < 0)
+            return -1;
+    if (!bb_pool_takes(job->pool, request)) {
+        trial->refusal = BB_REFUSED_OTHER;
+        trial->reason = "the workflow has no input that could name it";
+    }
+    if (trial->refusal)
         return 0;
-    if (candidate->from == BB_FROM_WHEEL)
-        target.wheel_commit = lineup->wheel->wheel_commit;
-    if (bb_lineup_digest(job, candidate, &plan->wheels, err) < 0)
+
+    if (bb_inputs_digest(job, inputs, &plan->wheels, err) < 0 ||
+        (upstream && point_pins(job, inputs, downstream, request, err) < 0) ||
+        (commit && choose_patches(job, commit, &request->test.patches, err) < 0) ||
+        (downstream && bb_snapshot_at(job->arena, &job->snapshot_options, &job->snapshot,
+                                      downstream, &request->test.downstream.commit, err) < 0))
         return -1;
-    request->version = lineup->version;
-    describe(job, candidate, request);
-    if (point_pins(job, candidate, &target, request, err) < 0 ||
-        choose_patches(job, candidate->commit, &request->test.patches, err) < 0)
-        return -1;
-    if (candidate->downstream &&
-        bb_snapshot_at(job->arena, &job->snapshot_options, &job->snapshot, candidate->downstream,
-                       &request->test.downstream.commit, err) < 0)
-        return -1;
-    plan->key =
-        make_key(job, request, candidate->downstream ? candidate->downstream : job->snapshot.tree);
+    plan->key = make_key(job, inputs, request, downstream ? downstream : job->snapshot.tree);
     return 0;
 }

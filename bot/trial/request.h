@@ -1,19 +1,18 @@
-/* From a candidate and its files to the request that tests it. */
+/* From a candidate's inputs to the requests that build and test it. */
 #pragma once
 
-#include "bisectbot/trial/lineup.h"
+#include "inputs.h"
+
+/* `*recipe` is the key under which it is stored. A package is built beside the upstream's files. */
+struct bb_request bb_request_build(struct bb_job *job, const struct bb_inputs *inputs,
+                                   const struct bb_input *input, const char **recipe);
 
 struct bb_test_plan {
-    struct bb_request request; /* the caller has filled in `artifacts` and `siblings` */
-    const char *key;           /* of its results; the repeat number is the part */
-    const char *wheels;        /* bb_lineup_digest */
-    const char *refusal;       /* why the candidate cannot be made, or NULL */
+    struct bb_request request;
+    const char *key;    /* of its results; the part tells its runs apart */
+    const char *wheels; /* bb_inputs_digest */
 };
 
-/* Lays the candidate's overlay, if it has one, and fills in the rest of the plan. */
-int bb_request_complete(struct bb_job *job, const struct bb_candidate *candidate,
-                        const struct bb_lineup *lineup, struct bb_test_plan *plan,
-                        struct bb_error *err);
-
-/* A commit of the upstream's mirror. */
-struct bb_source bb_request_upstream(const struct bb_job *job, const char *commit);
+/* Takes the inputs' files and lays their overlays. It may refuse the trial instead. */
+int bb_request_test(struct bb_job *job, struct bb_trial *trial, const struct bb_inputs *inputs,
+                    struct bb_test_plan *plan, struct bb_error *err);

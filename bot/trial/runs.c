@@ -1,9 +1,12 @@
-#include "bisectbot/trial/runs.h"
+#include "runs.h"
 
 #include "bisectbot/base/regex.h"
 #include "bisectbot/log/judge.h"
 #include "bisectbot/os/blobs.h"
+#include "bisectbot/runner/live.h"
 #include "bisectbot/trial/read_log.h"
+
+#include <signal.h>
 
 enum {
     FAULT_TRIES = 3,
@@ -56,19 +59,15 @@ static bool is_usable(const struct bb_job *job, const struct bb_result *result)
         return true;
     bool has_more_time = result->step == BB_STEP_BUILD && result->ending == BB_ENDED_TIMED_OUT &&
                          result->seconds * 1000 < (double)job->config->build.timeout_ms;
-    return !job->fresh && !has_more_time &&
-           (!result->output || bb_blob_verify(job->blobs_dir, result->output));
+    return !has_more_time && (!result->output || bb_blob_verify(job->blobs_dir, result->output));
 }
 
-bool bb_run_is_built(struct bb_job *job, const char *commit, double *seconds)
+bool bb_run_find_build(struct bb_job *job, const char *name, struct bb_result *result)
 {
     struct bb_error ignored;
-    struct bb_result result = {0};
     bool found = false;
-    bb_store_load_result(job->arena, job->store, job->build_recipe, commit, &result, &found,
-                         &ignored);
-    *seconds = result.seconds;
-    return found && is_good_build(&result) && has_products(job, &result);
+    bb_store_load_result(job->arena, job->store, job->build_recipe, name, result, &found, &ignored);
+    return found && is_good_build(result) && has_products(job, result);
 }
 
 /* The machine's fault that spoiled the run, or NULL. */
@@ -81,11 +80,18 @@ static const struct bb_failure *machine_fault(const struct bb_run *run)
     return run->result.ending == BB_ENDED_PASSED ? NULL : bb_reading_fault(&run->reading);
 }
 
-/* A fault that came in every try still makes a result if it is what is being traced, or if it
- * struck only some tests and the others ran. */
+/* A test that is killed may be taking too much memory itself. */
+static bool was_killed(const struct bb_result *result)
+{
+    return result->step == BB_STEP_RUN &&
+           (result->signal == SIGKILL || result->exit_code == 128 + SIGKILL);
+}
+
+/* A fault that came in every try still makes a result if it is what is being traced, if it may be
+ * the candidate's own, or if it struck only some tests and the others ran. */
 static bool is_result(const struct bb_run *run, const struct bb_failure *fault)
 {
-    return bb_failures_find(&run->job->traced_faults, fault) ||
+    return bb_failures_find(&run->job->traced, fault) || was_killed(&run->result) ||
            (fault->tests.len && run->reading.tests.finished);
 }
 
@@ -119,12 +125,20 @@ static bool has_built_before(const struct bb_job *job)
     return false;
 }
 
+static void submit(struct bb_run *run)
+{
+    struct bb_job *job = run->job;
+    run->task = bb_pool_submit(job->pool, &run->request, on_done, run);
+    bb_task_describe(run->task, job->id, run->trial->id, run->trial->name);
+}
+
 static void retry(struct bb_run *run, const struct bb_failure *fault)
 {
     bb_warn(run->job->sink, "%s met a fault and will be tried again: %s",
             bb_step_name(run->result.step), fault->summary);
     run->request.avoid_runner = run->result.runner;
-    run->task = bb_pool_submit(run->job->pool, &run->request, on_done, run);
+    run->request.dispatch.fresh = true;
+    submit(run);
 }
 
 static int give_up(struct bb_run *run, const struct bb_failure *fault, struct bb_error *err)
@@ -135,8 +149,9 @@ static int give_up(struct bb_run *run, const struct bb_failure *fault, struct bb
     bb_fail(err, "%s met a machine or network fault %d times", bb_step_name(run->result.step),
             FAULT_TRIES);
     bb_error_cause(err, "%s", fault->summary);
-    return bb_error_hint(err, "that says nothing about the commit; mend it and run the same "
-                              "command again");
+    return bb_error_hint(
+        err,
+        "that says nothing about the commit. Fix the machine, then run the same command again");
 }
 
 static int take_result(struct bb_run *run, const struct bb_result *result, struct bb_error *err)
@@ -151,14 +166,16 @@ static int take_result(struct bb_run *run, const struct bb_result *result, struc
         return 0;
     }
     run->done = true;
-    run->unpaid_build = run->request.kind == BB_REQUEST_BUILD || result->built;
+    run->uncounted_build =
+        (run->request.kind == BB_REQUEST_BUILD && !run->request.build.fetch) || result->built;
     job->builds_started += result->built;
     if (fault && !is_result(run, fault))
         return give_up(run, fault, err);
-    if (fault && fault->tests.len && run->faults)
+    if (fault && (fault->tests.len || was_killed(result)) && run->faults)
         BB_PUSH(job->arena, &job->lasting_faults, *fault);
-    /* A missing tool can be installed without any key changing. */
-    if (result->step == BB_STEP_BUILD && result->exit_code == EXIT_NOT_FOUND)
+    /* A missing tool can be installed, and a missing build be made, without any key changing. */
+    if (result->step == BB_STEP_BUILD && (result->exit_code == EXIT_NOT_FOUND ||
+                                          (run->request.build.fetch && !is_good_build(result))))
         return 0;
     return bb_store_save_result(job->store, run->key, run->part, &run->result, err);
 }
@@ -185,7 +202,8 @@ static struct bb_run *find_live(const struct bb_job *job, const char *key, const
 }
 
 int bb_run_start(struct bb_job *job, const char *key, const char *part,
-                 const struct bb_request *request, struct bb_run **run, struct bb_error *err)
+                 const struct bb_request *request, const struct bb_trial *trial,
+                 struct bb_run **run, struct bb_error *err)
 {
     *run = find_live(job, key, part);
     if (*run) {
@@ -194,13 +212,13 @@ int bb_run_start(struct bb_job *job, const char *key, const char *part,
     }
     if (bb_run_load(job, key, part, run, err) < 0)
         return -1;
-    if (!*run) {
+    if (!*run || (job->fresh && !is_good_build(&(*run)->result))) {
         *run = BB_NEW(job->arena, struct bb_run);
-        **run = (struct bb_run){.key = key, .part = part, .job = job, .request = *request};
+        **run = (struct bb_run){
+            .key = key, .part = part, .job = job, .request = *request, .trial = trial};
         if (request->kind == BB_REQUEST_BUILD)
             (*run)->request.build.key = bb_text_format(job->arena, "%s %s", key, part);
-        (*run)->task = bb_pool_submit(job->pool, &(*run)->request, on_done, *run);
-        job->builds_started += request->kind == BB_REQUEST_BUILD && !request->build.sibling;
+        submit(*run);
     }
     (*run)->users = 1;
     BB_PUSH(job->arena, &job->runs, *run);

@@ -9,6 +9,8 @@ static int open_mirror(struct bb_job *job, const struct bb_submodule *submodule,
                                         .sink = *job->sink,
                                         .state_dir = job->context->state_dir,
                                         .url = submodule->fetch_url,
+                                        .login = submodule->trusted ? job->context->git_login
+                                                                    : (struct bb_git_login){0},
                                         .env = bb_submodule_variables(submodule)};
     struct bb_mirror *mirror = bb_mirror_open(&options, err);
     const char *from = NULL, *to = NULL;

@@ -1,176 +1,98 @@
 #include "bisectbot/trial/trials.h"
 
-#include "bisectbot/trial/runs.h"
+#include "machine.h"
 #include "request.h"
+#include "runs.h"
 
 #include "bisectbot/base/digest.h"
+#include "bisectbot/report/progress.h"
 
-/* One thing that a trial needs: a wheel to fetch, or a build. */
-struct input {
-    struct bb_job *job;
-    struct bb_fetch *fetch;
-    struct bb_run *build;
-    bool ready, gone;
-    struct bb_error *fault;
-    struct bb_artifacts files;
+enum {
+    ID_DIGITS = 8
 };
 
 struct bb_trial_work {
-    struct bb_lineup lineup;
-    struct input upstream;
-    struct input *siblings; /* one for each of the lineup's */
+    const char *text; /* the candidate's */
+    bool optional;
+    struct bb_inputs inputs;
     struct bb_test_plan plan;
+    const char *key, *part; /* of its test in the store */
     struct bb_run *test;
 };
 
-bool bb_trial_passed(const struct bb_trial *trial)
+static size_t input_count(const struct bb_trial *trial)
 {
-    return trial->result.step == BB_STEP_RUN && trial->result.ending == BB_ENDED_PASSED;
+    return 1 + trial->work->inputs.packages.len;
 }
 
-bool bb_trial_build_failed(const struct bb_trial *trial)
+/* The upstream's comes first. */
+static struct bb_input *input_at(const struct bb_trial *trial, size_t place)
 {
-    return trial->state == BB_TRIAL_DONE && trial->result.step == BB_STEP_BUILD;
+    struct bb_inputs *inputs = &trial->work->inputs;
+    return place ? &inputs->packages.items[place - 1] : &inputs->upstream;
 }
 
-const char *bb_candidate_describe(const struct bb_job *job, const struct bb_candidate *candidate)
+struct bb_artifacts bb_trial_files(const struct bb_trial *trial)
 {
-    const char *text = bb_job_short(job, candidate->commit);
-    if (candidate->from == BB_FROM_WHEEL)
-        text = bb_text_format(job->arena, "%s %s", bb_job_name(job), candidate->version);
-    else if (candidate->from == BB_FROM_BUILD)
-        text = bb_text_format(job->arena, "a build of %s", text);
-    else if (candidate->from == BB_FROM_OVERLAY)
-        text = bb_text_format(job->arena, "%s laid over %s%s", text,
-                              candidate->version ? candidate->version
-                                                 : bb_job_short(job, candidate->base),
-                              candidate->mixed ? " (a hint)" : "");
-    if (candidate->siblings)
-        text = bb_text_format(job->arena, "%s with %s", text,
-                              bb_text_replace(job->arena, candidate->siblings, "\n", ", "));
-    if (candidate->like)
-        text = bb_text_format(job->arena, "%s, versioned like %.7s", text, candidate->like);
-    if (candidate->downstream)
-        text = bb_text_format(job->arena, "%s with the downstream at %.7s", text,
-                              candidate->downstream);
-    return text;
-}
-
-static void on_fetched(void *context, const struct bb_fetched *fetched)
-{
-    struct input *input = context;
-    input->fetch = NULL;
-    input->ready = true;
-    input->gone = fetched->status == BB_FETCH_GONE;
-    if (fetched->status == BB_FETCH_FAULT) {
-        input->fault = BB_NEW(input->job->arena, struct bb_error);
-        *input->fault = *fetched->err;
-    } else if (!input->gone) {
-        BB_PUSH(input->job->arena, &input->files, fetched->artifact);
-    }
-}
-
-static void start_fetch(struct bb_job *job, struct input *input, const struct bb_release *release)
-{
-    input->job = job;
-    input->fetch = bb_catalog_fetch_start(job->catalog, release, on_fetched, input);
-}
-
-static int start_inputs(struct bb_job *job, struct bb_trial *trial, struct bb_error *err)
-{
-    struct bb_trial_work *work = trial->work;
-    const struct bb_lineup *lineup = &work->lineup;
-    if (bb_lineup_make(job, &trial->candidate, &work->lineup, err) < 0)
-        return -1;
-    work->siblings = bb_arena_alloc(job->arena, lineup->siblings.len, sizeof(*work->siblings));
-    for (size_t i = 0; i < lineup->siblings.len; i++)
-        if (!lineup->siblings.items[i].source.commit)
-            start_fetch(job, &work->siblings[i], lineup->siblings.items[i].release);
-    if (lineup->wheel)
-        start_fetch(job, &work->upstream, lineup->wheel->release);
-    work->upstream.ready = !lineup->wheel && !lineup->build_commit;
-    if (!lineup->build_commit)
-        return 0;
-    struct bb_request request = {.kind = BB_REQUEST_BUILD,
-                                 .version = lineup->version,
-                                 .upstream = bb_request_upstream(job, lineup->build_commit)};
-    return bb_run_start(job, job->build_recipe, lineup->build_part, &request, &work->upstream.build,
-                        err);
-}
-
-static int start_sibling_build(struct bb_job *job, const struct bb_sibling *sibling,
-                               const struct bb_artifacts *upstream, struct input *input,
-                               struct bb_error *err)
-{
-    struct bb_request request = {
-        .kind = BB_REQUEST_BUILD,
-        .version = sibling->release ? sibling->release->version : NULL,
-        .upstream = sibling->source,
-        .artifacts = *upstream,
-        .build = {.sibling = sibling->config->package, .script = sibling->config->build},
-    };
-    struct bb_digest *digest = bb_digest_new();
-    bb_digest_fields(digest, &BB_TEXTS(job->build_recipe, sibling->config->build));
-    BB_EACH (const struct bb_artifact, artifact, upstream)
-        bb_digest_field(digest, artifact->sha256);
-    return bb_run_start(job, bb_digest_finish(digest, job->arena), sibling->source.commit, &request,
-                        &input->build, err);
+    const struct bb_artifacts *files = &trial->work->inputs.upstream.files;
+    return files->len ? *files : trial->result.products;
 }
 
 static void stop_work(struct bb_trial *trial, enum bb_trial_state state)
 {
-    struct bb_trial_work *work = trial->work;
-    for (size_t i = 0; work->siblings && i <= work->lineup.siblings.len; i++) {
-        struct input *input = i ? &work->siblings[i - 1] : &work->upstream;
+    for (size_t i = 0; i < input_count(trial); i++) {
+        struct bb_input *input = input_at(trial, i);
         bb_catalog_fetch_cancel(input->fetch);
         bb_run_leave(input->build);
+        input->fetch = NULL;
+        input->build = NULL;
+        trial->result.kept_folder |= input->build_commit && input->project->build.keep.len &&
+                                     !input->clean_build && !input->fetched;
     }
-    bb_run_leave(work->test);
+    bb_run_leave(trial->work->test);
     trial->state = state;
 }
 
-static void announce(const struct bb_job *job, const struct bb_trial *trial)
+static void end(struct bb_job *job, struct bb_trial *trial, struct bb_result result)
 {
-    const char *how = bb_trial_passed(trial) ? "passes" : "cannot be tested";
-    if (trial->refusal)
-        how = bb_text_format(job->arena, "cannot be tested: %s", trial->refusal);
-    else if (!bb_trial_passed(trial) && trial->result.ending != BB_ENDED_UNTESTABLE &&
-             trial->reading.failures.len)
-        how = bb_text_format(job->arena, "fails in %s: %s", bb_step_name(trial->result.step),
-                             trial->reading.failures.items[0].summary);
-    bb_sink_say(job->sink, trial->repeat ? BB_EVENT_DETAIL : BB_EVENT_INFO, "%s %s",
-                bb_candidate_describe(job, &trial->candidate), how);
+    trial->result = result;
+    stop_work(trial, BB_TRIAL_DONE);
+    bb_sink_say(job->sink,
+                trial->repeat || trial->candidate.purpose == BB_FOR_TRACE ? BB_EVENT_DETAIL
+                                                                          : BB_EVENT_INFO,
+                "%s", bb_progress_outcome(job->arena, trial));
 }
 
 static void refuse(struct bb_job *job, struct bb_trial *trial, const char *reason)
 {
-    trial->refusal = reason;
-    trial->result = (struct bb_result){.step = BB_STEP_INSTALL, .ending = BB_ENDED_UNTESTABLE};
-    stop_work(trial, BB_TRIAL_DONE);
-    announce(job, trial);
+    if (!trial->refusal) {
+        trial->refusal = BB_REFUSED_OTHER;
+        trial->reason = reason;
+    }
+    end(job, trial, (struct bb_result){.step = BB_STEP_INSTALL, .ending = BB_ENDED_UNTESTABLE});
 }
 
-static void pay(struct bb_trial *trial, struct bb_run *run)
+static void count_build(struct bb_trial *trial, struct bb_run *run)
 {
-    trial->builds += run->unpaid_build;
-    run->unpaid_build = false;
+    if (run->uncounted_build && run->result.ending == BB_ENDED_PASSED)
+        trial->build_seconds += run->result.built ? run->result.build_seconds : run->result.seconds;
+    trial->builds += run->uncounted_build;
+    run->uncounted_build = false;
 }
 
 static int finish(struct bb_job *job, struct bb_trial *trial, struct bb_run *run,
                   struct bb_error *err)
 {
-    pay(trial, run);
+    count_build(trial, run);
     if (job->catalog) {
         /* Wheels fetched ahead belong to no trial, so each takes those since the last. */
         trial->downloads = bb_catalog_cost(job->catalog).downloads - job->downloads_counted;
         job->downloads_counted += trial->downloads;
     }
-    trial->result = run->result;
     trial->reading = run->reading;
     trial->borrowed = run->from_store;
-    stop_work(trial, BB_TRIAL_DONE);
-    announce(job, trial);
-    struct bb_attempt attempt = {trial->text,
+    end(job, trial, run->result);
+    struct bb_attempt attempt = {trial->work->text,
                                  trial->repeat,
                                  run->key,
                                  run->part,
@@ -181,133 +103,172 @@ static int finish(struct bb_job *job, struct bb_trial *trial, struct bb_run *run
     return job->id ? bb_store_add_attempt(job->store, job->id, &attempt, err) : 0;
 }
 
+static void on_fetched(void *context, const struct bb_fetched *fetched)
+{
+    struct bb_input *input = context;
+    struct bb_arena *arena = input->project->job->arena;
+    input->fetch = NULL;
+    input->ready = true;
+    input->gone = fetched->status == BB_FETCH_GONE;
+    if (fetched->status == BB_FETCH_FAULT) {
+        input->fault = BB_NEW(arena, struct bb_error);
+        *input->fault = *fetched->err;
+    } else if (!input->gone) {
+        BB_PUSH(arena, &input->files, fetched->artifact);
+    }
+}
+
+static int start_build(struct bb_job *job, struct bb_trial *trial, struct bb_input *input,
+                       struct bb_error *err)
+{
+    const char *recipe = NULL;
+    struct bb_request request = bb_request_build(job, &trial->work->inputs, input, &recipe);
+    if (bb_run_start(job, recipe, input->build_name, &request, trial, &input->build, err) < 0)
+        return -1;
+    bool is_new = input->build->task && input->build->users == 1;
+    job->builds_started += is_new && !input->fetched && !input->project->is_sibling;
+    return 0;
+}
+
 static int pass_on(const struct bb_error *fault, struct bb_error *err)
 {
     *err = *fault;
     return -1;
 }
 
-/* Notes what has become of an input. One that is not to be had ends the trial. */
-static int settle(struct bb_job *job, struct bb_trial *trial, struct input *input,
-                  struct bb_error *err)
+/* Starts getting an input, or notes what has become of it. One that is not to be had ends the
+ * trial.
+ */
+static int get_input(struct bb_job *job, struct bb_trial *trial, struct bb_input *input,
+                     struct bb_error *err)
 {
-    struct bb_run *build = input->build;
-    if (input->fault || (build && build->fault))
-        return pass_on(input->fault ? input->fault : build->fault, err);
-    if (input->gone)
-        refuse(job, trial, "a wheel that it needs is gone from the index");
-    if (!build || !build->done)
+    const struct bb_input *upstream = input_at(trial, 0);
+    input->ready |= job->config->workflows.alone || (!input->release && !input->build_commit);
+    if (input->release && !input->ready && !input->fetch)
+        input->fetch = bb_catalog_fetch_start(job->catalog, input->release, on_fetched, input);
+    if (input->fault)
+        return pass_on(input->fault, err);
+    if (input->fetched && (input->gone || (!input->release && !input->project->build.fetch)))
+        end(job, trial, (struct bb_result){.step = BB_STEP_BUILD, .ending = BB_ENDED_UNTESTABLE});
+    else if (input->gone)
+        refuse(job, trial,
+               bb_text_format(job->arena, "the wheel of %s %s is gone from the index",
+                              input->project->package, input->version));
+    if (input->ready || !input->build_commit || trial->state != BB_TRIAL_PENDING ||
+        (input != upstream && !upstream->ready))
         return 0;
+
+    if (!input->build && start_build(job, trial, input, err) < 0)
+        return -1;
+    struct bb_run *build = input->build;
+    if (!build->done)
+        return 0;
+    if (build->fault)
+        return pass_on(build->fault, err);
     if (build->result.ending != BB_ENDED_PASSED)
         return finish(job, trial, build, err);
-    pay(trial, build);
+    count_build(trial, build);
     input->files = build->result.products;
     input->ready = true;
     return 0;
 }
 
-static int gather(struct bb_job *job, struct bb_trial *trial, bool *ready, struct bb_error *err)
+/* Two candidates can come to the same test, and one run must not count for both. */
+static const char *unused_part(const struct bb_job *job, const char *key)
 {
-    struct bb_trial_work *work = trial->work;
-    if (settle(job, trial, &work->upstream, err) < 0)
-        return -1;
-    *ready = work->upstream.ready;
-    for (size_t i = 0; i < work->lineup.siblings.len && trial->state == BB_TRIAL_PENDING; i++) {
-        const struct bb_sibling *sibling = &work->lineup.siblings.items[i];
-        struct input *input = &work->siblings[i];
-        if (sibling->source.commit && !input->build && work->upstream.ready &&
-            start_sibling_build(job, sibling, &work->upstream.files, input, err) < 0)
-            return -1;
-        if (settle(job, trial, input, err) < 0)
-            return -1;
-        *ready = *ready && input->ready;
+    for (size_t number = 0;; number++) {
+        const char *part = bb_text_format(job->arena, "%zu", number);
+        bool used = false;
+        BB_EACH (struct bb_trial *const, trial, &job->trials)
+            used |= (*trial)->state != BB_TRIAL_CANCELLED &&
+                    bb_text_equal((*trial)->work->part, part) &&
+                    bb_text_equal((*trial)->work->key, key);
+        if (!used)
+            return part;
     }
-    *ready = *ready && trial->state == BB_TRIAL_PENDING;
-    return 0;
 }
 
-static int take_files(struct bb_job *job, const struct input *input, struct bb_artifacts *into,
-                      struct bb_error *err)
+static int start_test(struct bb_job *job, struct bb_trial *trial, struct bb_error *err)
 {
-    BB_EACH (const struct bb_artifact, file, &input->files) {
-        BB_PUSH(job->arena, into, *file);
-        if (job->id && bb_store_hold(job->store, job->id, file->sha256, err) < 0)
+    struct bb_trial_work *work = trial->work;
+    work->key = bb_machine_key(job, work->plan.key, NULL);
+    work->part = unused_part(job, work->key);
+    work->plan.request.dispatch.key =
+        bb_text_format(job->arena, "%s %s", work->plan.key, work->part);
+    return bb_run_start(job, work->key, work->part, &work->plan.request, trial, &work->test, err);
+}
+
+static int next_stage(struct bb_job *job, struct bb_trial *trial, struct bb_error *err)
+{
+    struct bb_trial_work *work = trial->work;
+    bool ready = true;
+    for (size_t i = 0; !work->plan.key && !trial->refusal && i < input_count(trial); i++) {
+        if (get_input(job, trial, input_at(trial, i), err) < 0)
             return -1;
+        if (trial->state != BB_TRIAL_PENDING)
+            return 0;
+        ready &= input_at(trial, i)->ready;
     }
-    return 0;
-}
-
-static int plan_test(struct bb_job *job, struct bb_trial *trial, struct bb_error *err)
-{
-    struct bb_trial_work *work = trial->work;
-    if (take_files(job, &work->upstream, &work->plan.request.artifacts, err) < 0)
+    if (ready && !work->plan.key && !trial->refusal &&
+        bb_request_test(job, trial, &work->inputs, &work->plan, err) < 0)
         return -1;
-    for (size_t i = 0; i < work->lineup.siblings.len; i++)
-        if (take_files(job, &work->siblings[i], &work->plan.request.siblings, err) < 0)
-            return -1;
-    return bb_request_complete(job, &trial->candidate, &work->lineup, &work->plan, err);
-}
-
-static int advance(struct bb_job *job, struct bb_trial *trial, struct bb_error *err)
-{
-    struct bb_trial_work *work = trial->work;
-    bool ready = false;
-    if (!work->plan.key &&
-        (gather(job, trial, &ready, err) < 0 || (ready && plan_test(job, trial, err) < 0)))
-        return -1;
-    if (work->plan.refusal)
-        refuse(job, trial, work->plan.refusal);
+    if (trial->refusal)
+        refuse(job, trial, NULL);
     if (!work->plan.key)
         return 0;
-    if (!work->test &&
-        bb_run_start(job, work->plan.key, bb_text_format(job->arena, "%zu", trial->repeat),
-                     &work->plan.request, &work->test, err) < 0)
+    if (!work->test && start_test(job, trial, err) < 0)
         return -1;
-    if (!work->test || !work->test->done)
+    if (!work->test->done)
         return 0;
     return work->test->fault ? pass_on(work->test->fault, err)
                              : finish(job, trial, work->test, err);
 }
 
-static struct bb_trial *find(const struct bb_job *job, const char *text, size_t repeat)
+static int unless_optional(struct bb_job *job, struct bb_trial *trial, int status,
+                           const struct bb_error *err)
 {
-    BB_EACH (struct bb_trial *, trial, &job->trials)
-        if ((*trial)->repeat == repeat && (*trial)->state != BB_TRIAL_CANCELLED &&
-            bb_text_equal((*trial)->text, text))
-            return *trial;
-    return NULL;
+    if (status == 0 || !trial->work->optional || err->kind == BB_ERROR_CANCELLED ||
+        trial->state != BB_TRIAL_PENDING)
+        return status;
+    refuse(job, trial, bb_error_line(job->arena, err));
+    bb_warn(job->sink, "going on without %s: %s", trial->name, trial->reason);
+    return 0;
 }
 
-static struct bb_trial *add(struct bb_job *job, const struct bb_candidate *candidate,
-                            const char *text, size_t repeat)
+static struct bb_trial *new_trial(struct bb_job *job, const char *text, size_t repeat)
 {
     struct bb_trial *trial = BB_NEW(job->arena, struct bb_trial);
-    *trial = (struct bb_trial){.candidate = *candidate, .repeat = repeat, .text = text};
+    struct bb_digest *digest = bb_digest_new();
+    bb_digest_fields(digest, &BB_TEXTS(job->id, text, bb_text_format(job->arena, "%zu", repeat)));
+    trial->id = bb_text_slice(job->arena, bb_digest_finish(digest, job->arena), ID_DIGITS);
+    trial->repeat = repeat;
     trial->work = BB_NEW(job->arena, struct bb_trial_work);
-    BB_PUSH(job->arena, &job->trials, trial);
+    trial->work->text = text;
+    if (!bb_candidate_parse(job->arena, text, &trial->candidate))
+        return NULL;
+    trial->name = bb_candidate_name(job->arena, &trial->candidate);
     return trial;
 }
 
-static int start(struct bb_job *job, struct bb_trial *trial, struct bb_error *err)
-{
-    const struct bb_trial *last = trial->repeat ? find(job, trial->text, trial->repeat - 1) : NULL;
-    /* A repeat straight after its candidate's last trial needs nothing fetched or laid again. */
-    if (last && last->work->plan.key && job->trials.items[job->trials.len - 2] == last)
-        trial->work->plan = last->work->plan;
-    else if (start_inputs(job, trial, err) < 0)
-        return -1;
-    return advance(job, trial, err);
-}
-
-int bb_trials_start(struct bb_job *job, const struct bb_candidate *candidate,
-                    struct bb_trial **trial, struct bb_error *err)
+int bb_trials_start(struct bb_job *job, const struct bb_candidate *candidate, bool optional,
+                    const struct bb_trial **started, struct bb_error *err)
 {
     const char *text = bb_candidate_text(job->arena, candidate);
     size_t repeat = 0;
-    while (find(job, text, repeat))
-        repeat++;
-    *trial = add(job, candidate, text, repeat);
-    return start(job, *trial, err);
+    BB_EACH (struct bb_trial *const, known, &job->trials)
+        if ((*known)->state != BB_TRIAL_CANCELLED && bb_text_equal((*known)->work->text, text))
+            repeat = BB_MAX(repeat, (*known)->repeat + 1);
+    struct bb_trial *trial = new_trial(job, text, repeat);
+    if (!trial)
+        return bb_fail(err, "cannot record the candidate %s",
+                       bb_candidate_name(job->arena, candidate));
+    *started = trial;
+    trial->work->optional = optional;
+    BB_PUSH(job->arena, &job->trials, trial);
+    int status = bb_inputs_resolve(job, trial, &trial->work->inputs, err) < 0
+                     ? -1
+                     : next_stage(job, trial, err);
+    return unless_optional(job, trial, status, err);
 }
 
 size_t bb_trials_pending(const struct bb_job *job)
@@ -325,7 +286,8 @@ static int advance_all(struct bb_job *job, struct bb_error *err)
     do {
         runs = job->runs.len;
         BB_EACH (struct bb_trial *, trial, &job->trials)
-            if ((*trial)->state == BB_TRIAL_PENDING && advance(job, *trial, err) < 0)
+            if ((*trial)->state == BB_TRIAL_PENDING &&
+                unless_optional(job, *trial, next_stage(job, *trial, err), err) < 0)
                 return -1;
     } while (runs != job->runs.len);
     return 0;
@@ -345,20 +307,13 @@ int bb_trials_wait(struct bb_job *job, struct bb_error *err)
     return -1;
 }
 
-int bb_trials_get(struct bb_job *job, const struct bb_candidate *candidate, size_t repeat,
+int bb_trials_run(struct bb_job *job, const struct bb_candidate *candidate,
                   const struct bb_trial **trial, struct bb_error *err)
 {
-    const char *text = bb_candidate_text(job->arena, candidate);
-    struct bb_trial *found = find(job, text, repeat);
-    if (!found) {
-        if (!repeat)
-            bb_info(job->sink, "trying %s", bb_candidate_describe(job, candidate));
-        found = add(job, candidate, text, repeat);
-        if (start(job, found, err) < 0)
-            return -1;
-    }
-    *trial = found;
-    while (found->state == BB_TRIAL_PENDING)
+    bb_info(job->sink, "trying %s", bb_candidate_name(job->arena, candidate));
+    if (bb_trials_start(job, candidate, false, trial, err) < 0)
+        return -1;
+    while ((*trial)->state == BB_TRIAL_PENDING)
         if (bb_trials_wait(job, err) < 0)
             return -1;
     return 0;
@@ -376,41 +331,41 @@ void bb_trials_cancel_all(struct bb_job *job)
         bb_trial_cancel(*trial);
 }
 
-/* The index may have replaced a wheel, or published a sibling that was missing. */
-static int wheels_today(struct bb_job *job, const struct bb_candidate *candidate,
-                        const char **wheels, struct bb_error *err)
+static int resume(struct bb_job *job, const struct bb_attempt *attempt, struct bb_error *err)
 {
-    return bb_lineup_digest(job, candidate, wheels, err) < 0 && err->kind == BB_ERROR_CANCELLED ? -1
-                                                                                                : 0;
+    struct bb_trial *trial = new_trial(job, attempt->candidate, attempt->repeat);
+    struct bb_run *run = NULL;
+    const char *wheels = NULL;
+    if (trial && bb_run_load(job, attempt->key, attempt->part, &run, err) < 0)
+        return -1;
+    if (!run)
+        return 0;
+    /* The index may have replaced a wheel since, or published a sibling that was missing. */
+    if (bb_inputs_resolve(job, trial, &trial->work->inputs, err) < 0 ||
+        bb_inputs_digest(job, &trial->work->inputs, &wheels, err) < 0)
+        return err->kind == BB_ERROR_CANCELLED ? -1 : 0;
+    if (trial->refusal || (attempt->wheels && !bb_text_equal(attempt->wheels, wheels)))
+        return 0;
+    trial->work->key = attempt->key;
+    trial->work->part = attempt->part;
+    trial->result = run->result;
+    trial->reading = run->reading;
+    trial->builds = attempt->builds;
+    trial->downloads = attempt->downloads;
+    trial->borrowed = attempt->borrowed;
+    stop_work(trial, BB_TRIAL_DONE);
+    BB_PUSH(job->arena, &job->trials, trial);
+    return 0;
 }
 
 int bb_trials_resume(struct bb_job *job, struct bb_error *err)
 {
-    const char *checked = NULL, *wheels = NULL;
     struct bb_attempts attempts;
     if (bb_store_list_attempts(job->arena, job->store, job->id, &attempts, err) < 0)
         return -1;
-    BB_EACH (const struct bb_attempt, attempt, &attempts) {
-        struct bb_candidate candidate;
-        struct bb_run *run = NULL;
-        if (bb_run_load(job, attempt->key, attempt->part, &run, err) < 0)
+    BB_EACH (const struct bb_attempt, attempt, &attempts)
+        if (resume(job, attempt, err) < 0)
             return -1;
-        if (!run || !bb_candidate_parse(job->arena, attempt->candidate, &candidate))
-            continue;
-        if (!bb_text_equal(attempt->candidate, checked) && attempt->wheels &&
-            wheels_today(job, &candidate, &wheels, err) < 0)
-            return -1;
-        checked = attempt->candidate;
-        if (attempt->wheels && !bb_text_equal(attempt->wheels, wheels))
-            continue;
-        struct bb_trial *trial = add(job, &candidate, attempt->candidate, attempt->repeat);
-        trial->state = BB_TRIAL_DONE;
-        trial->result = run->result;
-        trial->reading = run->reading;
-        trial->builds = attempt->builds;
-        trial->downloads = attempt->downloads;
-        trial->borrowed = attempt->borrowed;
-    }
     if (job->trials.len)
         bb_info(job->sink, "resuming job %s with %zu finished trial%s", job->id, job->trials.len,
                 bb_text_plural(job->trials.len));

@@ -13,21 +13,6 @@ static void on_progress(void *context, const struct bb_report *report)
     bb_notices_progress(ctx, report);
 }
 
-/* The engine's advice is worded for the command line. */
-static void reword_advice(struct bb_arena *arena, struct bb_report *report)
-{
-    static const char *const wording[][2] = {
-        {"--fresh", "`/bisect fresh`"},
-        {"--find fix", "`/bisect find=fix`"},
-        {"--last-green", "`/bisect last-green=`"},
-        {"--good", "`good=`"},
-        {" (--baseline LOG lists what drifted)", ""},
-    };
-    BB_EACH (struct bb_finding, finding, &report->findings)
-        for (size_t i = 0; finding->advice && i < BB_COUNT(wording); i++)
-            finding->advice = bb_text_replace(arena, finding->advice, wording[i][0], wording[i][1]);
-}
-
 /* Hours may have passed. The answer is worth posting even if this cannot be found out. */
 static void look_for_green(struct bb_trigger_context *ctx)
 {
@@ -70,7 +55,6 @@ static int bisect(struct bb_trigger_context *ctx, struct bb_report *report, stru
     if (ctx->time_note && report->status == BB_STATUS_STOPPED)
         bb_texts_add(ctx->arena, &ctx->plan.remarks, ctx->time_note);
     bb_texts_merge(ctx->arena, &report->notes, ctx->plan.remarks);
-    reword_advice(ctx->arena, report);
     if (report->reproduce)
         report->reproduce =
             bb_text_format(ctx->arena, "git checkout %s && %s", ctx->plan.head, report->reproduce);

@@ -256,7 +256,8 @@ static int choose_branches(struct proposal *proposal, const char **base, struct 
         return -1;
     if (!*there || bb_text_starts(*base, "bisectbot/"))
         *base = usual;
-    proposal->branch = bb_text_format(arena, "bisectbot/roll-%s", bb_job_name(proposal->job));
+    proposal->branch =
+        bb_text_format(arena, "bisectbot/roll-%s", proposal->job->upstream->component.name);
     if (!bb_text_equal(*base, usual))
         proposal->branch = bb_text_format(arena, "%s-on-%s", proposal->branch, *base);
     if (!*base || bb_text_equal(proposal->branch, usual) || !bb_git_is_ref_name(proposal->branch))

@@ -3,8 +3,6 @@
 #include "bisectbot/app/bisect.h"
 #include "bisectbot/app/gc.h"
 #include "bisectbot/os/blobs.h"
-#include "bisectbot/trial/lineup.h"
-#include "bisectbot/trial/runs.h"
 #include "bisectbot/trial/trials.h"
 #include "bisectbot/wheel/version.h"
 #include "stops.h"
@@ -26,6 +24,7 @@ struct roller {
     struct bb_stop newest;
     struct bb_stop chosen; /* the newest that is known to pass */
     const struct bb_trial *proof;
+    struct bb_artifacts files; /* its wheel or its build */
 };
 
 /* A copy, since the catalog and the mirror close before the result is read. */
@@ -70,31 +69,35 @@ static int plan(struct roller *roller, struct bb_error *err)
         return -1;
     if (!bb_pin_name(&pin))
         return bb_fail_usage(err, "--pr needs the pin to be committed");
-    roll->package = bb_job_name(job);
+    roll->package = job->upstream->component.name;
     BB_EACH (const char *, conflict, &pin.values.conflicts)
         BB_PUSH(job->arena, &roll->notes, *conflict);
     roller->route = (struct bb_route){.job = job, .notes = &roll->notes};
-    if (bb_job_connect(job, err) < 0 || bb_route_plan(&roller->route, &pin, err) < 0 ||
+    if (bb_project_connect(job->upstream, err) < 0 ||
+        bb_route_plan(&roller->route, &pin, err) < 0 ||
         bb_route_end(&roller->route, roller->options->to, &roller->newest, err) < 0)
         return -1;
     roll->from = copy_end(job->arena, roller->route.from.commit, roller->route.from.version);
-    if (roller->newest.candidate.commit)
+    if (roller->newest.revision.commit)
         roll->newest =
             copy_end(job->arena, roller->newest.target.commit, roller->newest.target.version);
     return 0;
 }
 
 /* Chooses the stop if it passes. */
-static int try_stop(struct roller *roller, const struct bb_stop *stop, size_t repeat, bool *passed,
+static int try_stop(struct roller *roller, const struct bb_stop *stop, bool *passed,
                     struct bb_error *err)
 {
     const struct bb_trial *trial = NULL;
-    if (bb_trials_get(&roller->job, &stop->candidate, repeat, &trial, err) < 0)
+    struct bb_candidate candidate =
+        bb_candidate_with(roller->job.arena, (struct bb_candidate){0}, stop->revision);
+    if (bb_trials_run(&roller->job, &candidate, &trial, err) < 0)
         return -1;
     *passed = bb_trial_passed(trial);
     if (*passed) {
         roller->chosen = *stop;
         roller->proof = trial;
+        roller->files = bb_trial_files(trial);
     }
     return 0;
 }
@@ -103,7 +106,7 @@ static int try_stop(struct roller *roller, const struct bb_stop *stop, size_t re
 static int bisect(struct roller *roller, struct bb_error *err)
 {
     struct bb_job *job = &roller->job;
-    const struct bb_candidate *newest = &roller->newest.candidate;
+    const struct bb_revision *newest = &roller->newest.revision;
     struct bb_report *report = BB_NEW(job->arena, struct bb_report);
     struct bb_bisect_options options = {
         .good = roller->route.pinned,
@@ -162,7 +165,8 @@ static int holds_culprit(const struct roller *roller, const char *commit, bool *
     *holds = false;
     for (size_t i = 0; report && i < report->findings.len && !*holds; i++) {
         const char *culprit = first_suspect(&report->findings.items[i]);
-        if (culprit && bb_repo_is_ancestor(roller->job.repo, culprit, commit, holds, err) < 0)
+        if (culprit &&
+            bb_repo_is_ancestor(roller->job.upstream->repo, culprit, commit, holds, err) < 0)
             return -1;
     }
     return 0;
@@ -174,17 +178,18 @@ static int probe(struct roller *roller, const struct bb_stop *stop, bool *behind
                  struct bb_error *err)
 {
     const struct bb_end *from = &roller->route.from;
-    const char *reached = roller->proof ? roller->chosen.candidate.commit : from->commit;
+    const char *reached = roller->proof ? roller->chosen.revision.commit : from->commit;
     bool broken = false;
     *behind = false;
     if (!from->version && reached &&
-        bb_repo_is_ancestor(roller->job.repo, stop->candidate.commit, reached, behind, err) < 0)
+        bb_repo_is_ancestor(roller->job.upstream->repo, stop->revision.commit, reached, behind,
+                            err) < 0)
         return -1;
     if (*behind)
         return 0;
-    if (holds_culprit(roller, stop->candidate.commit, &broken, err) < 0)
+    if (holds_culprit(roller, stop->revision.commit, &broken, err) < 0)
         return -1;
-    return broken ? 0 : try_stop(roller, stop, 0, behind, err);
+    return broken ? 0 : try_stop(roller, stop, behind, err);
 }
 
 /* By version and not by history, since a patch release such as 2.3.8 is no ancestor of 3.0.0.
@@ -201,11 +206,11 @@ static int fall_back_by_version(struct roller *roller, struct bb_error *err)
         struct bb_stop stop = {0};
         size_t at = BB_MIN(middle, high - 1) + 1;
         size_t above = at;
-        while (at > low && !stop.candidate.commit)
+        while (at > low && !stop.revision.commit)
             if (bb_route_stop(route, route->versions.items[--at], &stop, err) < 0)
                 return -1;
         bool behind = true;
-        if (stop.candidate.commit && probe(roller, &stop, &behind, err) < 0)
+        if (stop.revision.commit && probe(roller, &stop, &behind, err) < 0)
             return -1;
         if (behind)
             low = above;
@@ -227,9 +232,10 @@ static int fall_back_by_commit(struct roller *roller, struct bb_error *err)
         bool behind = false;
         if (!first)
             continue;
-        if (bb_repo_merged_by(job->arena, job->repo, first, roller->newest.candidate.commit, &merge,
-                              err) < 0 ||
-            bb_repo_commit(job->arena, job->repo, merge ? merge : first, &commit, err) < 0)
+        if (bb_repo_merged_by(job->arena, job->upstream->repo, first,
+                              roller->newest.revision.commit, &merge, err) < 0 ||
+            bb_repo_commit(job->arena, job->upstream->repo, merge ? merge : first, &commit, err) <
+                0)
             return -1;
         if (!commit.parents.len)
             continue;
@@ -243,12 +249,11 @@ static int fall_back_by_commit(struct roller *roller, struct bb_error *err)
 static int choose(struct roller *roller, struct bb_error *err)
 {
     bool passed = false;
-    if (try_stop(roller, &roller->newest, 0, &passed, err) < 0 ||
-        (!passed && bisect(roller, err) < 0))
+    if (try_stop(roller, &roller->newest, &passed, err) < 0 || (!passed && bisect(roller, err) < 0))
         return -1;
     for (size_t repeat = 1;
          !passed && repeat <= FLAKY_RETRIES && blames_chance(roller->roll->report); repeat++)
-        if (try_stop(roller, &roller->newest, repeat, &passed, err) < 0)
+        if (try_stop(roller, &roller->newest, &passed, err) < 0)
             return -1;
     roller->roll->newest_fails = !passed;
     if (passed)
@@ -261,13 +266,15 @@ static int choose(struct roller *roller, struct bb_error *err)
 static int check_source_build(struct roller *roller, struct bb_error *err)
 {
     struct bb_job *job = &roller->job;
-    struct bb_candidate built = {.commit = roller->chosen.candidate.commit, .from = BB_FROM_BUILD};
+    struct bb_revision built = {.component = job->upstream->component,
+                                .commit = roller->chosen.revision.commit,
+                                .from = BB_FROM_BUILD,
+                                .later_siblings = true};
+    struct bb_candidate candidate = bb_candidate_with(job->arena, (struct bb_candidate){0}, built);
     const struct bb_trial *trial = NULL;
-    if (roller->chosen.candidate.version &&
-        bb_lineup_siblings_of(job, roller->chosen.candidate.version, &built.siblings, err) < 0)
+    if (bb_trials_run(job, &candidate, &trial, err) < 0)
         return -1;
-    if (bb_trials_get(job, &built, 0, &trial, err) < 0)
-        return -1;
+    roller->files = bb_trial_files(trial);
     if (bb_trial_passed(trial))
         return 0;
     roller->proof = NULL;
@@ -279,32 +286,10 @@ static int check_source_build(struct roller *roller, struct bb_error *err)
     return 0;
 }
 
-static int files_to_export(struct roller *roller, struct bb_artifacts *files, struct bb_error *err)
-{
-    struct bb_job *job = &roller->job;
-    const struct bb_candidate *candidate = &roller->chosen.candidate;
-    if (candidate->from == BB_FROM_WHEEL && !roller->options->from_source) {
-        struct bb_fetched fetched;
-        if (bb_catalog_fetch(job->catalog, bb_listing_find(job->listing, candidate->version),
-                             &fetched, err) < 0)
-            return -1;
-        if (fetched.status == BB_FETCH_DONE)
-            BB_PUSH(job->arena, files, fetched.artifact);
-        return 0;
-    }
-    struct bb_run *build = NULL;
-    if (bb_run_load(job, job->build_recipe, candidate->commit, &build, err) < 0)
-        return -1;
-    *files = build ? build->result.products : roller->proof->result.products;
-    return 0;
-}
-
 static int export_files(struct roller *roller, struct bb_error *err)
 {
     struct bb_job *job = &roller->job;
-    struct bb_artifacts files = {0};
-    if (files_to_export(roller, &files, err) < 0)
-        return -1;
+    struct bb_artifacts files = roller->files;
     if (!files.len)
         BB_PUSH(job->arena, &roller->roll->notes, "there is no wheel or build to export");
     BB_EACH (const struct bb_artifact, file, &files) {
@@ -326,8 +311,8 @@ static int make_change(const struct roller *roller, const char *base, struct bb_
     const struct bb_job *job = &roller->job;
     const char *patch = roller->proof ? roller->proof->result.changes : NULL;
     change->patch = patch ? bb_blob_path(job->arena, job->blobs_dir, patch) : NULL;
-    return bb_pins_edits(job->arena, job->context, job->repo, base, &roller->chosen.target,
-                         &change->edits, err);
+    return bb_pins_edits(job->arena, job->context, job->upstream->repo, base,
+                         &roller->chosen.target, &change->edits, err);
 }
 
 /* Fills in where the roll goes, and the files that it changes. */
@@ -369,7 +354,7 @@ static int test_and_roll(struct roller *roller, struct bb_error *err)
     if (bb_job_prepare(job, &options->exclude, options->jobs, err) < 0 ||
         (options->pull_request && bb_roll_need_tracked(job, err) < 0) || choose(roller, err) < 0)
         return -1;
-    if (roller->proof && options->from_source && roller->chosen.candidate.from != BB_FROM_BUILD &&
+    if (roller->proof && options->from_source && roller->chosen.revision.from != BB_FROM_BUILD &&
         check_source_build(roller, err) < 0)
         return -1;
     return roller->proof ? carry_out(roller, err) : 0;
@@ -386,7 +371,7 @@ static int run(struct roller *roller, struct bb_error *err)
         return -1;
     /* The edits are made now too, so that a pin that cannot be written costs no trial. */
     roller->chosen = roller->newest;
-    if (roller->newest.candidate.commit &&
+    if (roller->newest.revision.commit &&
         make_change(roller, options->pull_request ? "HEAD" : NULL, &change, err) < 0)
         return -1;
     if (!change.edits.len)

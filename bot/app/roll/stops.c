@@ -34,21 +34,24 @@ static const char *version_of_tag(const struct bb_job *job, const char *tag)
 static int resolve_commit(struct bb_job *job, const char *ref, const char **commit,
                           struct bb_error *err)
 {
-    if (bb_mirror_resolve(job->arena, job->mirror, ref, commit, err) < 0)
+    if (bb_mirror_resolve(job->arena, job->upstream->mirror, ref, commit, err) < 0)
         return -1;
-    return *commit ? bb_mirror_nightly_source(job->arena, job->mirror, *commit, commit, err) : 0;
+    return *commit
+               ? bb_mirror_nightly_source(job->arena, job->upstream->mirror, *commit, commit, err)
+               : 0;
 }
 
 static int locate_version(struct bb_job *job, const char *version, struct bb_pin_target *place,
                           struct bb_error *err)
 {
-    const struct bb_release *release = job->listing ? bb_listing_find(job->listing, version) : NULL;
+    const struct bb_release *release =
+        job->upstream->listing ? bb_listing_find(job->upstream->listing, version) : NULL;
     const struct bb_published *published = NULL;
     *place = (struct bb_pin_target){.version = release ? release->version : version};
-    if (release && bb_job_locate(job, release, &published, err) < 0)
+    if (release && bb_project_locate(job->upstream, release, &published, err) < 0)
         return -1;
     if (!published || !published->commit)
-        return bb_repo_release(job->arena, job->repo, job->config->upstream.tag, version,
+        return bb_repo_release(job->arena, job->upstream->repo, job->config->upstream.tag, version,
                                &place->commit, err);
     place->commit = published->commit;
     place->wheel_commit = published->wheel_commit;
@@ -82,7 +85,7 @@ static int list_tagged(struct bb_job *job, struct bb_texts *versions, struct bb_
     const char *out = NULL;
     struct bb_git_call call = {
         .args = BB_TEXTS("for-each-ref", "--format=%(refname:lstrip=2)", "refs/tags"),
-        .git_dir = bb_repo_path(job->repo)};
+        .git_dir = bb_repo_path(job->upstream->repo)};
     if (bb_git_run(job->arena, job->context->loop, &call, &out, err) < 0)
         return -1;
     struct bb_texts tags = bb_text_split(job->arena, out, '\n');
@@ -119,15 +122,15 @@ int bb_route_plan(struct bb_route *route, const struct bb_pin *pin, struct bb_er
     struct bb_texts all = {0};
     if (locate_pin(route, pin, err) < 0)
         return -1;
-    route->follows_branch = !job->listing && !route->from.version;
-    if (job->listing && !job->listing->usable.len) {
-        bb_fail(err, "the index has no wheel of %s for Python %s", bb_job_name(job),
+    route->follows_branch = !job->upstream->listing && !route->from.version;
+    if (job->upstream->listing && !job->upstream->listing->usable.len) {
+        bb_fail(err, "the index has no wheel of %s for Python %s", job->upstream->component.name,
                 job->python.version);
         return bb_error_hint(err, "check wheels.index and test.python with `bisectbot doctor`");
     }
-    for (size_t i = 0; job->listing && i < job->listing->usable.len; i++)
-        BB_PUSH(job->arena, &all, job->listing->usable.items[i]->version);
-    if (!job->listing && !route->follows_branch && list_tagged(job, &all, err) < 0)
+    for (size_t i = 0; job->upstream->listing && i < job->upstream->listing->usable.len; i++)
+        BB_PUSH(job->arena, &all, job->upstream->listing->usable.items[i]->version);
+    if (!job->upstream->listing && !route->follows_branch && list_tagged(job, &all, err) < 0)
         return -1;
     if (all.len)
         qsort((void *)all.items, all.len, sizeof(*all.items), by_version);
@@ -168,7 +171,9 @@ static int match_siblings(struct bb_job *job, const struct bb_release *release,
 
 struct bb_stop bb_route_commit(const struct bb_route *route, const char *commit)
 {
-    return (struct bb_stop){.candidate = {.commit = commit, .from = bb_job_unpublished(route->job)},
+    return (struct bb_stop){.revision = {.component = route->job->upstream->component,
+                                         .commit = commit,
+                                         .from = bb_project_unpublished(route->job->upstream)},
                             .target = {.commit = commit}};
 }
 
@@ -176,7 +181,8 @@ int bb_route_stop(const struct bb_route *route, const char *version, struct bb_s
                   struct bb_error *err)
 {
     struct bb_job *job = route->job;
-    const struct bb_release *release = job->listing ? bb_listing_find(job->listing, version) : NULL;
+    const struct bb_release *release =
+        job->upstream->listing ? bb_listing_find(job->upstream->listing, version) : NULL;
     struct bb_stop matched = {0};
     struct bb_pin_target place = {0};
     if ((release && match_siblings(job, release, &matched, err) < 0) ||
@@ -188,9 +194,11 @@ int bb_route_stop(const struct bb_route *route, const char *version, struct bb_s
     stop->objection = matched.objection;
     if (!place.commit && !stop->objection)
         stop->objection = "the upstream has no commit or tag for it";
-    if (release && bb_job_uses_wheels(job))
-        stop->candidate = (struct bb_candidate){
-            .commit = place.commit, .from = BB_FROM_WHEEL, .version = release->version};
+    if (release && bb_project_uses_wheels(job->upstream))
+        stop->revision = (struct bb_revision){.component = job->upstream->component,
+                                              .commit = place.commit,
+                                              .from = BB_FROM_WHEEL,
+                                              .version = release->version};
     return 0;
 }
 
@@ -200,8 +208,8 @@ static int named_end(const struct bb_route *route, const char *ref, struct bb_st
     struct bb_job *job = route->job;
     const char *version = version_of_tag(job, ref);
     version = version ? version : ref;
-    bool listed = job->listing && bb_listing_find(job->listing, version);
-    if (listed || (!job->listing && bb_version_valid(version) && strchr(version, '.'))) {
+    bool listed = job->upstream->listing && bb_listing_find(job->upstream->listing, version);
+    if (listed || (!job->upstream->listing && bb_version_valid(version) && strchr(version, '.'))) {
         if (bb_route_stop(route, version, stop, err) < 0)
             return -1;
         return stop->objection ? bb_fail_usage(err, "cannot roll to %s: %s", ref, stop->objection)
@@ -214,7 +222,7 @@ static int named_end(const struct bb_route *route, const char *ref, struct bb_st
     if (!commit)
         bb_fail_usage(err, "'%s' is neither a version on the index nor a commit of the upstream",
                       ref);
-    else if (job->pin.values.version || stop->candidate.from == BB_FROM_WHEEL)
+    else if (job->pin.values.version || stop->revision.from == BB_FROM_WHEEL)
         bb_fail_usage(err, "'%s' is a commit, and this project needs a published version", ref);
     else
         return 0;
@@ -225,8 +233,8 @@ static int newest_end(const struct bb_route *route, struct bb_stop *stop, struct
 {
     size_t passed_over = 0;
     if (route->follows_branch)
-        *stop = bb_route_commit(route, bb_mirror_tip(route->job->mirror));
-    for (size_t i = route->versions.len; i-- > 0 && !stop->candidate.commit;) {
+        *stop = bb_route_commit(route, bb_mirror_tip(route->job->upstream->mirror));
+    for (size_t i = route->versions.len; i-- > 0 && !stop->revision.commit;) {
         if (bb_route_stop(route, route->versions.items[i], stop, err) < 0)
             return -1;
         if (stop->objection && ++passed_over <= OBJECTIONS_SHOWN)
@@ -234,9 +242,9 @@ static int newest_end(const struct bb_route *route, struct bb_stop *stop, struct
     }
     /* Without a version to compare, only the history says which way is forward. */
     bool behind = false;
-    if (!route->from.version && route->from.commit && stop->candidate.commit &&
-        bb_repo_is_ancestor(route->job->repo, stop->candidate.commit, route->from.commit, &behind,
-                            err) < 0)
+    if (!route->from.version && route->from.commit && stop->revision.commit &&
+        bb_repo_is_ancestor(route->job->upstream->repo, stop->revision.commit, route->from.commit,
+                            &behind, err) < 0)
         return -1;
     if (behind)
         *stop = (struct bb_stop){0};
@@ -252,7 +260,7 @@ int bb_route_end(const struct bb_route *route, const char *ref, struct bb_stop *
 
 void bb_route_check_expiry(const struct bb_route *route, const char *version)
 {
-    const struct bb_listing *listing = route->job->listing;
+    const struct bb_listing *listing = route->job->upstream->listing;
     if (!listing || !version || !bb_version_date(version))
         return;
     size_t nightlies = 0;

@@ -5,7 +5,7 @@
 #include "bisectbot/trial/job.h"
 
 struct bb_stop {
-    struct bb_candidate candidate; /* its commit is NULL if this is no place to go */
+    struct bb_revision revision; /* its commit is NULL if this is no place to go */
     struct bb_pin_target target;
     const char *objection; /* why not */
 };

@@ -84,7 +84,7 @@ static int move_submodule(const struct bb_job *job, const struct bb_pin_edit *ed
     if (bb_file_exists(marker) &&
         (bb_checkout_git(arena, &module,
                          BB_TEXTS("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--",
-                                  bb_repo_path(job->repo), edit->gitlink),
+                                  bb_repo_path(job->upstream->repo), edit->gitlink),
                          NULL, err) < 0 ||
          bb_checkout_git(arena, &module, BB_TEXTS("checkout", "--quiet", "--detach", edit->gitlink),
                          NULL, err) < 0))

@@ -14,7 +14,11 @@ struct bb_bisect_options {
     struct bb_texts tests;   /* trace only the failures of these tests */
     struct bb_texts exclude; /* files that are no part of the downstream, such as reports */
     bool find_fix, prove, dry_run;
-    bool fresh;         /* run the tests again instead of using stored trials */
+    bool fresh;   /* run the tests again instead of using stored trials */
+    bool reprove; /* run the proofs again, and search on if one fails */
+    /* Optional: names this request for `fresh` or `reprove`, which then discards trials only once.
+     */
+    const char *fresh_id;
     bool trusted_only;  /* refuse ends that the upstream's own branches and tags do not reach */
     size_t jobs;        /* 0 uses every slot */
     int64_t time_ms;    /* a limit beside budget.time; 0 means none */

@@ -67,3 +67,6 @@ int bb_repo_read_gitlink(struct bb_arena *arena, struct bb_repo *repo, const cha
  * revert does not apply. */
 int bb_repo_revert(struct bb_arena *arena, struct bb_repo *repo, const char *commit,
                    const char *onto, const char **reverted, struct bb_error *err);
+/* The same for the commit that repeats it. */
+int bb_repo_cherry_pick(struct bb_arena *arena, struct bb_repo *repo, const char *commit,
+                        const char *onto, const char **picked, struct bb_error *err);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bisectbot/model/failure.h"
+#include "bisectbot/model/statement.h"
 #include "bisectbot/model/trial.h"
 
 enum bb_cause {
@@ -16,6 +17,20 @@ enum bb_cause {
     BB_CAUSE_FLAKY_TEST,
     BB_CAUSE_INFRASTRUCTURE,
     BB_CAUSE_NOT_REPRODUCED,
+    BB_CAUSE_DEPENDENCY,
+    BB_CAUSE_UPSTREAM_RELEASE, /* between two versions, with no commits to search */
+    BB_CAUSE_VERSION_CHECK,    /* one commit passes under one version number and not another */
+    BB_CAUSE_GOOD_END_FAILS,
+    BB_CAUSE_MACHINE_CHANGED, /* during the job */
+    BB_CAUSE_UNDECIDED,
+};
+
+/* The experiment that proves a finding. docs/search.md describes each. */
+enum bb_method {
+    BB_METHOD_NONE,
+    BB_METHOD_PARENT,
+    BB_METHOD_PATCH,
+    BB_METHOD_VERSION,
 };
 
 enum bb_status {
@@ -80,6 +95,9 @@ struct bb_mark {
 
 struct bb_finding {
     enum bb_cause cause;
+    bool open;                     /* it leaves the failure unexplained */
+    const char *package;           /* the component at fault: a package or a submodule's path */
+    struct bb_texts together_with; /* the packages that must move too for it to fail */
     struct bb_failure failure;
     struct bb_failures also;      /* further failures with the same cause */
     struct bb_change culprit;     /* with --find fix, the cure */
@@ -95,23 +113,37 @@ struct bb_finding {
     bool flaky;
     double failure_rate;
     enum bb_proof proof;
-    const char *evidence;   /* the experiment that shows the cause, in a sentence or two */
-    const char *advice;     /* what to do next; plain text, like `evidence` */
-    const char *diff_lines; /* the culprit's lines that match the failure */
+    enum bb_method method;
+    const char *failing_trial, *passing_trial; /* the ids of the proof's last two trials */
+    const char *failing_ref, *passing_ref;     /* what `bisectbot try` takes for its two sides */
+    struct bb_statements grounds, actions;     /* what shows the cause, and what to do next */
+    const char *evidence, *advice;             /* those two in words, in a report that was stored */
+    struct bb_finding *inner;                  /* inside the submodule that the culprit moved */
+    const char *diff_lines;                    /* the culprit's lines that match the failure */
     BB_VEC(struct bb_mark) timeline;
+};
+
+struct bb_findings {
+    struct bb_finding *items;
+    size_t len, cap;
 };
 
 struct bb_end {
     const char *commit, *version;
+    bool published;     /* the version has a wheel that can be tried */
     const char *source; /* where it came from, such as "the pin in torch.txt" */
 };
 
 struct bb_trial_row {
-    const char *commit, *version;
+    const char *id;
+    const char *candidate;        /* in words */
+    const char *reason;           /* why it could not be tested */
+    const char *commit, *version; /* the upstream's */
     enum bb_origin from;
     const char *outcome; /* passed, failed, timed_out or untestable */
     double seconds;
-    bool hint;              /* a mixed overlay, which proves nothing */
+    bool hint;              /* a mixed overlay or a traced run, which proves nothing */
+    bool clean;             /* it saw nothing that another trial left */
     const char *downstream; /* the commit, where it is not the checkout */
     const char *runner;
 };
@@ -126,6 +158,11 @@ struct bb_drifts {
     size_t len, cap;
 };
 
+struct bb_cost {
+    size_t builds, downloads, test_runs;
+    double seconds;
+};
+
 struct bb_report {
     const char *job; /* its id */
     enum bb_status status;
@@ -134,16 +171,14 @@ struct bb_report {
     const char *upstream; /* OWNER/NAME */
     struct bb_end good, bad;
     size_t commits, wheels; /* in the range */
-    BB_VEC(struct bb_finding) findings;
+    struct bb_findings findings;
     struct bb_suspects suspects;
     BB_VEC(struct bb_trial_row) trials;
-    struct {
-        size_t builds, downloads, test_runs;
-        double seconds;
-    } cost, expected;           /* `expected` is for --dry-run */
-    const char *newest_passing; /* the newest published version that passes everything */
-    struct bb_drifts drifted;   /* since the baseline log */
+    struct bb_cost cost, expected; /* `expected` is what is still to come */
+    const char *newest_passing;    /* the newest published version that passes everything */
+    struct bb_drifts drifted;      /* since the baseline log */
     struct bb_drifts other_pins;
+    struct bb_drifts moved; /* the packages that the search could vary */
     struct bb_texts notes;
     const char *reproduce; /* a command line */
 };
@@ -152,3 +187,5 @@ const char *bb_cause_name(enum bb_cause value);
 const char *bb_status_name(enum bb_status value);
 bool bb_status_parse(const char *name, enum bb_status *value);
 const char *bb_proof_name(enum bb_proof value);
+/* NULL for BB_METHOD_NONE. */
+const char *bb_method_name(enum bb_method value);

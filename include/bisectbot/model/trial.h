@@ -11,6 +11,7 @@ enum bb_origin {
     BB_FROM_BUILD,   /* build.run at the commit */
     BB_FROM_OVERLAY, /* the commit's build.overlay files on another commit's wheel */
     BB_FROM_SOURCE,  /* the work tree itself */
+    BB_FROM_FETCH,   /* a build of the commit that the upstream has made */
 };
 
 /* What a trial says about one failure. */
@@ -63,6 +64,7 @@ struct bb_result {
     bool built;                   /* a test had to run build.run first */
     double build_seconds;         /* how long that took */
     struct bb_artifacts products; /* of a build */
+    bool kept_folder;             /* a build that may have used what another left in build.keep */
     bool shared_home; /* a clean request ran without a sandbox, so in the user's own home folder */
     const char *changes; /* on request: the SHA-256 of a patch of what roll.update did */
     const char *head;    /* of a workflow's run: the downstream commit that it ran */

@@ -17,7 +17,9 @@ struct bb_render_options {
     bool color;              /* terminal */
     const char *server_url;  /* Markdown: where `repo` is; default https://github.com */
     const char *repo;        /* Markdown: the OWNER/NAME that it is posted in, if known */
-    const char *resume;      /* what continues a stopped job; default: the same command again */
+    /* In a thread, the command that continues a stopped job. Advice then names commands too, in
+     * place of flags. */
+    const char *resume;
 };
 
 const char *bb_report_json(struct bb_arena *arena, const struct bb_report *report);
@@ -32,3 +34,5 @@ const char *bb_report_terminal(struct bb_arena *arena, const struct bb_report *r
                                const struct bb_render_options *options);
 /* The answer as one line of plain text, for titles and lists. */
 const char *bb_report_headline(struct bb_arena *arena, const struct bb_report *report);
+/* Plain sentences for a terminal, or NULL if there are none. */
+const char *bb_statements_text(struct bb_arena *arena, const struct bb_statements *list);

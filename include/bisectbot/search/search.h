@@ -16,6 +16,7 @@ struct bb_search_commit {
     uint64_t code;
     /* Equal for commits that differ only in ignored and overlay paths, and so share one build. */
     uint64_t binary;
+    uint64_t tree;    /* equal only for commits that do not differ at all */
     double score;     /* the share of suspicion that the clues give it; all sum to less than 1 */
     size_t undone_by; /* the commit in the range that reverts it, or BB_NO_COMMIT */
     bool outside;     /* the good end, or a parent of the range: it can be tried, but not blamed */
@@ -61,6 +62,7 @@ struct bb_search {
      * there is no way, or no budget left. Cached builds can be used either way. */
     enum bb_origin unpublished;
     bool overlays;
+    bool no_hints;      /* try no mixed overlay: its own failure could pass for the one sought */
     bool find_fix;      /* the failure is there at the old end, and the commit sought ends it */
     bool steady;        /* it cannot be flaky, like a compiler's error: one run settles a commit */
     double wheel_fault; /* prior that the published wheels, and no commit, are at fault */
@@ -83,12 +85,15 @@ struct bb_decision {
     BB_VEC(size_t) pointless; /* pending observations that can no longer tell anything */
     BB_VEC(size_t) prefetch;  /* published commits likely to be tried after `next` */
     size_t commit;
-    BB_VEC(size_t) left;    /* with every verdict: the commits still in doubt, oldest first */
-    size_t likely;          /* how many of those are left unless a pass was luck: for progress */
-    double confidence;      /* in the verdict, or in `left`; clues and hints play no part */
-    double failure_rate;    /* where the failure is live */
-    bool flaky;             /* it was seen to come and go on one candidate */
-    double expected_builds; /* still to come */
+    /* While going on: the commit that only more repeats stand between and the verdict. */
+    size_t proposed;
+    const double *suspicion; /* by commit: its chance of being the cause, with clues and hints */
+    BB_VEC(size_t) left;     /* with every verdict: the commits still in doubt, oldest first */
+    size_t likely;           /* how many of those are left unless a pass was luck: for progress */
+    double confidence;       /* in the verdict, or in `left`; clues and hints play no part */
+    double failure_rate;     /* where the failure is live */
+    bool flaky;              /* it was seen to come and go on one candidate */
+    double expected_builds;  /* still to come */
     double expected_downloads;
     double expected_runs;
     double expected_seconds;

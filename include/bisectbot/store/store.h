@@ -71,8 +71,17 @@ int bb_store_add_attempt(struct bb_store *store, const char *job, const struct b
 /* In the order in which they finished. */
 int bb_store_list_attempts(struct bb_arena *arena, struct bb_store *store, const char *job,
                            struct bb_attempts *attempts, struct bb_error *err);
-/* Drops the job's attempts and their results. Builds that succeeded stay. */
-int bb_store_forget_attempts(struct bb_store *store, const char *job, struct bb_error *err);
+/* Drops the job's attempts at one candidate, or with NULL at all, and their results. Builds that
+ * succeeded stay. */
+int bb_store_forget_attempts(struct bb_store *store, const char *job, const char *candidate,
+                             struct bb_error *err);
+/* Drops the builds that the job made a second time, for its proofs. */
+int bb_store_forget_rebuilds(struct bb_store *store, const char *job, struct bb_error *err);
+/* A request to forget has an id, so that it is not carried out again when the job resumes. */
+int bb_store_was_reset(struct bb_store *store, const char *job, const char *id, bool *was,
+                       struct bb_error *err);
+int bb_store_note_reset(struct bb_store *store, const char *job, const char *id,
+                        struct bb_error *err);
 
 /* Notes that the job uses a blob. */
 int bb_store_hold(struct bb_store *store, const char *job, const char *sha256,

@@ -11,22 +11,24 @@ struct bb_run {
     struct bb_result result;
     struct bb_reading reading;
     bool from_store;
-    bool unpaid_build; /* it ran build.run, and no trial has counted that yet */
+    bool uncounted_build; /* it ran build.run, and no trial has counted that yet */
 
     struct bb_job *job;
     struct bb_request request;
+    const struct bb_trial *trial; /* the first that wanted it */
     struct bb_task *task;
     size_t users, faults;
 };
 
 /* What the request points to must last as long as the job. */
 int bb_run_start(struct bb_job *job, const char *key, const char *part,
-                 const struct bb_request *request, struct bb_run **run, struct bb_error *err);
+                 const struct bb_request *request, const struct bb_trial *trial,
+                 struct bb_run **run, struct bb_error *err);
 /* Stops the run if it has not ended and nobody else wants it. NULL is allowed. */
 void bb_run_leave(struct bb_run *run);
 
 /* The stored run, or NULL if there is none or its files have left the cache. */
 int bb_run_load(struct bb_job *job, const char *key, const char *part, struct bb_run **run,
                 struct bb_error *err);
-/* Whether a stored build of the commit succeeded and is whole, and how long it took. */
-bool bb_run_is_built(struct bb_job *job, const char *commit, double *seconds);
+/* Whether the upstream's stored build of this name succeeded and is whole. */
+bool bb_run_find_build(struct bb_job *job, const char *name, struct bb_result *result);
