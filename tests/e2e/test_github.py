@@ -10,7 +10,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from bots import Action, ended, failed_roll, hold_at_build, wait_for
-from world import GAIN, git
+from world import GAIN, git, write_wheel
 
 PIN = "flint-requirements.txt"
 
@@ -142,7 +142,7 @@ def test_two_workflows_share_one_issue_and_early_errors_reach_it(world, github, 
     assert states() == ["closed", "closed"]
 
 
-def test_a_log_from_an_address_and_a_fresh_start(world, github, action):
+def test_a_log_from_an_address_and_a_verdict_that_is_taken_back(world, github, action):
     world.config["github"] = {"log_hosts": [github.url.removeprefix("http://")]}
     mended = world.counts / "mended"
     world.config["test"]["run"] = f'[ ! -e "{mended}" ] || exit 0\n' + world.config["test"]["run"]
@@ -153,9 +153,17 @@ def test_a_log_from_an_address_and_a_fresh_start(world, github, action):
     assert culprit.commit[:7] in github.comments_on(issue)[-1]
     assert [request.token for request in github.sent("GET", "^/blobs/")] == [""]
 
+    # The verdict cannot be repeated, and the job that finds this out is stopped on the way.
     mended.touch()
-    action.say(issue, f"{command} fresh", code=3)
-    assert "`/bisect fresh`" in github.comments_on(issue)[-1]
+    action.say(issue, "/bisect wrong", "--time", "1ms", code=3)
+    [paused] = github.comments_on(issue)
+    assert "taken back" in paused
+    action.say(issue, "/bisect wrong")
+    assert "taken back already" in github.comments_on(issue)[-1]
+    action.say(issue, "/bisect continue", code=3)
+    assert kinds(github, issue) == ["reply", "answer"] and "culprit" not in action.outputs
+    answer = github.comments_on(issue)[-1]
+    assert "replaces the verdict" in answer and "`/bisect fresh`" in answer
 
 
 def test_the_advice_can_be_followed_in_a_comment(world, github, action):
@@ -216,6 +224,39 @@ def test_the_failed_job_chooses_the_variant(world, github, action):
     assert not github.sent("GET", f"/jobs/{next(iter(github.logs))}/logs")
     action.say(1, "/bisect variant=rocm", code=2)
     assert "cuda" in github.comments_on(1)[-1]
+
+
+@pytest.mark.parametrize("branch_name", ["dependabot/pip/all-1a2b", "renovate/all-minor"])
+def test_an_update_of_packages_is_answered_on_its_pull_request(world, github, action, branch_name):
+    world.index.mkdir()
+    for name in ("awl", "bolt"):
+        for minor in range(3):
+            code = "raise ImportError('bolt is gone')" if name == "bolt" and minor else ""
+            write_wheel(world.index, name, f"1.{minor}", {f"{name}.py": code})
+    action.env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(world.index)}
+    test = {"requirements": ["requirements.txt"], "run": "python -c 'import awl, bolt'"}
+    world.config = {
+        "pin": {"file": "requirements.txt"},
+        "test": test | {"python": world.config["test"]["python"]},
+        "budget": {"confidence": 0.9},
+        "github": {"workflows": ["roll.yml"], "issue": github.add_issue()},
+    }
+    git(world.root, "init", "-q", "-b", "main", str(world.app))
+    world.write_config()
+    world.commit_downstream("Begin", {"requirements.txt": "awl==1.0\nbolt==1.0\n"})
+    commit = branch(world, branch_name, {"requirements.txt": "awl==1.2\nbolt==1.2\n"})
+    pull = github.add_pull(branch_name, commit)
+    if branch_name.startswith("dependabot"):
+        logs = {"test": "ImportError: bolt is gone\n"}
+        done = action.end_run(
+            github.add_run(commit, logs, pull=pull, head_branch=branch_name), "--json", "-"
+        )
+    else:
+        done = action.say(pull, "/bisect", "--json", "-")
+    assert (done.finding["package"], done.finding["first_bad_version"]) == ("bolt", "1.1")
+    [answer] = github.comments_on(pull)
+    assert re.search(r"^\|.*awl.*1\.0.*1\.2", answer, re.M) and re.search("bolt(<|!=)1.1", answer)
+    assert not github.comments_on(1)
 
 
 def test_a_pull_request_gives_its_code_but_not_its_configuration(world, github, action):

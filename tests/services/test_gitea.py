@@ -57,6 +57,69 @@ def test_a_private_pull_request_is_bisected_and_no_token_is_stored(world, gitea)
     assert not [path for path in stored if gitea.tokens["bot"].encode() in path.read_bytes()]
 
 
+def test_the_commands_of_a_maintainer_who_doubts_a_verdict(world, gitea):
+    """Tests wait while `counts/gate` exists and holds fewer than the number of runs so far."""
+    gate, runs = world.counts / "gate", world.counts / "runs"
+    world.config["test"]["run"] = (
+        f'while [ -e "{gate}" ] && [ "$(wc -l < "{runs}")" -ge "$(cat "{gate}")" ]; do\n'
+        f'  touch "{world.counts}/waiting"; sleep 0.1\n'
+        "done\n" + world.config["test"]["run"]
+    )
+    culprit = failed_roll(world)
+    repo = gitea.add_repo(world.app)
+    issue = gitea.add_issue(repo)
+    server, said = Server(world.root, repo, gitea.env), []
+    ends = f"{world.commits[18]}..{world.commits[21]}"
+
+    def say(command, wait=True):
+        said.append(gitea.add_comment(repo, issue, f"/bisect {command}"))
+        if wait:
+            server.wait_until_done(len(said))
+
+    def notes(kind):
+        bodies = gitea.comments_on(repo, issue)
+        return [body for body in bodies if body.startswith(f"<!-- bisectbot {kind} ")]
+
+    def hold_after(count, start):
+        (world.counts / "waiting").unlink(missing_ok=True)
+        gate.write_text(str(len(world.counted("runs")) + count))
+        start()
+        wait_for((world.counts / "waiting").exists)
+
+    with server:
+        gitea.add_webhook(repo, f"http://127.0.0.1:{server.port}/webhook", SECRET)
+        say("wrong")
+        assert "No job has left a verdict" in notes("reply")[-1]
+        say(ends)
+        [answer] = notes("answer")
+        assert culprit.commit[:7] in answer
+        runs_of_a_job = len(world.counted("runs"))
+
+        hold_after(0, lambda: say("wrong", wait=False))
+        assert not notes("answer") and "taken back" in notes("progress")[0]
+        say("status", wait=False)
+        wait_for(lambda: "is running" in notes("reply")[-1])
+        gate.unlink()
+        server.wait_until_done(len(said))
+        [answer] = notes("answer")
+        assert "The verdict stands" in answer and culprit.commit[:7] in answer
+        assert {culprit.commit, world.commits[19]} <= set(world.counted("runs")[runs_of_a_job:])
+
+        # The job is interrupted twice: by the server's death, and by a maintainer.
+        before = len(world.counted("runs"))
+        hold_after(2, lambda: say(f"{ends} fresh", wait=False))
+        server.kill()
+    with server:
+        hold_after(1, lambda: None)
+        say("cancel")
+        assert notes("cancelled")
+        gate.unlink()
+        say("continue")
+    [answer] = notes("answer")
+    assert culprit.commit[:7] in answer and not notes("cancelled") + notes("progress")
+    assert len(world.counted("runs")) - before == runs_of_a_job
+
+
 def test_a_rerun_with_no_state_edits_the_posted_comment(world, gitea):
     culprit = failed_roll(world)
     repo = gitea.add_repo()
