@@ -35,9 +35,11 @@ static int find_own_run(struct bb_trigger_context *ctx, struct bb_error *err)
 static void choose_what_to_repeat(struct bb_trigger_context *ctx)
 {
     struct bb_roll_plan *plan = &ctx->plan;
-    const char *id = plan->asked.fresh ? ctx->trigger->id : bb_notices_carried(ctx, "fresh");
+    struct bb_bisect_options *options = &plan->options;
     plan->taken_back = bb_notices_carried(ctx, "wrong");
-    plan->options.fresh = plan->asked.fresh || id;
+    options->fresh_id = plan->asked.fresh ? ctx->trigger->id : bb_notices_carried(ctx, "fresh");
+    options->reprove = plan->taken_back && !plan->asked.fresh;
+    options->fresh = plan->asked.fresh || (options->fresh_id && !options->reprove);
 }
 
 static int bisect(struct bb_trigger_context *ctx, struct bb_report *report, struct bb_error *err)

@@ -43,6 +43,20 @@ static struct bb_slash recall(const struct bb_trigger_context *ctx)
                              .mistake = "There is no unfinished job here to continue."};
 }
 
+/* A report advises `/bisect fresh`, so with no other option that repeats the latest job. */
+static void recall_for_fresh(struct bb_trigger_context *ctx)
+{
+    struct bb_slash *asked = &ctx->plan.asked;
+    if (!bb_text_equal(bb_slash_text(ctx->arena, asked), "/bisect"))
+        return;
+    BB_EACH (const struct bb_note, note, &ctx->thread.notes) {
+        const char *ask = bb_note_value(ctx->arena, note, "ask");
+        if (ask && bb_note_is_current(ctx, note))
+            *asked = bb_slash_parse(ctx->arena, ask);
+    }
+    asked->fresh = true;
+}
+
 /* Makes the plan ask again what the latest verdict was asked, or names a mistake. */
 static int take_back(struct bb_trigger_context *ctx, struct bb_error *err)
 {
@@ -171,6 +185,8 @@ int bb_handle_command(struct bb_trigger_context *ctx, struct bb_error *err)
         return bb_reply_with_status(ctx, err);
     if (asked->verb == BB_SLASH_WRONG && take_back(ctx, err) < 0)
         return -1;
+    if (asked->fresh)
+        recall_for_fresh(ctx);
     if (asked->verb == BB_SLASH_CONTINUE)
         *asked = recall(ctx);
     if (asked->verb == BB_SLASH_BISECT)

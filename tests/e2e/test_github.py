@@ -255,7 +255,7 @@ def test_an_update_of_packages_is_answered_on_its_pull_request(world, github, ac
         done = action.say(pull, "/bisect", "--json", "-")
     assert (done.finding["package"], done.finding["first_bad_version"]) == ("bolt", "1.1")
     [answer] = github.comments_on(pull)
-    assert re.search(r"^\|.*awl.*1\.0.*1\.2", answer, re.M) and re.search("bolt(<|!=)1.1", answer)
+    assert re.search(r"^\|.*awl.*1\.0.*1\.2", answer, re.M) and "`bolt<=1.0`" in answer
     assert not github.comments_on(1)
 
 

@@ -107,7 +107,7 @@ def test_the_commands_of_a_maintainer_who_doubts_a_verdict(world, gitea):
 
         # The job is interrupted twice: by the server's death, and by a maintainer.
         before = len(world.counted("runs"))
-        hold_after(2, lambda: say(f"{ends} fresh", wait=False))
+        hold_after(2, lambda: say("fresh", wait=False))
         server.kill()
     with server:
         hold_after(1, lambda: None)
