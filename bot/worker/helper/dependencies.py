@@ -80,7 +80,8 @@ class Dependencies:
 
     def walk(self, lines: list[str], follow: Callable[[Any], bool]) -> Iterator[Any]:
         """The lines' needs and, for those that are met and to be followed, theirs in turn."""
-        installed, seen = self.env.installed(), set()
+        installed = self.env.installed()
+        seen: set[tuple[str, str]] = set()
         queue = [(line, "") for line in lines]
         for line, extra in queue:
             try:
