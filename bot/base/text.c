@@ -222,3 +222,12 @@ void bb_texts_sort(struct bb_texts *texts)
     if (texts->len > 1)
         qsort(texts->items, texts->len, sizeof(*texts->items), compare_texts);
 }
+
+const char *bb_text_shell_word(struct bb_arena *arena, const char *text)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@";
+    if (text[0] && !text[strspn(text, plain)])
+        return text;
+    return bb_text_format(arena, "'%s'", bb_text_replace(arena, text, "'", "'\\''"));
+}

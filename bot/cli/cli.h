@@ -2,6 +2,7 @@
  * commands.c. Parsing, help, the man page and completion all come from those tables. */
 #pragma once
 
+#include "bisectbot/app/logs.h"
 #include "bisectbot/config/context.h"
 #include "bisectbot/model/report.h"
 
@@ -11,6 +12,7 @@ enum bb_exit_code {
     BB_EXIT_USAGE,
     BB_EXIT_INCONCLUSIVE,
     BB_EXIT_NOTHING_FAILS,
+    BB_EXIT_CANDIDATE_FAILS,
 };
 
 enum {
@@ -109,6 +111,8 @@ int bb_cli_write(struct bb_cli *cli, const struct bb_cli_output *output, struct 
 int bb_cli_write_report(struct bb_cli *cli, const struct bb_report *report, struct bb_error *err);
 /* Prints part of a result at once, escaped, unless stdout is kept for another format. */
 BB_PRINTF(2, 3) void bb_cli_print(struct bb_cli *cli, const char *format, ...);
+/* Prints steps' output on stdout. If nobody reads that any more, it interrupts the loop. */
+struct bb_log_printer bb_cli_log_printer(struct bb_cli *cli);
 /* Whether --json or --markdown writes there. */
 bool bb_cli_stdout_is_taken(const struct bb_cli *cli);
 /* The absolute paths of the files that --json and --markdown name. */
@@ -120,6 +124,6 @@ enum bb_exit_code bb_cli_exit_code(enum bb_status status);
 
 extern const struct bb_cli_command bb_run_command, bb_explain_command, bb_trace_command,
     bb_roll_command, bb_github_command, bb_serve_command, bb_init_command, bb_doctor_command,
-    bb_status_command, bb_jobs_command, bb_report_command, bb_gc_command, bb_demo_command,
-    bb_worker_command, bb_manual_command, bb_deliver_command, bb_catch_up_command,
-    bb_await_cancel_command, bb_pack_state_command, bb_report_unsaved_command;
+    bb_status_command, bb_try_command, bb_logs_command, bb_jobs_command, bb_report_command,
+    bb_gc_command, bb_demo_command, bb_worker_command, bb_manual_command, bb_deliver_command,
+    bb_catch_up_command, bb_await_cancel_command, bb_pack_state_command, bb_report_unsaved_command;

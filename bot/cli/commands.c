@@ -3,12 +3,16 @@
 #include "bisectbot/base/suggest.h"
 
 static const struct bb_cli_command *const commands[] = {
-    &bb_run_command,        &bb_explain_command,        &bb_trace_command,
-    &bb_roll_command,       &bb_github_command,         &bb_serve_command,
-    &bb_init_command,       &bb_doctor_command,         &bb_status_command,
-    &bb_jobs_command,       &bb_report_command,         &bb_gc_command,
-    &bb_demo_command,       &bb_worker_command,         &bb_manual_command,
-    &bb_deliver_command,    &bb_catch_up_command,       &bb_await_cancel_command,
+    &bb_run_command,        &bb_try_command,
+    &bb_explain_command,    &bb_trace_command,
+    &bb_roll_command,       &bb_github_command,
+    &bb_serve_command,      &bb_init_command,
+    &bb_doctor_command,     &bb_status_command,
+    &bb_logs_command,       &bb_jobs_command,
+    &bb_report_command,     &bb_gc_command,
+    &bb_demo_command,       &bb_worker_command,
+    &bb_manual_command,     &bb_deliver_command,
+    &bb_catch_up_command,   &bb_await_cancel_command,
     &bb_pack_state_command, &bb_report_unsaved_command,
 };
 

@@ -145,6 +145,19 @@ void bb_cli_print(struct bb_cli *cli, const char *format, ...)
         bb_progress_error(cli->progress, &err);
 }
 
+static void print_log(void *context, const char *text)
+{
+    struct bb_cli *cli = context;
+    bb_progress_clear(cli->progress);
+    if (!bb_fd_write(STDOUT_FILENO, text, strlen(text)))
+        bb_loop_interrupt(cli->loop);
+}
+
+struct bb_log_printer bb_cli_log_printer(struct bb_cli *cli)
+{
+    return (struct bb_log_printer){print_log, cli, cli->progress->secrets};
+}
+
 struct bb_texts bb_cli_output_files(const struct bb_cli *cli)
 {
     struct bb_texts files = {0};

@@ -5,6 +5,7 @@
 enum {
     DESCRIBED_MAX = 64,   /* more commits are given by their ids alone */
     WHEELS_TRIED_MAX = 3, /* on each side, in looking for one that answers */
+    NAMED_REVISIONS_MAX = 8,
 };
 
 static const struct bb_trial *trial_of(const struct bb_axis_search *s, size_t observation)
@@ -186,15 +187,42 @@ bool bb_state_range(struct bb_axis_search *s, struct bb_boundary *boundary)
     return described;
 }
 
-/* What `bisectbot try` takes for a revision. */
+static const char *word_for(struct bb_arena *arena, const struct bb_revision *revision)
+{
+    bool published = revision->version && revision->from == BB_FROM_WHEEL;
+    const char *ref = published ? revision->version : revision->commit;
+    if (revision->component.kind == BB_DOWNSTREAM)
+        return bb_text_format(arena, "--downstream %s", ref);
+    if (revision->component.kind != BB_UPSTREAM)
+        ref =
+            bb_text_format(arena, "%s%s%s", revision->component.name, published ? "==" : "@", ref);
+    return bb_text_shell_word(arena, ref);
+}
+
+/* What `bisectbot try` takes for a revision, and for the rest of the candidate that it was tried
+ * in. A whole lock file's packages are too many to name. */
 static const char *ref_of(const struct bb_axis_search *s, size_t commit)
 {
+    struct bb_arena *arena = s->d->arena;
     const struct bb_axis *axis = s->scope->axis;
-    const char *ref = axis->ids ? axis->ids[commit] : axis->versions[commit];
-    if (axis->component.kind == BB_PACKAGE)
-        return bb_text_format(s->d->arena, "%s%s%s", axis->component.name,
-                              axis->ids ? "@" : "==", ref);
-    return axis->component.kind == BB_UPSTREAM ? ref : NULL;
+    const struct bb_revisions *rest = &s->scope->rest.revisions;
+    struct bb_revision revision = {.component = axis->component,
+                                   .commit = axis->ids ? axis->ids[commit] : NULL,
+                                   .version = axis->ids ? NULL : axis->versions[commit]};
+    struct bb_texts words = {0};
+    BB_PUSH(arena, &words, word_for(arena, &revision));
+    BB_EACH (const struct bb_revision, other, rest)
+        if (!bb_component_equal(other->component, axis->component) &&
+            (other->component.kind != BB_PACKAGE || rest->len <= NAMED_REVISIONS_MAX))
+            BB_PUSH(arena, &words, word_for(arena, other));
+    if (axis->ids && axis->unpublished == BB_FROM_BUILD &&
+        (s->b->builds_only || s->d->round.distrust))
+        BB_PUSH(arena, &words, "--build");
+    if (s->d->facts->variant)
+        BB_PUSH(
+            arena, &words,
+            bb_text_format(arena, "--variant %s", bb_text_shell_word(arena, s->d->facts->variant)));
+    return bb_texts_join(arena, &words, " ");
 }
 
 bool bb_state_culprit(struct bb_axis_search *s, size_t commit, enum bb_method method,

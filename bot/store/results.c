@@ -100,6 +100,29 @@ int bb_store_list_parts(struct bb_arena *arena, struct bb_store *store, const ch
     return status;
 }
 
+int bb_store_find_build(struct bb_arena *arena, struct bb_store *store, const char *job,
+                        const char *prefix, const char **commit, struct bb_result *result,
+                        struct bb_error *err)
+{
+    struct bb_rows rows;
+    bool found = false;
+    *commit = NULL;
+    /* A build's part is its commit, perhaps after "fetched" and before more words. */
+    if (bb_db_query(
+            arena, store->db,
+            "SELECT key, part, substr(replace(part, 'fetched ', ''), 1, 40) AS built FROM results "
+            "WHERE step = ?1 AND length(built) = 40 AND built LIKE ?2 || '%' "
+            "AND (?3 IS NULL OR output IN (SELECT sha256 FROM holds WHERE job = ?3)) "
+            "ORDER BY rowid DESC LIMIT 1",
+            BB_VALUES(bb_step_name(BB_STEP_BUILD), prefix, job), &rows, err) < 0 ||
+        (rows.len && bb_store_load_result(arena, store, rows.items->items[0], rows.items->items[1],
+                                          result, &found, err) < 0))
+        return -1;
+    if (found)
+        *commit = rows.items->items[2];
+    return 0;
+}
+
 int bb_store_add_attempt(struct bb_store *store, const char *job, const struct bb_attempt *attempt,
                          struct bb_error *err)
 {

@@ -24,8 +24,6 @@ int bb_overlay_lay(struct bb_job *job, const struct bb_overlay_source *source,
     if (status == 0 && changes.len && !overlay.refusal)
         status = bb_overlay_make(&arena, job->blobs_dir, wheel, &changes, &overlay, err);
     *refusal = bb_text_copy(job->arena, overlay.refusal);
-    if (source->passed_over)
-        *source->passed_over = bb_texts_copy(job->arena, &overlay.passed_over);
     if (overlay.sha256)
         BB_PUSH(job->arena, &request->overlays,
                 (struct bb_artifact){wheel->name, bb_text_copy(job->arena, overlay.sha256), false});

@@ -8,9 +8,6 @@ struct bb_overlay_source {
     struct bb_repo *repo;
     const char *base, *commit;
     const struct bb_texts *paths, *ignore;
-    /* Optional: gets those that the wheel does not ship, in the job's arena. With any of them, the
-     * overlay is no exact copy of a build. */
-    struct bb_texts *passed_over;
 };
 
 /* `wheel` is the base's, and is one of the request's artifacts or siblings. Adds to the request's

@@ -82,9 +82,8 @@ static int take_files(struct bb_job *job, struct bb_trial *trial, const struct b
     if (!input->base)
         return 0;
     struct bb_artifact *wheel = find_wheel(job, into, project->package, &version);
-    struct bb_overlay_source source = {project->repo,           input->base,
-                                       input->commit,           &project->build.overlay,
-                                       &project->source.ignore, NULL};
+    struct bb_overlay_source source = {project->repo, input->base, input->commit,
+                                       &project->build.overlay, &project->source.ignore};
     if (!wheel)
         refusal = "the build made no wheel to lay files over";
     else if (bb_overlay_lay(job, &source, wheel, request, &refusal, err) < 0)

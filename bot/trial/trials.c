@@ -6,6 +6,7 @@
 
 #include "bisectbot/base/digest.h"
 #include "bisectbot/report/progress.h"
+#include "bisectbot/runner/live.h"
 
 enum {
     ID_DIGITS = 8
@@ -165,6 +166,10 @@ static int get_input(struct bb_job *job, struct bb_trial *trial, struct bb_input
         return 0;
     if (build->fault)
         return pass_on(build->fault, err);
+    /* This is also how `logs` knows the job's builds. */
+    if (job->id && build->result.output &&
+        bb_store_hold(job->store, job->id, build->result.output, err) < 0)
+        return -1;
     if (build->result.ending != BB_ENDED_PASSED)
         return finish(job, trial, build, err);
     count_build(trial, build);
@@ -198,6 +203,17 @@ static int start_test(struct bb_job *job, struct bb_trial *trial, struct bb_erro
     return bb_run_start(job, work->key, work->part, &work->plan.request, trial, &work->test, err);
 }
 
+static int open_shell(struct bb_job *job, struct bb_trial *trial, struct bb_error *err)
+{
+    bb_info(job->sink,
+            "a shell opens once the candidate is set up; leave it with `exit`. test.run is:\n%s",
+            job->config->test.run);
+    int status =
+        bb_pool_shell(job->arena, job->pool, &trial->work->plan.request, &trial->result, err);
+    stop_work(trial, BB_TRIAL_DONE);
+    return status;
+}
+
 static int next_stage(struct bb_job *job, struct bb_trial *trial, struct bb_error *err)
 {
     struct bb_trial_work *work = trial->work;
@@ -216,6 +232,8 @@ static int next_stage(struct bb_job *job, struct bb_trial *trial, struct bb_erro
         refuse(job, trial, NULL);
     if (!work->plan.key)
         return 0;
+    if (job->shell)
+        return open_shell(job, trial, err);
     if (!work->test && start_test(job, trial, err) < 0)
         return -1;
     if (!work->test->done)
@@ -235,12 +253,18 @@ static int unless_optional(struct bb_job *job, struct bb_trial *trial, int statu
     return 0;
 }
 
+const char *bb_trial_id(struct bb_arena *arena, const char *job, const char *candidate,
+                        size_t repeat)
+{
+    struct bb_digest *digest = bb_digest_new();
+    bb_digest_fields(digest, &BB_TEXTS(job, candidate, bb_text_format(arena, "%zu", repeat)));
+    return bb_text_slice(arena, bb_digest_finish(digest, arena), ID_DIGITS);
+}
+
 static struct bb_trial *new_trial(struct bb_job *job, const char *text, size_t repeat)
 {
     struct bb_trial *trial = BB_NEW(job->arena, struct bb_trial);
-    struct bb_digest *digest = bb_digest_new();
-    bb_digest_fields(digest, &BB_TEXTS(job->id, text, bb_text_format(job->arena, "%zu", repeat)));
-    trial->id = bb_text_slice(job->arena, bb_digest_finish(digest, job->arena), ID_DIGITS);
+    trial->id = bb_trial_id(job->arena, job->id, text, repeat);
     trial->repeat = repeat;
     trial->work = BB_NEW(job->arena, struct bb_trial_work);
     trial->work->text = text;

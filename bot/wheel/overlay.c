@@ -157,7 +157,6 @@ int bb_overlay_make(struct bb_arena *arena, const char *blobs_dir, const struct 
         bb_placements_find(&scratch, &archive, changes, &placements, err) < 0)
         goto done;
     overlay->refusal = bb_text_copy(arena, placements.refusal);
-    overlay->passed_over = bb_texts_copy(arena, &placements.passed_over);
     if (!placements.refusal && placements.len &&
         (bb_blob_scratch(&scratch, blobs_dir, &draft, err) < 0 ||
          pack(&scratch, &archive, &placements, draft, err) < 0 ||
@@ -170,21 +169,6 @@ done:
         unlink(draft);
     bb_arena_release(&scratch);
     return status < 0 ? bb_error_wrap(err, "cannot make an overlay on %s", wheel->name) : 0;
-}
-
-int bb_overlay_shipped(struct bb_arena *arena, const char *blobs_dir,
-                       const struct bb_artifact *wheel, const struct bb_texts *paths,
-                       struct bb_texts *shipped, struct bb_error *err)
-{
-    struct bb_arena scratch = {0};
-    struct bb_archive archive = {0};
-    *shipped = (struct bb_texts){0};
-    int status = open_cached(&scratch, blobs_dir, wheel, &archive, err);
-    if (status == 0)
-        bb_texts_append(arena, shipped, bb_placements_shipped(&scratch, &archive, paths));
-    bb_archive_close(&archive);
-    bb_arena_release(&scratch);
-    return status < 0 ? bb_error_wrap(err, "cannot list the files of %s", wheel->name) : 0;
 }
 
 static int unpack(struct bb_arena *arena, const char *path, struct members *members,

@@ -208,23 +208,7 @@ int bb_placements_find(struct bb_arena *arena, const struct bb_archive *archive,
         }
         if (placement.member)
             BB_PUSH(arena, placements, placement);
-        else
-            BB_PUSH(arena, &placements->passed_over, change->path);
     }
     placements->refusal = check_together(&layout, placements);
     return 0;
-}
-
-struct bb_texts bb_placements_shipped(struct bb_arena *arena, const struct bb_archive *archive,
-                                      const struct bb_texts *paths)
-{
-    struct layout layout = {.arena = arena, .archive = archive};
-    struct bb_texts shipped = {0};
-    survey(&layout);
-    for (size_t i = 0; i < paths->len; i++) {
-        const char *path = installed_path(&layout, paths->items[i]);
-        if (path && has(&layout.members, path))
-            BB_PUSH(arena, &shipped, paths->items[i]);
-    }
-    return shipped;
 }

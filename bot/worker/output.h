@@ -2,10 +2,11 @@
 #pragma once
 
 #include "bisectbot/base/buf.h"
+#include "bisectbot/protocol/message.h"
 
 #include <inttypes.h>
 
-#define BB_OUTPUT_CUT "\n[bisectbot left out %" PRIu64 " bytes here]\n"
+#define BB_OUTPUT_CUT BB_OUTPUT_CUT_START "%" PRIu64 " bytes here]\n"
 
 enum {
     BB_OUTPUT_HEAD_BYTES = 8 << 20,

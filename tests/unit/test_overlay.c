@@ -58,7 +58,6 @@ static void changes_adds_and_removes_members(void **state)
     };
     struct bb_overlay made = overlay(fixture, &base, edits, BB_COUNT(edits));
     assert_null(made.refusal);
-    assert_int_equal(made.passed_over.len, 0);
     fixture_shell(fixture, bb_text_format(&fixture->arena, "ln blobs/%s laid.whl", base.sha256));
     const char *blob = bb_blob_path(&fixture->arena, fixture_path(fixture, "blobs"), made.sha256);
     assert_ok(fixture, bb_overlay_apply(blob, fixture_path(fixture, "laid.whl"), &fixture->err));
@@ -102,14 +101,7 @@ static void passes_over_what_the_wheel_does_not_ship(void **state)
     };
     struct bb_overlay made = overlay(fixture, &base, edits, BB_COUNT(edits));
     assert_null(made.refusal);
-    assert_int_equal(made.passed_over.len, BB_COUNT(edits) - 1);
     assert_string_equal(made.sha256, overlay(fixture, &base, edits, 1).sha256);
-
-    struct bb_texts shipped;
-    assert_ok(fixture, bb_overlay_shipped(&fixture->arena, fixture_path(fixture, "blobs"), &base,
-                                          &BB_TEXTS("src/up/a.py", "up/sub", "up/z.py", "gen/c.py"),
-                                          &shipped, &fixture->err));
-    assert_string_equal(bb_texts_join(&fixture->arena, &shipped, " "), "src/up/a.py gen/c.py");
 }
 
 static void refuses_what_a_build_might_package_differently(void **state)

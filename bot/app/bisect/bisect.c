@@ -2,6 +2,7 @@
 #include "bisection.h"
 
 #include "bisectbot/app/gc.h"
+#include "bisectbot/app/logs.h"
 #include "bisectbot/base/digest.h"
 #include "bisectbot/log/judge.h"
 #include "bisectbot/report/progress.h"
@@ -56,6 +57,7 @@ static int prepare(struct bb_bisection *b, struct bb_error *err)
 
     b->report->package = facts->upstream = job->upstream->component.name;
     facts->head = job->snapshot.head;
+    facts->variant = job->config->variant;
     facts->tests = options->tests;
     facts->find_fix = options->find_fix;
     facts->prove = options->prove;
@@ -376,6 +378,8 @@ int bb_bisect(struct bb_arena *arena, const struct bb_context *context,
     const char *json = status == 0 ? bb_report_json(arena, report) : NULL;
     if (json)
         status = bb_report_parse(arena, json, strlen(json), report, err);
+    if (status == 0 && report->job && options->logs_dir)
+        bb_logs_save(context, report, options->logs_dir, &options->secrets);
     if (b.finder)
         bb_companion_finder_free(b.finder);
     bb_job_close(&b.job);

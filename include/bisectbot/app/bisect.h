@@ -19,10 +19,12 @@ struct bb_bisect_options {
     /* Optional: names this request for `fresh` or `reprove`, which then discards trials only once.
      */
     const char *fresh_id;
-    bool trusted_only;  /* refuse ends that the upstream's own branches and tags do not reach */
-    size_t jobs;        /* 0 uses every slot */
-    int64_t time_ms;    /* a limit beside budget.time; 0 means none */
-    const char *github; /* the downstream's OWNER/NAME; default: from its remote */
+    bool trusted_only;    /* refuse ends that the upstream's own branches and tags do not reach */
+    size_t jobs;          /* 0 uses every slot */
+    int64_t time_ms;      /* a limit beside budget.time; 0 means none */
+    const char *github;   /* the downstream's OWNER/NAME; default: from its remote */
+    const char *logs_dir; /* gets the output of the deciding trials; optional */
+    struct bb_texts secrets; /* to redact there */
     /* Called with what is known so far: before the first build, and as the range narrows. It may
      * wait on the loop. bb_loop_interrupt stops the job. */
     void (*on_progress)(void *context, const struct bb_report *report);

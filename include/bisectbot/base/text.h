@@ -30,6 +30,8 @@ BB_NEVER_NULL char *bb_text_trim(struct bb_arena *arena, const char *text);
 BB_NEVER_NULL char *bb_text_lower(struct bb_arena *arena, const char *text);
 BB_NEVER_NULL char *bb_text_replace(struct bb_arena *arena, const char *text, const char *old,
                                     const char *new_text);
+/* One word of a command that is shown to be pasted into a shell, quoted if it needs that. */
+BB_NEVER_NULL const char *bb_text_shell_word(struct bb_arena *arena, const char *text);
 /* Valid UTF-8: each NUL or invalid byte becomes U+FFFD. */
 BB_NEVER_NULL char *bb_text_utf8(struct bb_arena *arena, const char *bytes, size_t len);
 /* The last name in a repository's address or path: "docs.github.io" for ".../docs.github.io.git".

@@ -153,6 +153,7 @@ struct bb_case {
         enum bb_listed listed;
     } missing;
 
+    const char *variant;   /* of the configuration, or NULL */
     struct bb_texts tests; /* follow only the failures of these */
     bool find_fix, prove, dry_run;
     bool has_published_sibling; /* one that cannot be rebuilt beside a source build */

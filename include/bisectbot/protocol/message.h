@@ -6,6 +6,9 @@
 #include "bisectbot/model/request.h"
 #include "bisectbot/protocol/frame.h"
 
+/* Starts the line that stands for what was cut out of a flood of output. */
+#define BB_OUTPUT_CUT_START "\n[bisectbot left out "
+
 /* All that a worker knows of the job. */
 struct bb_setup {
     /* Only the recipes, the steps' settings, and the package and its indexes travel. */

@@ -17,6 +17,7 @@ struct bb_render_options {
     bool color;              /* terminal */
     const char *server_url;  /* Markdown: where `repo` is; default https://github.com */
     const char *repo;        /* Markdown: the OWNER/NAME that it is posted in, if known */
+    const char *logs_url;    /* Markdown: where the deciding trials' logs are, if anywhere */
     /* In a thread, the command that continues a stopped job. Advice then names commands too, in
      * place of flags. */
     const char *resume;
@@ -32,6 +33,10 @@ const char *bb_report_markdown(struct bb_arena *arena, const struct bb_report *r
                                const struct bb_render_options *options);
 const char *bb_report_terminal(struct bb_arena *arena, const struct bb_report *report,
                                const struct bb_render_options *options);
+/* Markdown for the tracker of each project at fault, or NULL if the report blames none. Here
+ * `options->repo` names the downstream. */
+const char *bb_report_upstream_issue(struct bb_arena *arena, const struct bb_report *report,
+                                     const struct bb_render_options *options);
 /* The answer as one line of plain text, for titles and lists. */
 const char *bb_report_headline(struct bb_arena *arena, const struct bb_report *report);
 /* Plain sentences for a terminal, or NULL if there are none. */

@@ -51,6 +51,12 @@ int bb_store_load_result(struct bb_arena *arena, struct bb_store *store, const c
 int bb_store_list_parts(struct bb_arena *arena, struct bb_store *store, const char *key,
                         struct bb_texts *parts, struct bb_error *err);
 
+/* The latest build of a commit that starts with `prefix`, among those whose output `job` holds, or
+ * among all if that is NULL. `*commit` is NULL if there is none. */
+int bb_store_find_build(struct bb_arena *arena, struct bb_store *store, const char *job,
+                        const char *prefix, const char **commit, struct bb_result *result,
+                        struct bb_error *err);
+
 /* One finished trial of a job, and where its result is stored. */
 struct bb_attempt {
     const char *candidate; /* bb_candidate_text */

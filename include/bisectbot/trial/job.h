@@ -44,6 +44,7 @@ struct bb_job {
     struct bb_failures traced; /* a trial that shows one of these is kept, whatever else it met */
     struct bb_mentions pins;   /* the versions of packages that a candidate leaves unnamed */
     bool fresh;                /* use no other job's trial, and no stored failure of a build */
+    bool shell;                /* a trial opens a shell in place of test.run, and is not stored */
     bool collect_changes;      /* ask for what roll.update changes */
 
     BB_VEC(struct bb_project *) projects;

@@ -17,6 +17,10 @@ int bb_trials_wait(struct bb_job *job, struct bb_error *err);
 int bb_trials_run(struct bb_job *job, const struct bb_candidate *candidate,
                   const struct bb_trial **trial, struct bb_error *err);
 
+/* The id of a job's trial, from what its bb_attempt holds. */
+const char *bb_trial_id(struct bb_arena *arena, const char *job, const char *candidate,
+                        size_t repeat);
+
 void bb_trial_cancel(struct bb_trial *trial);
 void bb_trials_cancel_all(struct bb_job *job);
 size_t bb_trials_pending(const struct bb_job *job);

@@ -22,21 +22,13 @@ struct bb_overlay_changes {
 struct bb_overlay {
     const char *refusal; /* why these changes cannot be overlaid, or NULL */
     const char *sha256;  /* NULL after a refusal, or if nothing in the wheel changes */
-    /* The paths that the wheel does not ship. A build may read them, so with any of these the
-     * overlay is no exact copy of a build. */
-    struct bb_texts passed_over;
 };
 
 /* `wheel` and the result are blobs in `blobs_dir`. The same inputs give the same bytes. A refusal
- * is a result: the commit has to be built. */
+ * is a result: the commit has to be built. A file that the wheel does not ship is passed over. */
 int bb_overlay_make(struct bb_arena *arena, const char *blobs_dir, const struct bb_artifact *wheel,
                     const struct bb_overlay_changes *changes, struct bb_overlay *overlay,
                     struct bb_error *err);
-
-/* Those of the repository's `paths` that have a file in the wheel. They are borrowed. */
-int bb_overlay_shipped(struct bb_arena *arena, const char *blobs_dir,
-                       const struct bb_artifact *wheel, const struct bb_texts *paths,
-                       struct bb_texts *shipped, struct bb_error *err);
 
 /* Replaces the wheel at `path` with one that holds the overlay's changes. The old file is only
  * read, so it may be a link into the cache. */
