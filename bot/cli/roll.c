@@ -4,14 +4,6 @@
 #include "bisectbot/os/file.h"
 #include "bisectbot/report/roll.h"
 
-static enum bb_exit_code exit_code(const struct bb_roll *roll)
-{
-    if (!roll->newest_fails)
-        return roll->status == BB_ROLL_BLOCKED ? BB_EXIT_INCONCLUSIVE : BB_EXIT_OK;
-    bool explained = roll->report && roll->report->status == BB_STATUS_EXPLAINED;
-    return explained ? BB_EXIT_OK : BB_EXIT_INCONCLUSIVE;
-}
-
 static int run(struct bb_cli *cli, struct bb_error *err)
 {
     struct bb_arena *arena = cli->arena;
@@ -22,6 +14,7 @@ static int run(struct bb_cli *cli, struct bb_error *err)
         return -1;
     struct bb_roll_options options = {
         .to = bb_cli_value(cli, "to"),
+        .all = bb_cli_has(cli, "all"),
         .dry_run = bb_cli_has(cli, "dry-run"),
         .pull_request = bb_cli_has(cli, "pr"),
         .from_source = bb_cli_has(cli, "from-source"),
@@ -42,7 +35,9 @@ static int run(struct bb_cli *cli, struct bb_error *err)
         .json = bb_roll_json(arena, &roll),
         .markdown = bb_roll_markdown(arena, &roll, &render),
     };
-    return bb_cli_write(cli, &output, err) < 0 ? -1 : (int)exit_code(&roll);
+    if (bb_cli_write(cli, &output, err) < 0)
+        return -1;
+    return roll.unexplained ? BB_EXIT_INCONCLUSIVE : BB_EXIT_OK;
 }
 
 const struct bb_cli_command bb_roll_command = {
@@ -50,11 +45,13 @@ const struct bb_cli_command bb_roll_command = {
     .summary = "Move the pin to the newest upstream that passes",
     .details = "It tests the newest nightly, release or commit, and rewrites the pin files only if "
                "that passes. If it fails, it bisects, rolls to the newest one that does pass, and "
-               "reports what blocks the rest.",
-    .example = "bisectbot roll --dry-run\nbisectbot roll --pr",
+               "reports what blocks the rest. With --all, or without an upstream, it refreshes the "
+               "lock file and holds back only the packages that break the tests.",
+    .example = "bisectbot roll --dry-run\nbisectbot roll --pr\nbisectbot roll --all",
     .flags =
         (const struct bb_flag[]){
             {.name = "to", .value = "REF", .help = "Aim at this version, date, tag or commit"},
+            {.name = "all", .help = "Move every locked package, except those that fail"},
             {.name = "dry-run", .help = "Say what would be tried, and test and write nothing"},
             {.name = "pr", .help = "Push a branch, and open or update its pull request"},
             {.name = "from-source", .help = "Also build the commit and test that build"},

@@ -38,7 +38,8 @@ int bb_job_prepare(struct bb_job *job, const struct bb_texts *exclude, size_t jo
     *options = (struct bb_snapshot_options){.loop = context->loop,
                                             .sink = *job->sink,
                                             .state_dir = context->state_dir,
-                                            .dir = context->dir};
+                                            .dir = context->dir,
+                                            .edits = context->edits};
     BB_EACH (const char *, path, exclude)
         BB_PUSH(job->arena, &options->exclude, *path);
     /* What matters of the configuration is in the recipes: a new budget must not redo trials. */

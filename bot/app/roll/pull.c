@@ -30,13 +30,13 @@ static int refuse_uncommitted(const char *path, struct bb_error *err)
 }
 
 /* Trials run with the uncommitted changes, and a pull request would lack them. Moved pins do no
- * harm, unless the roll that moved them also left files of roll.update's. */
-static int need_clean_checkout(const struct bb_job *job, struct bb_error *err)
+ * harm, unless roll.update or a lock file's tool starts from them. */
+static int need_clean_checkout(const struct bb_job *job, bool relocks, struct bb_error *err)
 {
     const char *out = NULL;
     struct bb_texts args = bb_text_split(job->arena, "diff --name-only --relative HEAD -- .", ' ');
     const struct bb_texts *pins = &job->config->pin.files;
-    for (size_t i = 0; i < pins->len && !job->config->roll.update; i++)
+    for (size_t i = 0; i < pins->len && !job->config->roll.update && !relocks; i++)
         BB_PUSH(job->arena, &args,
                 bb_text_format(job->arena, ":(exclude,literal)%s", pins->items[i]));
     if (bb_checkout_git(job->arena, job->context, args, &out, err) < 0)
@@ -94,9 +94,10 @@ static int read_remote(const struct bb_job *job, struct bb_roll_forge *forge, st
     return bb_error_hint(err, "add the remote 'origin', or set GITHUB_REPOSITORY to OWNER/NAME");
 }
 
-int bb_roll_forge_open(const struct bb_job *job, struct bb_roll_forge *forge, struct bb_error *err)
+int bb_roll_forge_open(const struct bb_job *job, bool relocks, struct bb_roll_forge *forge,
+                       struct bb_error *err)
 {
-    if (read_remote(job, forge, err) < 0 || need_clean_checkout(job, err) < 0 ||
+    if (read_remote(job, forge, err) < 0 || need_clean_checkout(job, relocks, err) < 0 ||
         bb_github_access_from_env(job->arena, forge->repo, &forge->access, err) < 0 ||
         bb_github_need_credentials(&forge->access, err) < 0)
         return -1;
@@ -246,7 +247,8 @@ static int push(const struct proposal *proposal, const char *commit, struct bb_e
 }
 
 /* The branch that is checked out, if the remote has it, and otherwise the default one. */
-static int choose_branches(struct proposal *proposal, const char **base, struct bb_error *err)
+static int choose_branches(struct proposal *proposal, const char *name, const char **base,
+                           struct bb_error *err)
 {
     struct bb_arena *arena = proposal->job->arena;
     const char *usual = proposal->forge->default_branch;
@@ -256,8 +258,7 @@ static int choose_branches(struct proposal *proposal, const char **base, struct 
         return -1;
     if (!*there || bb_text_starts(*base, "bisectbot/"))
         *base = usual;
-    proposal->branch =
-        bb_text_format(arena, "bisectbot/roll-%s", proposal->job->upstream->component.name);
+    proposal->branch = bb_text_format(arena, "bisectbot/roll-%s", name ? name : "all");
     if (!bb_text_equal(*base, usual))
         proposal->branch = bb_text_format(arena, "%s-on-%s", proposal->branch, *base);
     if (!*base || bb_text_equal(proposal->branch, usual) || !bb_git_is_ref_name(proposal->branch))
@@ -279,7 +280,7 @@ int bb_roll_propose(const struct bb_job *job, const struct bb_roll_forge *forge,
     struct bb_pull pull;
     bb_github_set_patience(forge->github, BB_PATIENCE_LONG);
     if (bb_github_git_env(arena, forge->github, &proposal.env, err) < 0 ||
-        choose_branches(&proposal, &draft.base_branch, err) < 0 ||
+        choose_branches(&proposal, roll->package, &draft.base_branch, err) < 0 ||
         make_commit(proposal, change, draft.title, &commit, err) < 0 ||
         push(&proposal, commit, err) < 0)
         return -1;

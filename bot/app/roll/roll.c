@@ -1,31 +1,14 @@
 #include "bisectbot/app/roll.h"
 
-#include "bisectbot/app/bisect.h"
 #include "bisectbot/app/gc.h"
 #include "bisectbot/os/blobs.h"
+#include "bisectbot/pin/relock.h"
 #include "bisectbot/trial/trials.h"
 #include "bisectbot/wheel/version.h"
-#include "stops.h"
-#include "write.h"
+#include "roller.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum {
-    FLAKY_RETRIES = 3
-};
-
-struct roller {
-    struct bb_job job;
-    const struct bb_roll_options *options;
-    struct bb_roll *roll;
-    struct bb_route route;
-    struct bb_roll_forge forge;
-    struct bb_stop newest;
-    struct bb_stop chosen; /* the newest that is known to pass */
-    const struct bb_trial *proof;
-    struct bb_artifacts files; /* its wheel or its build */
-};
 
 /* A copy, since the catalog and the mirror close before the result is read. */
 static struct bb_end copy_end(struct bb_arena *arena, const char *commit, const char *version)
@@ -34,15 +17,20 @@ static struct bb_end copy_end(struct bb_arena *arena, const char *commit, const 
                            .version = bb_text_copy(arena, version)};
 }
 
-static int check_config(const struct roller *roller, struct bb_error *err)
+static int check_config(const struct bb_roller *roller, struct bb_error *err)
 {
     const struct bb_config *config = roller->job.config;
     const struct bb_roll_options *options = roller->options;
-    if (!bb_pin_name(&roller->job.pin)) {
+    if (roller->moves_all && (options->to || options->from_source || options->export_dir)) {
+        bb_fail_usage(err, "--to, --from-source and --export are only for a roll of the upstream");
+        return bb_error_hint(err, options->all ? "leave out --all"
+                                               : "configure `upstream` or wheels.package");
+    }
+    if (!roller->moves_all && !bb_pin_name(&roller->job.pin)) {
         bb_fail_usage(err, "there is no pin to roll");
         return bb_error_hint(err, "name the file that pins the upstream in pin.file");
     }
-    if (roller->job.pin.digest_file && !config->roll.update) {
+    if (roller->job.pin.digest_file && !config->roll.update && !roller->relocks) {
         bb_fail_usage(err, "%s holds a digest beside the pin, which a new pin would not match",
                       roller->job.pin.digest_file);
         return bb_error_hint(err, "set roll.update to a command that renews it");
@@ -59,7 +47,7 @@ static int check_config(const struct roller *roller, struct bb_error *err)
 }
 
 /* A pull request moves the committed pin, whatever an earlier roll has left in the work tree. */
-static int plan(struct roller *roller, struct bb_error *err)
+static int plan(struct bb_roller *roller, struct bb_error *err)
 {
     struct bb_job *job = &roller->job;
     struct bb_roll *roll = roller->roll;
@@ -78,14 +66,14 @@ static int plan(struct roller *roller, struct bb_error *err)
         bb_route_end(&roller->route, roller->options->to, &roller->newest, err) < 0)
         return -1;
     roll->from = copy_end(job->arena, roller->route.from.commit, roller->route.from.version);
-    if (roller->newest.revision.commit)
+    if (roller->newest.reachable)
         roll->newest =
             copy_end(job->arena, roller->newest.target.commit, roller->newest.target.version);
     return 0;
 }
 
 /* Chooses the stop if it passes. */
-static int try_stop(struct roller *roller, const struct bb_stop *stop, bool *passed,
+static int try_stop(struct bb_roller *roller, const struct bb_stop *stop, bool *passed,
                     struct bb_error *err)
 {
     const struct bb_trial *trial = NULL;
@@ -102,23 +90,17 @@ static int try_stop(struct roller *roller, const struct bb_stop *stop, bool *pas
     return 0;
 }
 
-/* Without an explanation the roll can still go part of the way, so only a signal is an error. */
-static int bisect(struct roller *roller, struct bb_error *err)
+int bb_roller_bisect(struct bb_roller *roller, const struct bb_context *context,
+                     struct bb_bisect_options options, struct bb_error *err)
 {
     struct bb_job *job = &roller->job;
-    const struct bb_revision *newest = &roller->newest.revision;
     struct bb_report *report = BB_NEW(job->arena, struct bb_report);
-    struct bb_bisect_options options = {
-        .good = roller->route.pinned,
-        .good_source = "the pin",
-        .bad = newest->version ? newest->version : newest->commit,
-        .bad_source = roller->options->to ? "--to" : "the newest",
-        .exclude = roller->options->exclude,
-        .jobs = roller->options->jobs,
-        .github = roller->forge.repo,
-    };
+    options.exclude = roller->options->exclude;
+    options.jobs = roller->options->jobs;
+    options.github = roller->forge.repo;
     bb_pool_vacate(job->pool);
-    if (bb_bisect(job->arena, job->context, &options, report, err) == 0)
+    roller->roll->report = NULL;
+    if (bb_bisect(job->arena, context, &options, report, err) == 0)
         roller->roll->report = report;
     else if (err->kind != BB_ERROR_CANCELLED)
         BB_PUSH(job->arena, &roller->roll->notes,
@@ -126,7 +108,19 @@ static int bisect(struct roller *roller, struct bb_error *err)
     return bb_loop_check(job->context->loop, err);
 }
 
-static bool blames_chance(const struct bb_report *report)
+static int bisect(struct bb_roller *roller, struct bb_error *err)
+{
+    const struct bb_revision *newest = &roller->newest.revision;
+    struct bb_bisect_options ends = {
+        .good = roller->route.pinned,
+        .good_source = "the pin",
+        .bad = newest->version ? newest->version : newest->commit,
+        .bad_source = roller->options->to ? "--to" : "the newest",
+    };
+    return bb_roller_bisect(roller, roller->job.context, ends, err);
+}
+
+bool bb_roller_blames_chance(const struct bb_report *report)
 {
     if (!report || (report->status != BB_STATUS_NOTHING_FAILS && !report->findings.len))
         return false;
@@ -158,7 +152,7 @@ static const char *first_suspect(const struct bb_finding *finding)
 }
 
 /* A failure that comes and goes could pass one trial, so nothing that holds a culprit is tried. */
-static int holds_culprit(const struct roller *roller, const char *commit, bool *holds,
+static int holds_culprit(const struct bb_roller *roller, const char *commit, bool *holds,
                          struct bb_error *err)
 {
     const struct bb_report *report = roller->roll->report;
@@ -174,7 +168,7 @@ static int holds_culprit(const struct roller *roller, const char *commit, bool *
 
 /* Tries the stop if it lies ahead of the pin and short of every culprit. `*behind` says that
  * whatever passes lies beyond it. */
-static int probe(struct roller *roller, const struct bb_stop *stop, bool *behind,
+static int probe(struct bb_roller *roller, const struct bb_stop *stop, bool *behind,
                  struct bb_error *err)
 {
     const struct bb_end *from = &roller->route.from;
@@ -194,7 +188,7 @@ static int probe(struct roller *roller, const struct bb_stop *stop, bool *behind
 
 /* By version and not by history, since a patch release such as 2.3.8 is no ancestor of 3.0.0.
  * The bisection's own answer comes first, as it may lie past a break that was mended. */
-static int fall_back_by_version(struct roller *roller, struct bb_error *err)
+static int fall_back_by_version(struct bb_roller *roller, struct bb_error *err)
 {
     const struct bb_route *route = &roller->route;
     const struct bb_report *report = roller->roll->report;
@@ -206,11 +200,11 @@ static int fall_back_by_version(struct roller *roller, struct bb_error *err)
         struct bb_stop stop = {0};
         size_t at = BB_MIN(middle, high - 1) + 1;
         size_t above = at;
-        while (at > low && !stop.revision.commit)
+        while (at > low && !stop.reachable)
             if (bb_route_stop(route, route->versions.items[--at], &stop, err) < 0)
                 return -1;
         bool behind = true;
-        if (stop.revision.commit && probe(roller, &stop, &behind, err) < 0)
+        if (stop.reachable && probe(roller, &stop, &behind, err) < 0)
             return -1;
         if (behind)
             low = above;
@@ -221,7 +215,7 @@ static int fall_back_by_version(struct roller *roller, struct bb_error *err)
 }
 
 /* The last commit on the branch before each culprit came to it. */
-static int fall_back_by_commit(struct roller *roller, struct bb_error *err)
+static int fall_back_by_commit(struct bb_roller *roller, struct bb_error *err)
 {
     struct bb_job *job = &roller->job;
     const struct bb_report *report = roller->roll->report;
@@ -246,16 +240,19 @@ static int fall_back_by_commit(struct roller *roller, struct bb_error *err)
     return 0;
 }
 
-static int choose(struct roller *roller, struct bb_error *err)
+static int choose(struct bb_roller *roller, struct bb_error *err)
 {
     bool passed = false;
     if (try_stop(roller, &roller->newest, &passed, err) < 0 || (!passed && bisect(roller, err) < 0))
         return -1;
     for (size_t repeat = 1;
-         !passed && repeat <= FLAKY_RETRIES && blames_chance(roller->roll->report); repeat++)
+         !passed && repeat <= BB_FLAKY_RETRIES && bb_roller_blames_chance(roller->roll->report);
+         repeat++)
         if (try_stop(roller, &roller->newest, &passed, err) < 0)
             return -1;
+    const struct bb_report *report = roller->roll->report;
     roller->roll->newest_fails = !passed;
+    roller->roll->unexplained = !passed && !(report && report->status == BB_STATUS_EXPLAINED);
     if (passed)
         return 0;
     return roller->route.follows_branch || !roller->newest.target.version
@@ -263,7 +260,7 @@ static int choose(struct roller *roller, struct bb_error *err)
                : fall_back_by_version(roller, err);
 }
 
-static int check_source_build(struct roller *roller, struct bb_error *err)
+static int check_source_build(struct bb_roller *roller, struct bb_error *err)
 {
     struct bb_job *job = &roller->job;
     struct bb_revision built = {.component = job->upstream->component,
@@ -278,6 +275,7 @@ static int check_source_build(struct roller *roller, struct bb_error *err)
     if (bb_trial_passed(trial))
         return 0;
     roller->proof = NULL;
+    roller->roll->unexplained |= !roller->roll->newest_fails;
     BB_PUSH(job->arena, &roller->roll->notes,
             bb_text_format(job->arena, "its wheel passes, but a build of %.10s stops in %s: %s",
                            built.commit, bb_step_name(trial->result.step),
@@ -286,7 +284,7 @@ static int check_source_build(struct roller *roller, struct bb_error *err)
     return 0;
 }
 
-static int export_files(struct roller *roller, struct bb_error *err)
+static int export_files(struct bb_roller *roller, struct bb_error *err)
 {
     struct bb_job *job = &roller->job;
     struct bb_artifacts files = roller->files;
@@ -305,8 +303,8 @@ static int export_files(struct roller *roller, struct bb_error *err)
 }
 
 /* `base` is the downstream commit that the change applies to, or NULL for the work tree. */
-static int make_change(const struct roller *roller, const char *base, struct bb_roll_change *change,
-                       struct bb_error *err)
+static int make_change(const struct bb_roller *roller, const char *base,
+                       struct bb_roll_change *change, struct bb_error *err)
 {
     const struct bb_job *job = &roller->job;
     const char *patch = roller->proof ? roller->proof->result.changes : NULL;
@@ -316,12 +314,12 @@ static int make_change(const struct roller *roller, const char *base, struct bb_
 }
 
 /* Fills in where the roll goes, and the files that it changes. */
-static int describe(struct roller *roller, struct bb_roll_change *change, struct bb_error *err)
+static int describe(struct bb_roller *roller, const struct bb_roll_change *change,
+                    struct bb_error *err)
 {
     struct bb_arena *arena = roller->job.arena;
     struct bb_roll *roll = roller->roll;
-    if (make_change(roller, roller->options->pull_request ? "HEAD" : NULL, change, err) < 0 ||
-        bb_roll_list(&roller->job, change, &roll->files, err) < 0)
+    if (bb_roll_list(&roller->job, change, &roll->files, err) < 0)
         return -1;
     roll->to = copy_end(arena, roller->chosen.target.commit, roller->chosen.target.version);
     BB_EACH (const struct bb_sibling_pin, sibling, &roller->chosen.target.siblings)
@@ -330,9 +328,8 @@ static int describe(struct roller *roller, struct bb_roll_change *change, struct
     return 0;
 }
 
-static int carry_out(struct roller *roller, struct bb_error *err)
+static int carry_out(struct bb_roller *roller, struct bb_roll_change change, struct bb_error *err)
 {
-    struct bb_roll_change change;
     roller->roll->status = BB_ROLL_ROLLED;
     if (describe(roller, &change, err) < 0 ||
         (roller->options->export_dir && export_files(roller, err) < 0))
@@ -340,38 +337,79 @@ static int carry_out(struct roller *roller, struct bb_error *err)
     if (roller->options->pull_request &&
         (bb_roll_propose(&roller->job, &roller->forge, &change, &roller->options->secrets,
                          roller->roll, err) < 0 ||
-         make_change(roller, NULL, &change, err) < 0))
+         (!roller->relocks && make_change(roller, NULL, &change, err) < 0)))
         return -1;
     return bb_roll_write(&roller->job, &change, err);
 }
 
-static int test_and_roll(struct roller *roller, struct bb_error *err)
+static int prepare(struct bb_roller *roller, struct bb_error *err)
+{
+    const struct bb_roll_options *options = roller->options;
+    if (bb_job_prepare(&roller->job, &options->exclude, options->jobs, err) < 0)
+        return -1;
+    return options->pull_request && !options->dry_run ? bb_roll_need_tracked(&roller->job, err) : 0;
+}
+
+static int roll_all(struct bb_roller *roller, struct bb_error *err)
+{
+    struct bb_roll_change change = {0};
+    if (prepare(roller, err) < 0 || bb_roll_packages(roller, &change, err) < 0)
+        return -1;
+    return roller->roll->status == BB_ROLL_ROLLED
+               ? carry_out(roller, change, err)
+               : describe(roller, &(struct bb_roll_change){.edits = change.edits}, err);
+}
+
+static int test_and_roll(struct bb_roller *roller, struct bb_error *err)
 {
     struct bb_job *job = &roller->job;
     const struct bb_roll_options *options = roller->options;
+    struct bb_roll_change change;
+    bool passed = true;
     job->collect_changes = job->config->roll.update != NULL;
     roller->roll->status = BB_ROLL_BLOCKED;
-    if (bb_job_prepare(job, &options->exclude, options->jobs, err) < 0 ||
-        (options->pull_request && bb_roll_need_tracked(job, err) < 0) || choose(roller, err) < 0)
+    if (prepare(roller, err) < 0 || choose(roller, err) < 0)
         return -1;
     if (roller->proof && options->from_source && roller->chosen.revision.from != BB_FROM_BUILD &&
         check_source_build(roller, err) < 0)
         return -1;
-    return roller->proof ? carry_out(roller, err) : 0;
+    if (!roller->proof)
+        return 0;
+    if (make_change(roller, options->pull_request ? "HEAD" : NULL, &change, err) < 0 ||
+        (roller->relocks && bb_roll_locks(roller, &change, &passed, err) < 0))
+        return -1;
+    if (passed)
+        return carry_out(roller, change, err);
+    roller->roll->unexplained = true;
+    BB_PUSH(job->arena, &roller->roll->notes,
+            bb_text_format(job->arena,
+                           "%s passes, but the tests fail with the lock file that was written for "
+                           "it; `bisectbot roll --all` looks for the package at fault",
+                           roller->chosen.target.version));
+    return 0;
 }
 
-static int run(struct roller *roller, struct bb_error *err)
+static int run(struct bb_roller *roller, struct bb_error *err)
 {
     const struct bb_roll_options *options = roller->options;
     struct bb_roll_change change = {0};
+    const struct bb_job *job = &roller->job;
+    const struct bb_pin *pin = &job->pin;
+    roller->moves_all = options->all || !job->upstream->component.name;
+    roller->relocks = roller->moves_all ||
+                      (pin->digest_file && pin->values.version && !job->config->roll.update &&
+                       bb_relock_knows(job->arena, job->context, pin->digest_file));
     if (check_config(roller, err) < 0 ||
         (options->pull_request && !options->dry_run &&
-         bb_roll_forge_open(&roller->job, &roller->forge, err) < 0) ||
-        plan(roller, err) < 0)
+         bb_roll_forge_open(job, roller->relocks, &roller->forge, err) < 0))
+        return -1;
+    if (roller->moves_all)
+        return roll_all(roller, err);
+    if (plan(roller, err) < 0)
         return -1;
     /* The edits are made now too, so that a pin that cannot be written costs no trial. */
     roller->chosen = roller->newest;
-    if (roller->newest.revision.commit &&
+    if (roller->newest.reachable &&
         make_change(roller, options->pull_request ? "HEAD" : NULL, &change, err) < 0)
         return -1;
     if (!change.edits.len)
@@ -383,7 +421,7 @@ static int run(struct roller *roller, struct bb_error *err)
 }
 
 /* Until its pull request is merged, the old pin stands too. */
-static void keep_pinned(struct roller *roller)
+static void keep_pinned(struct bb_roller *roller)
 {
     const struct bb_roll *roll = roller->roll;
     bool moved = roll->status == BB_ROLL_ROLLED && !roller->options->pull_request;
@@ -395,16 +433,16 @@ int bb_roll(struct bb_arena *arena, const struct bb_context *context,
             const struct bb_roll_options *options, struct bb_roll *roll, struct bb_error *err)
 {
     *roll = (struct bb_roll){.status = BB_ROLL_CURRENT};
-    struct roller roller = {.options = options, .roll = roll};
+    struct bb_roller roller = {.options = options, .roll = roll};
     int hold = -1;
     int status = bb_job_open(&roller.job, arena, context, err);
     if (status == 0 && !options->dry_run)
         status = bb_gc_hold(context, &hold, err);
     if (status == 0)
         status = run(&roller, err);
-    if (status == 0 && !options->dry_run)
+    if (status == 0 && !options->dry_run && !roller.moves_all)
         keep_pinned(&roller);
-    if (status == 0)
+    if (status == 0 && !roller.moves_all)
         bb_route_check_expiry(&roller.route, roll->status == BB_ROLL_ROLLED ? roll->to.version
                                                                             : roll->from.version);
     bb_github_free(roller.forge.github);

@@ -34,6 +34,8 @@ static const char *version_of_tag(const struct bb_job *job, const char *tag)
 static int resolve_commit(struct bb_job *job, const char *ref, const char **commit,
                           struct bb_error *err)
 {
+    if (!job->upstream->mirror)
+        return 0;
     if (bb_mirror_resolve(job->arena, job->upstream->mirror, ref, commit, err) < 0)
         return -1;
     return *commit
@@ -48,6 +50,8 @@ static int locate_version(struct bb_job *job, const char *version, struct bb_pin
         job->upstream->listing ? bb_listing_find(job->upstream->listing, version) : NULL;
     const struct bb_published *published = NULL;
     *place = (struct bb_pin_target){.version = release ? release->version : version};
+    if (!job->upstream->repo)
+        return 0;
     if (release && bb_project_locate(job->upstream, release, &published, err) < 0)
         return -1;
     if (!published || !published->commit)
@@ -171,7 +175,8 @@ static int match_siblings(struct bb_job *job, const struct bb_release *release,
 
 struct bb_stop bb_route_commit(const struct bb_route *route, const char *commit)
 {
-    return (struct bb_stop){.revision = {.component = route->job->upstream->component,
+    return (struct bb_stop){.reachable = commit != NULL,
+                            .revision = {.component = route->job->upstream->component,
                                          .commit = commit,
                                          .from = bb_project_unpublished(route->job->upstream)},
                             .target = {.commit = commit}};
@@ -192,8 +197,9 @@ int bb_route_stop(const struct bb_route *route, const char *version, struct bb_s
     stop->target = place;
     stop->target.siblings = matched.target.siblings;
     stop->objection = matched.objection;
-    if (!place.commit && !stop->objection)
+    if (!place.commit && !stop->objection && job->upstream->repo)
         stop->objection = "the upstream has no commit or tag for it";
+    stop->reachable = !stop->objection;
     if (release && bb_project_uses_wheels(job->upstream))
         stop->revision = (struct bb_revision){.component = job->upstream->component,
                                               .commit = place.commit,
@@ -234,7 +240,7 @@ static int newest_end(const struct bb_route *route, struct bb_stop *stop, struct
     size_t passed_over = 0;
     if (route->follows_branch)
         *stop = bb_route_commit(route, bb_mirror_tip(route->job->upstream->mirror));
-    for (size_t i = route->versions.len; i-- > 0 && !stop->revision.commit;) {
+    for (size_t i = route->versions.len; i-- > 0 && !stop->reachable;) {
         if (bb_route_stop(route, route->versions.items[i], stop, err) < 0)
             return -1;
         if (stop->objection && ++passed_over <= OBJECTIONS_SHOWN)

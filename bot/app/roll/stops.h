@@ -5,7 +5,8 @@
 #include "bisectbot/trial/job.h"
 
 struct bb_stop {
-    struct bb_revision revision; /* its commit is NULL if this is no place to go */
+    bool reachable; /* or else this is no place to go */
+    struct bb_revision revision;
     struct bb_pin_target target;
     const char *objection; /* why not */
 };
@@ -27,7 +28,7 @@ int bb_route_plan(struct bb_route *route, const struct bb_pin *pin, struct bb_er
 int bb_route_stop(const struct bb_route *route, const char *version, struct bb_stop *stop,
                   struct bb_error *err);
 struct bb_stop bb_route_commit(const struct bb_route *route, const char *commit);
-/* The furthest stop or, if `ref` is given, that one. Its commit is NULL if the pin is there. */
+/* The furthest stop or, if `ref` is given, that one. It is not reachable if the pin is there. */
 int bb_route_end(const struct bb_route *route, const char *ref, struct bb_stop *stop,
                  struct bb_error *err);
 

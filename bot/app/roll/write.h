@@ -25,7 +25,8 @@ struct bb_roll_forge {
 };
 
 /* Checks all that a pull request needs, before hours go into trials. */
-int bb_roll_forge_open(const struct bb_job *job, struct bb_roll_forge *forge, struct bb_error *err);
+int bb_roll_forge_open(const struct bb_job *job, bool relocks, struct bb_roll_forge *forge,
+                       struct bb_error *err);
 /* Refuses a snapshot that holds untracked files. */
 int bb_roll_need_tracked(const struct bb_job *job, struct bb_error *err);
 /* Commits the change on top of HEAD, pushes that to the bot's branch, and opens or updates the pull

@@ -7,6 +7,7 @@
 struct bb_roll_options {
     const char *to;         /* default: the newest */
     const char *export_dir; /* for the chosen candidate's files */
+    bool all; /* move every locked package; without an upstream, that is the default */
     bool dry_run, pull_request, from_source;
     size_t jobs;
     struct bb_texts exclude; /* files that are no part of the downstream, such as reports */
