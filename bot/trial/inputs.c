@@ -223,6 +223,45 @@ static int add_upstream(struct bb_job *job, struct bb_trial *trial,
     return bb_inputs_add_siblings(job, trial, upstream->version, inputs, err);
 }
 
+/* Installers read requirements files themselves, but not the lock files that are TOML. Those are
+ * installed if test.requirements names them, or if they are all that the roll moves. */
+static bool is_installed_as_pins(const struct bb_job *job, const char *path)
+{
+    bool is_named = !job->upstream->component.name;
+    BB_EACH (const char *, entry, &job->config->test.requirements)
+        is_named |= bb_text_ends(*entry, path);
+    return is_named && bb_lock_format(path) != BB_LOCK_REQUIREMENTS;
+}
+
+static int add_locked(struct bb_job *job, const struct bb_candidate *candidate,
+                      struct bb_inputs *inputs, struct bb_error *err)
+{
+    struct bb_arena *arena = job->arena;
+    const struct bb_revision *older =
+        bb_candidate_find(candidate, (struct bb_component){BB_DOWNSTREAM, NULL});
+    struct bb_lock lock = job->lock;
+    if (older && lock.files.len &&
+        bb_lock_read(arena, job->context, &job->python, older->commit, &lock, err) < 0)
+        return -1;
+    const char *upstream = job->upstream->package;
+    upstream = upstream ? bb_package_normalize(arena, upstream) : NULL;
+    BB_EACH (const struct bb_locked, one, &lock) {
+        struct bb_component component = {BB_PACKAGE, one->package};
+        if (!is_installed_as_pins(job, one->file) || bb_text_equal(one->package, upstream) ||
+            bb_candidate_find(candidate, component) || bb_project_of(job, component)->is_sibling)
+            continue;
+        bool lacks_scheme = one->source == BB_LOCKED_GIT && !bb_text_starts(one->location, "git+");
+        if (one->source == BB_LOCKED_INDEX)
+            BB_PUSH(arena, &inputs->pins,
+                    bb_text_format(arena, "%s==%s", one->package, one->version));
+        else if (strstr(one->location, "://"))
+            BB_PUSH(arena, &inputs->pins,
+                    bb_text_format(arena, "%s @ %s%s", one->package, lacks_scheme ? "git+" : "",
+                                   one->location));
+    }
+    return 0;
+}
+
 int bb_inputs_resolve(struct bb_job *job, struct bb_trial *trial, struct bb_inputs *inputs,
                       struct bb_error *err)
 {
@@ -239,7 +278,7 @@ int bb_inputs_resolve(struct bb_job *job, struct bb_trial *trial, struct bb_inpu
         if (!bb_candidate_find(candidate, (struct bb_component){BB_PACKAGE, pin->name}))
             BB_PUSH(job->arena, &inputs->pins,
                     bb_text_format(job->arena, "%s==%s", pin->name, pin->value));
-    return 0;
+    return add_locked(job, candidate, inputs, err);
 }
 
 int bb_inputs_digest(struct bb_job *job, const struct bb_inputs *inputs, const char **digest,

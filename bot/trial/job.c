@@ -25,8 +25,11 @@ int bb_job_open(struct bb_job *job, struct bb_arena *arena, const struct bb_cont
         return -1;
     if (bb_machine_inspect_python(job, err) < 0)
         return -1;
-    if (job->python.identity)
+    if (job->python.identity) {
         job->catalog = bb_indexes_open(arena, context, &job->python, &job->pin);
+        if (bb_lock_read(arena, context, &job->python, NULL, &job->lock, err) < 0)
+            return -1;
+    }
     return bb_project_list(job->upstream, err);
 }
 

@@ -60,6 +60,13 @@ static int run_script(const struct test *test, enum bb_step step, const char *te
         BB_PUSH(arena, &script.env, bb_text_format(arena, "BISECT_SOURCE=%s", work->source.dir));
     if (test->has_venv)
         bb_venv_activate(test->slot, &test->venv, &script.env);
+    /* `uv run` would install the lock file's versions in place of the candidate's. */
+    if (work->request->test.pins.len ||
+        (!test->config->wheels.package && test->has_wheels && work->request->siblings.len))
+        bb_texts_append(
+            arena, &script.env,
+            BB_TEXTS("UV_NO_SYNC=1", bb_text_format(arena, "UV_PROJECT_ENVIRONMENT=%s",
+                                                    bb_variables_get(&script.env, "VIRTUAL_ENV"))));
     if (step == BB_STEP_RUN && work->request->test.trace)
         bb_trace_script(work, &script);
     if (step == BB_STEP_RUN && work->request->test.shell && bb_work_shell(work, &script, err) < 0)

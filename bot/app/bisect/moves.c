@@ -84,12 +84,11 @@ static int add_from_locks(struct bb_bisection *b, const struct bb_texts *left_ou
 {
     struct bb_job *job = &b->job;
     const char *green = b->last_green ? b->last_green : b->pin_held_at;
-    struct bb_lock before = {0}, now = {0};
+    struct bb_lock before = {0}, now = job->lock;
     if (!job->snapshot.head)
         return 0;
-    if (bb_lock_read(job->arena, job->context, &job->python, NULL, &now, err) < 0 ||
-        bb_lock_read(job->arena, job->context, &job->python, green ? green : "HEAD", &before, err) <
-            0)
+    if (bb_lock_read(job->arena, job->context, &job->python, green ? green : "HEAD", &before, err) <
+        0)
         return -1;
     if (!green && !b->facts.upstream && !b->facts.has_baseline && locks_equal(&now, &before) &&
         read_previous_lock(b, &now, &before, err) < 0)

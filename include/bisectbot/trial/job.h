@@ -6,6 +6,7 @@
 #include "bisectbot/diagnose/case.h"
 #include "bisectbot/git/snapshot.h"
 #include "bisectbot/log/reader.h"
+#include "bisectbot/pin/lock.h"
 #include "bisectbot/pin/pins.h"
 #include "bisectbot/runner/pool.h"
 #include "bisectbot/store/store.h"
@@ -29,6 +30,7 @@ struct bb_job {
     struct bb_reader *reader;
     struct bb_pin pin; /* as in the work tree */
     struct bb_python python;
+    struct bb_lock lock; /* likewise; empty without a Python */
     struct bb_machine machine;
     struct bb_catalog *catalog;  /* NULL without a Python */
     struct bb_project *upstream; /* its component has no name if the roll has no upstream */
