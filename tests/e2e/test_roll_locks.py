@@ -46,11 +46,11 @@ class Project:
         env = environment(**self.env)
         subprocess.run(command, shell=True, cwd=self.world.app, env=env, check=True)
 
-    def begin(self, lock, command, **sections):
+    def begin(self, lock, command, run="python check.py", **sections):
         world = self.world
         check = "import ash, birch, cedar\nassert not any(m.BROKEN for m in (ash, birch, cedar))\n"
         test = {"python": world.config["test"]["python"], "requirements": [lock]}
-        world.config = {"pin": {"file": lock}, "test": test | {"run": "python check.py"}} | sections
+        world.config = {"pin": {"file": lock}, "test": test | {"run": run}} | sections
         git(world.root, "init", "-q", "-b", "main", str(world.app))
         write_files(world.app, {"pyproject.toml": PROJECT, "check.py": check})
         world.write_config()
@@ -86,7 +86,7 @@ def project(world):
 
 
 def test_everything_moves_except_what_fails(project, world, github):
-    project.begin("uv.lock", "uv lock -q")
+    project.begin("uv.lock", "uv lock -q", run="uv run python check.py")
     project.publish("ash", "2.0")
     project.publish("birch", "1.1")
     project.publish("birch", "2.0", broken=True)

@@ -179,11 +179,9 @@ int bb_roll_packages(struct bb_roller *roller, struct bb_roll_change *change, st
 {
     struct bb_job *job = &roller->job;
     struct bb_roll *roll = roller->roll;
-    struct bb_lock old, newest = {0};
+    struct bb_lock old = job->lock, newest = {0};
     struct bb_relocked next;
     bool passed = false, again = true;
-    if (bb_lock_read(job->arena, job->context, &job->python, NULL, &old, err) < 0)
-        return -1;
     bb_texts_append(job->arena, &roll->notes, old.problems);
     /* Each round lowers a limit, so this ends. */
     while (again) {
@@ -226,7 +224,7 @@ int bb_roll_locks(struct bb_roller *roller, struct bb_roll_change *change, bool 
     struct bb_relock relock = {.context = &context};
     struct bb_sibling_pins pins = {0};
     struct bb_relocked next;
-    struct bb_lock old;
+    struct bb_lock old = job->lock;
     BB_EACH (const struct bb_pin_edit, edit, &change->edits)
         if (!edit->gitlink && !bb_relock_knows(arena, job->context, edit->path))
             BB_PUSH(arena, &context.edits,
@@ -239,8 +237,7 @@ int bb_roll_locks(struct bb_roller *roller, struct bb_roll_change *change, bool 
                 (struct bb_limit){
                     bb_package_normalize(arena, pin->package),
                     bb_text_format(arena, "==%s", bb_version_public(arena, pin->version))});
-    if (bb_lock_read(arena, job->context, &job->python, NULL, &old, err) < 0 ||
-        bb_roll_relock(job, relock, &next, err) < 0 ||
+    if (bb_roll_relock(job, relock, &next, err) < 0 ||
         try_files(roller, &next.context, 1, change, passed, err) < 0)
         return -1;
     if (*passed) {
