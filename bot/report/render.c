@@ -61,10 +61,6 @@ static void put_report(struct bb_page *page)
                      bb_page_text(page, report->newest_passing));
     for (size_t i = 0; bb_page_has_room(page, i, report->notes.len, NOTES_SHOWN); i++)
         bb_page_fact(page, "Note", "%s", bb_page_text(page, report->notes.items[i]));
-    if (page->markdown && page->options.logs_url && report->status != BB_STATUS_RUNNING &&
-        report->trials.len)
-        bb_page_fact(page, "Logs", "[the whole output of the deciding trials](%s)",
-                     page->options.logs_url);
     bb_page_moved(page);
     bb_page_drifts(page, "What else changed since the last passing run", &report->drifted);
     bb_page_drifts(page, "Other pins that moved in this roll", &report->other_pins);

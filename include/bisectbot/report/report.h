@@ -17,7 +17,6 @@ struct bb_render_options {
     bool color;              /* terminal */
     const char *server_url;  /* Markdown: where `repo` is; default https://github.com */
     const char *repo;        /* Markdown: the OWNER/NAME that it is posted in, if known */
-    const char *logs_url;    /* Markdown: where the deciding trials' logs are, if anywhere */
     /* In a thread, the command that continues a stopped job. Advice then names commands too, in
      * place of flags. */
     const char *resume;
