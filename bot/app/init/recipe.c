@@ -284,7 +284,7 @@ static const char *narrowed(struct bb_project *project, const char *line)
         return line;
     /* With -m, the environment's pytest runs, and finds a project that is not installed. */
     return bb_text_format(arena, "%s%s ${BISECT_TESTS:-%s}",
-                          bb_text_equal(kept.items[0], "pytest") ? "python -m " : "",
+                          bb_text_starts(line, "pytest") ? "python -m " : "",
                           bb_texts_join(arena, &kept, " "), bb_texts_join(arena, &paths, " "));
 }
 
