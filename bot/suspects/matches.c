@@ -284,12 +284,19 @@ static bool is_function_term(const struct bb_term *term)
     return term->kind != BB_TERM_PHRASE && term->kind != BB_TERM_FILE;
 }
 
+static bool defines(const struct bb_matcher *matcher, const char *line, const struct bb_word *word)
+{
+    struct bb_word name;
+    bool header = bb_text_ends(matcher->path, ".h") || bb_text_ends(matcher->path, ".hpp");
+    return (bb_line_defines(line, &name) || (header && bb_line_declares_member(line, &name))) &&
+           name.start == word->start;
+}
+
 static void match_word(struct bb_matcher *matcher, const struct bb_term *term,
                        const struct bb_word *word, const struct bb_patch_item *line)
 {
     enum bb_match_kind side = line->kind == BB_PATCH_LINE_ADDED ? 1 : 2;
     bool comment = bb_line_is_comment(line->text);
-    struct bb_word defined;
     /* A function that ran cannot be missing. */
     bool moved = term->kind == BB_TERM_FRAME && line->kind == BB_PATCH_LINE_REMOVED;
     /* A line of the traceback that replaces a similar one is not new. */
@@ -297,8 +304,7 @@ static void match_word(struct bb_matcher *matcher, const struct bb_term *term,
     if (term->kind == BB_TERM_PHRASE && (forerunner || strstr(line->text, term->text)))
         hold(matcher, term, word, comment ? BB_MATCH_COMMENT : BB_MATCH_PHRASE_CHANGED + side,
              line);
-    else if (is_function_term(term) && bb_line_defines(line->text, &defined) &&
-             defined.start == word->start)
+    else if (is_function_term(term) && defines(matcher, line->text, word))
         hold(matcher, term, word, BB_MATCH_DEFINITION_CHANGED + (moved ? 0 : side), line);
     else if (term->kind == BB_TERM_NAME)
         hold(matcher, term, word, comment ? BB_MATCH_COMMENT : BB_MATCH_USE_CHANGED + side, line);

@@ -123,6 +123,19 @@ static bool is_c_function(const char *line, struct bb_word *name)
     return false;
 }
 
+bool bb_line_declares_member(const char *line, struct bb_word *name)
+{
+    const char *at = skip_space(line);
+    size_t words = 0;
+    for (bool indented = at != line; indented && is_letter(*at); at += strspn(at, " *&")) {
+        bb_word_next(&at, name);
+        if (is_among(name, STATEMENTS, BB_COUNT(STATEMENTS)))
+            return false;
+        words++;
+    }
+    return words > 1 && *at == ';';
+}
+
 bool bb_line_defines(const char *line, struct bb_word *name)
 {
     return !bb_line_is_comment(line) && (follows_keyword(line, name) || is_constant(line, name) ||

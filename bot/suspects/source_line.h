@@ -19,6 +19,8 @@ bool bb_word_is_like(const struct bb_word *word, const char *const *texts, size_
 
 /* Whether the line defines or declares something, and its name. */
 bool bb_line_defines(const char *line, struct bb_word *name);
+/* An indented `TYPE NAME;`. Outside a header that is more often a local variable. */
+bool bb_line_declares_member(const char *line, struct bb_word *name);
 bool bb_line_is_comment(const char *line);
 /* Whether it stands outside any function that began above it. */
 bool bb_line_is_top_level(const char *line);

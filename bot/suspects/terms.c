@@ -1,5 +1,7 @@
 #include "terms.h"
 
+#include "bisectbot/base/regex.h"
+
 #include <string.h>
 
 enum {
@@ -17,6 +19,13 @@ enum {
 /* The weights of terms that are not the error's own words. */
 static const double CALLED = 0.6, ON_THE_LINE = 0.25, IN_A_TEST_ID = 0.2, USED = 0.4,
                     TRACED_CALL = 0.4;
+
+/* Where an error says which name is missing, its other words and its traceback only say where that
+ * was noticed. An object's missing attribute is not among these: often the object is the wrong one.
+ */
+static const char MISSING_NAME[] = "(?:\\bmodule '[\\w.]+' has no attribute|cannot import name|no "
+                                   "member named) (?:'|\xe2\x80\x98)(\\w+)";
+static const double BESIDE_MISSING_NAME = 0.15;
 
 static const char *const COMMON[] = {
     "self",  "this", "none",   "true",   "false", "return", "raise",  "import", "from",
@@ -222,16 +231,23 @@ static void add_test(struct bb_terms *terms, const char *id, struct bb_term term
 
 void bb_terms_add_failure(struct bb_terms *terms, const struct bb_failure *failure, size_t index)
 {
-    struct bb_term term = {.kind = BB_TERM_NAME, .failure = index};
+    struct bb_term term = {.kind = BB_TERM_NAME, .failure = index, .weight = 1};
+    const char *missing =
+        failure->summary ? bb_regex_capture(terms->arena, MISSING_NAME, failure->summary) : NULL;
+    double worth = missing ? BESIDE_MISSING_NAME : 1;
+    struct bb_word word;
+    term.text = missing;
+    if (missing && bb_word_next(&missing, &word))
+        add_term(terms, &word, term);
     for (size_t i = 0; i < BB_MIN(failure->clues.len, CLUES_MAX); i++) {
-        term.weight = 1 / (1 + 0.4 * (double)i);
+        term.weight = worth / (1 + 0.4 * (double)i);
         add_clue(terms, failure->clues.items[i], term);
     }
     for (size_t i = 0; i < BB_MIN(failure->frames.len, FRAMES_MAX); i++) {
-        term.weight = 1 / (1 + 0.5 * (double)i);
+        term.weight = worth / (1 + 0.5 * (double)i);
         add_frame(terms, &failure->frames.items[i], term);
     }
-    term.weight = IN_A_TEST_ID;
+    term.weight = worth * IN_A_TEST_ID;
     for (size_t i = 0; i < BB_MIN(failure->tests.len, TESTS_MAX); i++)
         add_test(terms, failure->tests.items[i], term);
 }

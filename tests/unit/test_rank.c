@@ -76,6 +76,23 @@ static void a_removed_definition_outranks_uses_and_words(void **state)
     assert_int_equal(ranked.rankings[1].suspects.len, 0);
 }
 
+static void a_missing_name_outranks_the_place_where_it_was_missed(void **state)
+{
+    struct bb_failure failures[] = {
+        {.summary = "AttributeError: module 'accumulate' has no attribute 'total'",
+         .clues = BB_TEXTS("accumulate", "total")},
+        {.summary = "error: 'pool_state' has no member named 'used'",
+         .clues = BB_TEXTS("pool_state", "used")}};
+    struct ranked ranked =
+        rank(*state,
+             "rm csrc/sum.c; save owner; sed -i /total/d lib/api.py; save function\n"
+             "put p.h 'struct pool_state {\\n  int used;\\n  int a;\\n};'; save declared\n"
+             "sed -i /used/d p.h; save member; sed -i 's/int a/long a/' p.h; save other",
+             (struct bb_rank_request){.failures = failures, .failure_count = 2});
+    assert_in_range(percent(&ranked, 0, "function"), 70, 90);
+    assert_in_range(percent(&ranked, 1, "member"), 70, 90);
+}
+
 static void a_word_in_a_message_counts_for_little(void **state)
 {
     struct bb_failure failure = {.clues = BB_TEXTS("test_loss_curve"),
@@ -203,6 +220,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         fixture_test(a_removed_definition_outranks_uses_and_words),
+        fixture_test(a_missing_name_outranks_the_place_where_it_was_missed),
         fixture_test(a_word_in_a_message_counts_for_little),
         fixture_test(a_changed_function_of_the_traceback_stands_out),
         fixture_test(follows_a_call_one_step),
