@@ -23,7 +23,12 @@ static int run(struct bb_cli *cli, struct bb_error *err)
     struct bb_context context;
     struct bb_checks checks;
     struct bb_doctor_options options = {
-        .github = bb_cli_value(cli, "repo"), .on_check = print_check, .check_context = cli};
+        .github = bb_cli_value(cli, "repo"),
+        .trial = bb_cli_has(cli, "trial"),
+        .build = bb_cli_has(cli, "build"),
+        .on_check = print_check,
+        .check_context = cli,
+    };
     if (options.github && !bb_github_is_repo(options.github)) {
         bb_fail_usage(err, "'%s' is not a repository", options.github);
         return bb_error_hint(err, "write it as --repo OWNER/NAME");
@@ -39,6 +44,8 @@ static int run(struct bb_cli *cli, struct bb_error *err)
 }
 
 static const struct bb_flag flags[] = {
+    {.name = "trial", .help = "Also run the good end once, and say whether it passes"},
+    {.name = "build", .help = "Also build the pinned commit and a neighbour, and time both"},
     {.name = "repo",
      .value = "OWNER/NAME",
      .help = "Where the token must work (default: from the remote `origin`)"},
@@ -51,9 +58,9 @@ const struct bb_cli_command bb_doctor_command = {
     .summary = "Check everything that the configuration names",
     .details =
         "Checks the steps, the pin, the upstream, the interpreter, the index, each runner and its "
-        "sandbox, and the token, and gives the cure for what is wrong. It builds, tests and "
-        "posts nothing. It exits with 1 if a check fails; warnings do not count.",
-    .example = "bisectbot doctor",
+        "sandbox, and the token, and gives the cure for what is wrong. It posts nothing, and runs "
+        "no step unless you ask it to. It exits with 1 if a check fails; warnings do not count.",
+    .example = "bisectbot doctor --trial",
     .flags = flags,
     .takes = BB_TAKES_CONFIG | BB_TAKES_STATE | BB_TAKES_JSON,
     .run = run,

@@ -65,6 +65,32 @@ def test_every_fault_is_reported_at_once_with_its_cure(healthy, github):
     assert about(checks, "token", "failed")
 
 
+def test_a_trial_of_the_pin_says_whether_it_passes(healthy):
+    code, checks = checkup(healthy, "--trial")
+    assert code == 0
+    assert f"{healthy.nightlies[0].version} passes" in about(checks, "trial", "ok")
+    assert len(healthy.counted("runs")) == 1 and not healthy.counted("builds")
+
+    healthy.config["test"]["setup"] = "python -c 'import absent'"
+    code, checks = checkup(healthy, "--trial")
+    assert code == 1
+    assert "fails in test.setup" in about(checks, "trial", "failed")
+    assert "absent" in about(checks, "trial", "failed")
+
+
+def test_the_pin_and_the_nearest_commit_with_other_native_code_are_built(healthy):
+    code, checks = checkup(healthy, "--build")
+    assert code == 0
+    # The pinned commit changes only the docs, so its parent has the same native code.
+    assert healthy.counted("builds") == [healthy.commits[7], healthy.commits[5]]
+    assert about(checks, "build", "ok").count("builds in") == 2
+
+    healthy.config["build"]["run"] = "echo 'error: no compiler'; exit 1"
+    code, checks = checkup(healthy, "--build")
+    assert code == 1
+    assert "fails in build.run" in about(checks, "build", "failed")
+
+
 def test_what_init_left_to_fill_in_is_pointed_out(world):
     write_files(world.app, {"uv.lock": "version = 1\n"})
     subprocess.run([PROGRAM, "init"], cwd=world.app, check=True, capture_output=True)

@@ -3,10 +3,15 @@
 
 #include "bisection.h"
 
+#include "bisectbot/git/diff.h"
 #include "bisectbot/git/submodule.h"
 #include "bisectbot/wheel/version.h"
 
 #include <string.h>
+
+enum {
+    NEIGHBOUR_DISTANCE_MAX = 100
+};
 
 /* The ways to obtain one component's commit, the cheapest exact one first. */
 struct ways {
@@ -282,26 +287,49 @@ static int run_trial(struct bb_job *job, const struct bb_try_options *options,
     return 0;
 }
 
+static int find_neighbour(struct bb_job *job, const char *id, const char **neighbour,
+                          struct bb_error *err)
+{
+    const struct bb_project *upstream = job->upstream;
+    struct bb_texts need_no_build = {0};
+    struct bb_commit commit;
+    bb_texts_append(job->arena, &need_no_build, upstream->source.ignore);
+    bb_texts_append(job->arena, &need_no_build, upstream->build.overlay);
+    for (size_t i = 0; i < NEIGHBOUR_DISTANCE_MAX && !*neighbour; i++) {
+        struct bb_changed_files files = {0};
+        if (bb_repo_commit(job->arena, upstream->repo, id, &commit, err) < 0)
+            return -1;
+        if (!commit.parents.len)
+            break;
+        id = commit.parents.items[0];
+        if (bb_diff_files(job->arena, upstream->repo, id, commit.id, &BB_TEXTS("*"), &need_no_build,
+                          &files, err) < 0)
+            return -1;
+        *neighbour = files.len ? id : NULL;
+    }
+    return 0;
+}
+
 static int run(struct bb_bisection *b, const struct bb_try_options *options,
                struct bb_try_outcome *outcome, struct bb_error *err)
 {
     struct bb_job *job = &b->job;
     struct choices choices = {0};
     const struct bb_trial *trial = NULL;
-    struct bb_commit commit = {0};
+    const char *neighbour = NULL;
     job->fresh = true;
     job->shell = options->shell;
     if (bb_job_prepare(job, &(struct bb_texts){0}, 0, err) < 0 ||
         choose(b, options, &choices, err) < 0 ||
         run_trial(job, options, &choices, &trial, err) < 0 ||
-        (trial->commit &&
-         bb_repo_commit(job->arena, job->upstream->repo, trial->commit, &commit, err) < 0))
+        (options->build && trial->commit &&
+         find_neighbour(job, trial->commit, &neighbour, err) < 0))
         return -1;
     const struct bb_result *result = &trial->result;
     *outcome = (struct bb_try_outcome){
         .candidate = trial->name,
-        .commit = commit.id,
-        .parent = commit.parents.len ? commit.parents.items[0] : NULL,
+        .commit = trial->commit,
+        .neighbour = neighbour,
         .step = result->step,
         .ending = result->ending,
         .tested = result->step > BB_STEP_INSTALL && result->ending != BB_ENDED_UNTESTABLE &&

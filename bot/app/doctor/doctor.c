@@ -154,13 +154,22 @@ static void check_repositories(struct bb_exam *exam)
             check_repository(exam, "sibling", sibling->repo, NULL);
 }
 
+static void check_by_running(struct bb_exam *exam)
+{
+    const struct bb_doctor_options *options = exam->options;
+    if (options->trial)
+        bb_exam_trial(exam);
+    if (options->build && !bb_loop_interrupted(exam->context->loop))
+        bb_exam_builds(exam);
+}
+
 int bb_doctor(struct bb_arena *arena, const struct bb_context *context,
               const struct bb_doctor_options *options, struct bb_checks *checks,
               struct bb_error *err)
 {
     static void (*const parts[])(struct bb_exam * exam) = {
-        check_config,       bb_exam_steps,  check_state,     check_pin,
-        check_repositories, bb_exam_wheels, bb_exam_runners, bb_exam_token,
+        check_config,   bb_exam_steps,   check_state,   check_pin,        check_repositories,
+        bb_exam_wheels, bb_exam_runners, bb_exam_token, check_by_running,
     };
     struct bb_exam exam = {.arena = arena,
                            .context = context,

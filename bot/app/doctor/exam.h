@@ -29,3 +29,5 @@ void bb_exam_wheels(struct bb_exam *exam);
 void bb_exam_runners(struct bb_exam *exam);
 void bb_exam_workflow(struct bb_exam *exam, const struct bb_runner_config *runner);
 void bb_exam_token(struct bb_exam *exam);
+void bb_exam_trial(struct bb_exam *exam);
+void bb_exam_builds(struct bb_exam *exam);

@@ -1,12 +1,14 @@
-/* Checks everything that a configuration names, without building or testing anything. */
+/* Checks everything that a configuration names. */
 #pragma once
 
 #include "bisectbot/config/context.h"
 #include "bisectbot/report/checkup.h"
 
 struct bb_doctor_options {
-    const char
-        *github; /* the downstream's OWNER/NAME; default: from the environment or its remote */
+    /* The downstream's OWNER/NAME; default: from the environment or its remote. */
+    const char *github;
+    bool trial; /* also run the good end once */
+    bool build; /* also build the pinned commit and a neighbour */
     /* Optional: hears of each check as it ends. */
     void (*on_check)(void *context, const struct bb_check *check);
     void *check_context;

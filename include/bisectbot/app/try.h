@@ -17,7 +17,7 @@ struct bb_try_options {
 struct bb_try_outcome {
     const char *candidate; /* in words */
     const char *commit;    /* the upstream's, or NULL */
-    const char *parent;    /* that commit's first parent, or NULL */
+    const char *neighbour; /* with `build`: its nearest ancestor with other native code, or NULL */
     enum bb_step step;     /* the last that ran */
     enum bb_ending ending;
     bool tested;                   /* the downstream's steps passed or failed on it */
