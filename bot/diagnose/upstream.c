@@ -61,6 +61,13 @@ bool bb_blame_upstream(struct bb_diagnosis *d, struct bb_break *b, struct bb_can
     const struct bb_case *facts = d->facts;
     struct bb_scope scope = {.axis = facts->range, .rest = rest, .find_fix = facts->find_fix};
     struct bb_boundary boundary = {.finding = bb_add_finding(d, b, BB_CAUSE_UPSTREAM_COMMIT)};
+    /* After a contradiction, the likeliest news is that the good end fails too. */
+    struct bb_candidate good;
+    if (d->round.number && !rest.revisions.len && bb_end_candidate(d, b, false, &good)) {
+        good = bb_candidate_with(d->arena, rest, *bb_candidate_find(&good, BB_THE_UPSTREAM));
+        if (!(facts->builds_are_spent && bb_needs_build(d, &good)) && bb_try_candidate(d, b, &good) == BB_SEEN_WAITING)
+            return false;
+    }
     bool has_wheels = facts->good.published && facts->bad.published && !b->builds_only;
     if (scope.axis->ids && has_wheels &&
         (scope.axis->skips_releases || !scope.axis->inside_count)) {
