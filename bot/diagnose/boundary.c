@@ -103,17 +103,23 @@ static enum bb_searched conclude_range(struct bb_axis_search *s, struct bb_bound
     bb_trials_around(s, first_left(s), last_left(s), BB_AMONG_EVIDENCE, around);
     enum bb_proved proved = BB_PROOF_BLOCKED;
     struct bb_candidate sides[2] = {0};
+    unsigned claims = 0;
     /* To prove a failed build takes two more, and a range is not worth those. */
     if (around[BB_OLDER] && around[BB_NEWER] &&
         !bb_trial_build_failed(around[!s->scope->find_fix])) {
-        for (size_t side = 0; side < 2; side++)
+        for (size_t side = 0; side < 2; side++) {
             sides[side] = bb_code_of(around[side]);
+            if (!around[side]->result.kept_folder || s->search.unpublished != BB_FROM_BUILD)
+                continue;
+            sides[side] = bb_rebuilt(s->d, sides[side]);
+            claims = BB_DISTRUST_KEPT_BUILDS;
+        }
         proved = bb_prove_sides(s, sides, false, finding);
     }
     if (proved == BB_PROVED_WAITING)
         return BB_SEARCH_WAITING;
     if (proved != BB_PROVED && proved != BB_PROOF_BLOCKED)
-        return bb_withdraw(s->d, s->b, 0, finding) ? BB_SEARCH_DONE : BB_SEARCH_WAITING;
+        return bb_withdraw(s->d, s->b, claims, finding) ? BB_SEARCH_DONE : BB_SEARCH_WAITING;
 
     const struct bb_axis *axis = s->scope->axis;
     bool between_wheels = proved == BB_PROVED;

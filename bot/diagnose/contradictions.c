@@ -10,7 +10,7 @@ enum {
     COMPARISONS_MAX = 3,     /* a flaky test differs everywhere, and each look is a chance to err */
 };
 
-static const double STOPPED_FAILING_CHANCE = 1e-4;
+static const double TURNED_CHANCE = 1e-4;
 
 bool bb_start_over(struct bb_diagnosis *d, unsigned distrust)
 {
@@ -116,30 +116,33 @@ static bool left_something_behind(const struct bb_diagnosis *d, const struct bb_
     return false;
 }
 
-/* Whether the candidates that failed have since passed too often for luck. */
-static bool stopped_failing(const struct bb_diagnosis *d, const struct bb_break *b)
+/* Whether the candidates that once had this outcome have since had the other too often for luck. That
+ * is a change of the machine, which would otherwise pass for a flake. */
+static bool has_turned(const struct bb_diagnosis *d, const struct bb_break *b, enum bb_outcome from)
 {
     const struct bb_trials *trials = &d->facts->trials;
-    BB_VEC(const struct bb_candidate *) failed = {0};
-    double present = 0, absent = 0, streak = 0;
+    BB_VEC(const struct bb_candidate *) seen = {0};
+    double same = 0, other = 0, streak = 0;
     for (size_t i = 0; b->flaky && i < trials->len; i++) {
         const struct bb_candidate *candidate = &trials->items[i]->candidate;
-        bool has_failed = false;
-        if (!b->counts[i] || bb_candidate_is_mixed(candidate))
+        bool was_seen = false;
+        if (!b->counts[i] || b->outcomes[i] == BB_OUTCOME_UNKNOWN)
             continue;
-        BB_EACH (const struct bb_candidate *, known, &failed)
-            has_failed = has_failed || bb_candidate_same_code(*known, candidate, NULL);
-        if (b->outcomes[i] == BB_OUTCOME_PRESENT) {
-            present++;
-            absent += streak;
-            streak = 0;
-            if (!has_failed)
-                BB_PUSH(d->scratch, &failed, candidate);
+        BB_EACH (const struct bb_candidate *, known, &seen)
+            was_seen = was_seen || (bb_candidate_same_code(*known, candidate, NULL) && bb_candidate_same_builds(*known, candidate));
+        if (b->outcomes[i] != from) {
+            streak += was_seen;
+            continue;
         }
-        streak += has_failed && b->outcomes[i] == BB_OUTCOME_ABSENT;
+        same++;
+        other += streak;
+        streak = 0;
+        if (!was_seen)
+            BB_PUSH(d->scratch, &seen, candidate);
     }
-    return present > 1 &&
-           pow(1 - present / (present + absent + 3), streak) < STOPPED_FAILING_CHANCE;
+    /* Passes on candidates that are clean say nothing of a flake's rate, so they get little weight. */
+    double rate = from == BB_OUTCOME_PRESENT ? same / (same + other + 3) : fmin(same / (same + other + 3), 0.5);
+    return same > 1 && pow(1 - rate, streak) < TURNED_CHANCE;
 }
 
 bool bb_check_contradictions(struct bb_diagnosis *d, struct bb_break *b)
@@ -147,6 +150,6 @@ bool bb_check_contradictions(struct bb_diagnosis *d, struct bb_break *b)
     unsigned distrust = 0;
     if (d->facts->runners.len > 1 && !compare_runners(d, b))
         return false;
-    bool contradicted = left_something_behind(d, b, &distrust) || stopped_failing(d, b);
+    bool contradicted = left_something_behind(d, b, &distrust) || has_turned(d, b, BB_OUTCOME_PRESENT) || has_turned(d, b, BB_OUTCOME_ABSENT);
     return !contradicted || !b->required || !bb_start_over(d, distrust);
 }

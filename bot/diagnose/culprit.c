@@ -40,6 +40,8 @@ unsigned bb_claims_behind(const struct bb_axis_search *s, size_t commit,
             claims |= BB_DISTRUST_OVERLAY;
         else if (commits[at].tree != commits[commit].tree)
             claims |= BB_DISTRUST_IGNORE;
+        else if (s->d->facts->trials.items[s->trials[i]]->result.kept_folder)
+            claims |= BB_DISTRUST_KEPT_BUILDS;
         else if (tried->from == BB_FROM_FETCH && revision_of(s, candidate)->from == BB_FROM_BUILD)
             claims |= BB_DISTRUST_FETCH;
     }

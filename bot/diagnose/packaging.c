@@ -65,12 +65,8 @@ enum bb_searched bb_prove_packaging(struct bb_axis_search *s, size_t commit, boo
         bb_prove(d, s->b, wheel_fails ? wheel : built, wheel_fails ? built : wheel, false, finding);
     if (proved == BB_PROVED_WAITING || proved == BB_PROOF_BLOCKED)
         return proved == BB_PROVED_WAITING ? BB_SEARCH_WAITING : BB_SEARCH_GONE;
-    if (proved != BB_PROVED) {
-        unsigned claims = bb_claims_behind(s, commit, &built);
-        if (!claims && axis->keeps_builds)
-            claims = BB_DISTRUST_KEPT_BUILDS;
-        return bb_withdraw(d, s->b, claims, finding) ? BB_SEARCH_DONE : BB_SEARCH_WAITING;
-    }
+    if (proved != BB_PROVED)
+        return bb_withdraw(d, s->b, bb_claims_behind(s, commit, &built), finding) ? BB_SEARCH_DONE : BB_SEARCH_WAITING;
 
     finding->cause = wheel_fails ? BB_CAUSE_WHEEL_BUILD : BB_CAUSE_SOURCE_BUILD;
     finding->open = false;

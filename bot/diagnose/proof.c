@@ -20,7 +20,7 @@ struct bb_candidate bb_rebuilt(struct bb_diagnosis *d, struct bb_candidate candi
         struct bb_revision revision = *each;
         revision.clean_build = true;
         revision.rebuild = (d->round.number + 1) * REBUILDS_A_ROUND - 1;
-        if (revision.from == BB_FROM_BUILD)
+        if ((revision.base ? revision.base_from : revision.from) == BB_FROM_BUILD)
             candidate = bb_candidate_with(d->arena, candidate, revision);
     }
     return candidate;

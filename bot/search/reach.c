@@ -31,7 +31,7 @@ static bool has_answered(const struct candidate *candidate)
 /* A candidate that never answers is given up soon, unless others answer only now and then. */
 static double hope_of_repeat(const struct inquiry *inquiry, const struct candidate *candidate)
 {
-    unsigned answers = candidate->present + candidate->absent;
+    unsigned answers = candidate->present + candidate->absent + candidate->strays;
     if (candidate->build_failed || answers + candidate->unknown >= MAX_RUNS)
         return 0;
     if (answers)
