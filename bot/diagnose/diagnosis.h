@@ -9,7 +9,7 @@
  *   dependency.c      that package's releases, then its commits; upstream.c, the upstream's
  *   axis.c            the search along one component's revisions
  *   boundary.c        from that search's verdict to a proven finding
- *   culprit.c         the two sides that prove a commit; packaging.c, a wheel or a build
+ *   culprit.c         the two sides that prove a commit; range.c, a range; packaging.c, a wheel
  *   findings.c        what the finding says
  *   proof.c           the experiment that proves it
  *   good_end_fails.c  what else is to blame, if the good end shows the break too
@@ -229,6 +229,13 @@ enum bb_searched bb_prove_by_patch(struct bb_axis_search *s, struct bb_boundary 
 /* The claims by which the search took its trials at a commit to stand for this candidate. */
 unsigned bb_claims_behind(const struct bb_axis_search *s, size_t commit,
                           const struct bb_candidate *candidate);
+
+/* range.c */
+
+/* Whether a sibling refuses to load. That is about the pair, and neither can be blamed alone. */
+bool bb_is_mismatch(const struct bb_axis_search *s);
+/* BB_SEARCH_GONE means that no commit remains. */
+enum bb_searched bb_prove_range(struct bb_axis_search *s, struct bb_boundary *boundary);
 
 /* packaging.c */
 

@@ -9,7 +9,7 @@
 enum {
     COMMITS_MAX = 65,
     PACKAGES = 12,
-    TRIALS_MAX = 1500,
+    TRIALS_MAX = 3000,
     BREAKS_MAX = 2,
 };
 
@@ -219,7 +219,7 @@ static bool build(struct world *w, struct bb_trial *trial, const struct bb_revis
     if (!*state) {
         bool good = !w->break_count || commit < w->breaks[0].commit;
         w->build_count += trial->builds = 1;
-        *state = 1 + (trial->result.kept_folder && w->folder_is_good);
+        *state = trial->result.kept_folder && w->folder_is_good ? 2 : 1;
         if (!cannot_build(w, commit))
             w->folder_is_good = good || *state == 2;
     }

@@ -79,6 +79,11 @@ enum bb_verdict {
     BB_VERDICT_BUILD_FAULT, /* the wheel of `commit` passes, and its build fails */
 };
 
+struct bb_commit_list {
+    size_t *items;
+    size_t len, cap;
+};
+
 struct bb_decision {
     enum bb_verdict verdict;
     BB_VEC(struct bb_probe) next;
@@ -88,7 +93,7 @@ struct bb_decision {
     /* While going on: the commit that only more repeats stand between and the verdict. */
     size_t proposed;
     const double *suspicion; /* by commit: its chance of being the cause, with clues and hints */
-    BB_VEC(size_t) left;     /* with every verdict: the commits still in doubt, oldest first */
+    struct bb_commit_list left;     /* with every verdict: the commits still in doubt, oldest first */
     size_t likely;           /* how many of those are left unless a pass was luck: for progress */
     double confidence;       /* in the verdict, or in `left`; clues and hints play no part */
     double failure_rate;     /* where the failure is live */
