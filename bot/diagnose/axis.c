@@ -300,7 +300,8 @@ static bool search_has_tried(const struct bb_axis_search *s, const struct bb_can
 {
     for (size_t i = 0; i < s->search.observation_count; i++) {
         const struct bb_candidate *other = &s->d->facts->trials.items[s->trials[i]]->candidate;
-        if (bb_candidate_same_code(candidate, other, NULL) && bb_candidate_same_builds(candidate, other))
+        if (bb_candidate_same_code(candidate, other, NULL) &&
+            bb_candidate_same_builds(candidate, other))
             return true;
     }
     return false;

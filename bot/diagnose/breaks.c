@@ -247,6 +247,21 @@ static bool find_newest_passing(struct bb_diagnosis *d, struct bb_break *first, 
 {
     struct bb_scope scope = {.axis = d->facts->range};
     size_t tried = 0;
+    /* Releases that are tagged on their own branches are not in the range. */
+    for (size_t i = 0; scope.axis->skips_releases && i < d->breaks.len; i++) {
+        const struct bb_finding *finding = d->breaks.items[i]->findings.items;
+        if (!d->breaks.items[i]->findings.len || !finding->last_good_version ||
+            !bb_text_equal(finding->package, d->facts->upstream))
+            continue;
+        struct bb_revision wheel = {.component = scope.axis->component,
+                                    .version = finding->last_good_version};
+        const struct bb_trial *trial =
+            bb_run_once(d, first, bb_candidate_with(d->arena, scope.rest, wheel));
+        if (!trial || bb_trial_passed(trial)) {
+            d->plan->newest_passing = trial ? wheel.version : NULL;
+            return trial != NULL;
+        }
+    }
     for (size_t i = scope.axis->len; i-- > 0 && tried < WHEELS_TRIED_MAX;) {
         if (!scope.axis->versions[i] || tainted[i] || scope.axis->commits[i].skipped)
             continue;

@@ -116,8 +116,8 @@ static bool left_something_behind(const struct bb_diagnosis *d, const struct bb_
     return false;
 }
 
-/* Whether the candidates that once had this outcome have since had the other too often for luck. That
- * is a change of the machine, which would otherwise pass for a flake. */
+/* Whether the candidates that once had this outcome have since had the other too often for luck.
+ * That is a change of the machine, which would otherwise pass for a flake. */
 static bool has_turned(const struct bb_diagnosis *d, const struct bb_break *b, enum bb_outcome from)
 {
     const struct bb_trials *trials = &d->facts->trials;
@@ -129,7 +129,8 @@ static bool has_turned(const struct bb_diagnosis *d, const struct bb_break *b, e
         if (!b->counts[i] || b->outcomes[i] == BB_OUTCOME_UNKNOWN)
             continue;
         BB_EACH (const struct bb_candidate *, known, &seen)
-            was_seen = was_seen || (bb_candidate_same_code(*known, candidate, NULL) && bb_candidate_same_builds(*known, candidate));
+            was_seen = was_seen || (bb_candidate_same_code(*known, candidate, NULL) &&
+                                    bb_candidate_same_builds(*known, candidate));
         if (b->outcomes[i] != from) {
             streak += was_seen;
             continue;
@@ -140,8 +141,10 @@ static bool has_turned(const struct bb_diagnosis *d, const struct bb_break *b, e
         if (!was_seen)
             BB_PUSH(d->scratch, &seen, candidate);
     }
-    /* Passes on candidates that are clean say nothing of a flake's rate, so they get little weight. */
-    double rate = from == BB_OUTCOME_PRESENT ? same / (same + other + 3) : fmin(same / (same + other + 3), 0.5);
+    /* Passes on candidates that are clean say nothing of a flake's rate, so they get little weight.
+     */
+    double rate = from == BB_OUTCOME_PRESENT ? same / (same + other + 3)
+                                             : fmin(same / (same + other + 3), 0.5);
     return same > 1 && pow(1 - rate, streak) < TURNED_CHANCE;
 }
 
@@ -150,6 +153,7 @@ bool bb_check_contradictions(struct bb_diagnosis *d, struct bb_break *b)
     unsigned distrust = 0;
     if (d->facts->runners.len > 1 && !compare_runners(d, b))
         return false;
-    bool contradicted = left_something_behind(d, b, &distrust) || has_turned(d, b, BB_OUTCOME_PRESENT) || has_turned(d, b, BB_OUTCOME_ABSENT);
+    bool contradicted = left_something_behind(d, b, &distrust) ||
+                        has_turned(d, b, BB_OUTCOME_PRESENT) || has_turned(d, b, BB_OUTCOME_ABSENT);
     return !contradicted || !b->required || !bb_start_over(d, distrust);
 }

@@ -55,8 +55,8 @@ struct range_end {
 
 /* An overlay or a kept folder gives way to a real, clean build. Where there can be none, an overlay
  * gives way to the nearest whole trial, which may be NULL. */
-static bool choose_end(struct bb_axis_search *s, const struct bb_trial *nearest, const struct bb_trial *whole,
-                       struct range_end *end)
+static bool choose_end(struct bb_axis_search *s, const struct bb_trial *nearest,
+                       const struct bb_trial *whole, struct range_end *end)
 {
     bool may_build = s->search.unpublished == BB_FROM_BUILD;
     struct bb_probe probe;
@@ -64,7 +64,8 @@ static bool choose_end(struct bb_axis_search *s, const struct bb_trial *nearest,
         return false;
     *end = (struct range_end){bb_code_of(nearest), probe.commit, 0};
     if (probe.from == BB_FROM_OVERLAY) {
-        end->candidate = bb_candidate_at(s->d, s->b, s->scope, (struct bb_probe){.commit = probe.commit, .from = BB_FROM_BUILD});
+        end->candidate = bb_candidate_at(
+            s->d, s->b, s->scope, (struct bb_probe){.commit = probe.commit, .from = BB_FROM_BUILD});
         end->claims = BB_DISTRUST_OVERLAY;
     }
     if (may_build && s->scope->axis->keeps_builds && probe.from != BB_FROM_WHEEL) {
@@ -78,16 +79,19 @@ static bool choose_end(struct bb_axis_search *s, const struct bb_trial *nearest,
 }
 
 /* Adds the commits between the proof's ends and those that the search has left. */
-static bool widen(struct bb_axis_search *s, const struct range_end ends[2], struct bb_boundary *boundary)
+static bool widen(struct bb_axis_search *s, const struct range_end ends[2],
+                  struct bb_boundary *boundary)
 {
     const struct bb_axis *axis = s->scope->axis;
     struct bb_commit_list *left = &s->decision.left, all = {0};
     size_t first = left->items[0], last = left->items[left->len - 1], place = 0;
     const bool *after_older = bb_descendants(s->d->scratch, axis, ends[BB_OLDER].commit);
     const bool *after_last = bb_descendants(s->d->scratch, axis, last);
-    for (size_t i = ends[BB_OLDER].commit + 1; i < first || place < left->len || i <= ends[BB_NEWER].commit; i++) {
+    for (size_t i = ends[BB_OLDER].commit + 1;
+         i < first || place < left->len || i <= ends[BB_NEWER].commit; i++) {
         const struct bb_search_commit *commit = &s->search.commits[i];
-        bool changes = commit->parent_count && commit->code != s->search.commits[commit->parents[0]].code;
+        bool changes =
+            commit->parent_count && commit->code != s->search.commits[commit->parents[0]].code;
         bool is_left = false;
         for (; place < left->len && left->items[place] <= i; place++) {
             BB_PUSH(s->d->scratch, &all, left->items[place]);
@@ -131,29 +135,36 @@ enum bb_searched bb_prove_range(struct bb_axis_search *s, struct bb_boundary *bo
 
     /* With no passing end, either the good end cannot be tested, or whatever passed has failed too.
      * To prove a failed build takes two more, and a range is not worth those. */
-    enum bb_proved proved = !nearest[passing] && has_passed(s) ? BB_REFUTED_BOTH_FAIL : BB_PROOF_BLOCKED;
+    enum bb_proved proved =
+        !nearest[passing] && has_passed(s) ? BB_REFUTED_BOTH_FAIL : BB_PROOF_BLOCKED;
     if (nearest[failing] && !bb_trial_build_failed(nearest[failing]) &&
         choose_end(s, nearest[BB_OLDER], whole[BB_OLDER], &ends[BB_OLDER]) &&
         choose_end(s, nearest[BB_NEWER], whole[BB_NEWER], &ends[BB_NEWER])) {
         if (!widen(s, ends, boundary))
             return BB_SEARCH_WAITING;
-        proved = bb_prove(s->d, s->b, ends[failing].candidate, ends[passing].candidate, false, finding);
+        proved =
+            bb_prove(s->d, s->b, ends[failing].candidate, ends[passing].candidate, false, finding);
     }
     if (proved == BB_PROVED_WAITING)
         return BB_SEARCH_WAITING;
     if (proved != BB_PROVED && proved != BB_PROOF_BLOCKED)
-        return bb_withdraw(s->d, s->b, ends[proved == BB_REFUTED_BOTH_FAIL ? passing : failing].claims, finding) ? BB_SEARCH_DONE : BB_SEARCH_WAITING;
+        return bb_withdraw(s->d, s->b,
+                           ends[proved == BB_REFUTED_BOTH_FAIL ? passing : failing].claims, finding)
+                   ? BB_SEARCH_DONE
+                   : BB_SEARCH_WAITING;
 
     bool between_wheels = proved == BB_PROVED;
     for (size_t side = 0; between_wheels && side < 2; side++)
-        between_wheels = bb_candidate_find(&ends[side].candidate, axis->component)->from == BB_FROM_WHEEL;
+        between_wheels =
+            bb_candidate_find(&ends[side].candidate, axis->component)->from == BB_FROM_WHEEL;
     finding->method = between_wheels ? BB_METHOD_VERSION : BB_METHOD_NONE;
     boundary->failing = ends[failing].candidate;
     if (between_wheels && bb_is_mismatch(s)) {
         blame_pair(s, whole[BB_NEWER], boundary);
     } else if (!axis->ids) {
         finding->open = !between_wheels;
-        bb_say(s->d, &finding->grounds, between_wheels ? BB_SAY_RELEASES_UNTESTED : BB_SAY_CANNOT_PROVE);
+        bb_say(s->d, &finding->grounds,
+               between_wheels ? BB_SAY_RELEASES_UNTESTED : BB_SAY_CANNOT_PROVE);
     } else {
         say_why_a_range(s, finding);
     }

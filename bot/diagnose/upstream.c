@@ -65,7 +65,8 @@ bool bb_blame_upstream(struct bb_diagnosis *d, struct bb_break *b, struct bb_can
     struct bb_candidate good;
     if (d->round.number && !rest.revisions.len && bb_end_candidate(d, b, false, &good)) {
         good = bb_candidate_with(d->arena, rest, *bb_candidate_find(&good, BB_THE_UPSTREAM));
-        if (!(facts->builds_are_spent && bb_needs_build(d, &good)) && bb_try_candidate(d, b, &good) == BB_SEEN_WAITING)
+        if (!(facts->builds_are_spent && bb_needs_build(d, &good)) &&
+            bb_try_candidate(d, b, &good) == BB_SEEN_WAITING)
             return false;
     }
     bool has_wheels = facts->good.published && facts->bad.published && !b->builds_only;

@@ -279,7 +279,8 @@ static struct bb_texts expand(struct bb_arena *arena, const struct bb_statement 
     BB_PUSH(arena, &pieces, bb_buf_finish(&piece, arena));
     /* A sentence may begin with a name such as "a build of 9be1d20", or with a package's. */
     if (bb_text_starts(pieces.items[0], "a ") || bb_text_starts(pieces.items[0], "the "))
-        pieces.items[0] = bb_text_format(arena, "%c%s", pieces.items[0][0] - 'a' + 'A', pieces.items[0] + 1);
+        pieces.items[0] =
+            bb_text_format(arena, "%c%s", pieces.items[0][0] - 'a' + 'A', pieces.items[0] + 1);
     return pieces;
 }
 

@@ -1,5 +1,5 @@
-/* Seeded worlds that mislead, through diagnose/ itself. Exits 1 if 0.1% of them end in a false claim,
- * or if fewer than 90% of the provable culprits are named.
+/* Seeded worlds that mislead, through diagnose/ itself. Exits 1 if 0.1% of them end in a false
+ * claim, or if fewer than 90% of the provable culprits are named.
  *
  *   bench_diagnose [ROUNDS [FIRST-SEED]]     one round prints its trials and its report */
 #include "../unit/worlds.h"
@@ -24,8 +24,9 @@ static void add(struct row *row, const struct world_verdict *verdict)
 static void print(const char *name, const struct row *row)
 {
     double rounds = (double)BB_MAX(row->rounds, 1);
-    printf("%-20s %7zu %6zu %9zu %6.1f%% %7.1f %6.1f\n", name, row->rounds, row->false_claims, row->provable,
-           100 * (double)row->named / (double)BB_MAX(row->provable, 1), (double)row->builds / rounds, (double)row->runs / rounds);
+    printf("%-20s %7zu %6zu %9zu %6.1f%% %7.1f %6.1f\n", name, row->rounds, row->false_claims,
+           row->provable, 100 * (double)row->named / (double)BB_MAX(row->provable, 1),
+           (double)row->builds / rounds, (double)row->runs / rounds);
 }
 
 int main(int argc, char **argv)
@@ -43,10 +44,12 @@ int main(int argc, char **argv)
             if (verdict.troubles & (1U << trouble))
                 add(&rows[trouble], &verdict);
         if (verdict.false_claim)
-            printf("seed %llu (troubles %#x) claims falsely: %s\n", (unsigned long long)seed, verdict.troubles, verdict.false_claim);
+            printf("seed %llu (troubles %#x) claims falsely: %s\n", (unsigned long long)seed,
+                   verdict.troubles, verdict.false_claim);
         bb_arena_release(&arena);
     }
-    printf("%-20s %7s %6s %9s %7s %7s %6s\n", "worlds with", "rounds", "false", "provable", "named", "builds", "runs");
+    printf("%-20s %7s %6s %9s %7s %7s %6s\n", "worlds with", "rounds", "false", "provable", "named",
+           "builds", "runs");
     print("no trouble", &calm);
     for (size_t trouble = 0; trouble < WORLD_TROUBLES; trouble++)
         print(WORLD_TROUBLE_NAMES[trouble], &rows[trouble]);

@@ -58,15 +58,19 @@ static void test_advice_is_worded_for_its_reader(void **state)
 {
     struct fixture *f = *state;
     struct bb_finding finding = {.cause = BB_CAUSE_NOT_REPRODUCED};
-    struct bb_report made = {.status = BB_STATUS_INCONCLUSIVE, .findings = {&finding, 1, 1}}, report;
-    bb_statements_add(&f->arena, &finding.grounds, BB_SAY_STOPS_EARLIER, "a build of 1234567", "try --fresh @all", NULL);
+    struct bb_report made = {.status = BB_STATUS_INCONCLUSIVE, .findings = {&finding, 1, 1}},
+                     report;
+    bb_statements_add(&f->arena, &finding.grounds, BB_SAY_STOPS_EARLIER, "a build of 1234567",
+                      "try --fresh @all", NULL);
     bb_statements_add(&f->arena, &finding.actions, BB_DO_RERUN_ROLL, NULL);
     const char *json = bb_report_json(&f->arena, &made);
     assert_ok(f, bb_report_parse(&f->arena, json, strlen(json), &report, &f->err));
 
-    const char *comment = bb_report_markdown(&f->arena, &report, &(struct bb_render_options){.resume = "/bisect continue"});
+    const char *comment = bb_report_markdown(
+        &f->arena, &report, &(struct bb_render_options){.resume = "/bisect continue"});
     assert_non_null(strstr(comment, "bisect with `/bisect fresh`."));
-    assert_non_null(strstr(comment, "A build of 1234567 did not get as far as this failure: try --fresh"));
+    assert_non_null(
+        strstr(comment, "A build of 1234567 did not get as far as this failure: try --fresh"));
     assert_non_null(strstr(bb_report_terminal(&f->arena, &report, NULL), "`--fresh`."));
 }
 

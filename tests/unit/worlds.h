@@ -1,5 +1,6 @@
-/* Seeded rolls in which something misleads, played through bb_diagnose itself. A stand-in for trial/
- * and git answers it from the known truth, and each finding is then judged against that truth. */
+/* Seeded rolls in which something misleads, played through bb_diagnose itself. A stand-in for
+ * trial/ and git answers it from the known truth, and each finding is then judged against that
+ * truth. */
 #pragma once
 
 #include "bisectbot/diagnose/diagnose.h"

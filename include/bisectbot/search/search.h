@@ -92,13 +92,13 @@ struct bb_decision {
     size_t commit;
     /* While going on: the commit that only more repeats stand between and the verdict. */
     size_t proposed;
-    const double *suspicion; /* by commit: its chance of being the cause, with clues and hints */
-    struct bb_commit_list left;     /* with every verdict: the commits still in doubt, oldest first */
-    size_t likely;           /* how many of those are left unless a pass was luck: for progress */
-    double confidence;       /* in the verdict, or in `left`; clues and hints play no part */
-    double failure_rate;     /* where the failure is live */
-    bool flaky;              /* it was seen to come and go on one candidate */
-    double expected_builds;  /* still to come */
+    const double *suspicion;    /* by commit: its chance of being the cause, with clues and hints */
+    struct bb_commit_list left; /* with every verdict: the commits still in doubt, oldest first */
+    size_t likely;          /* how many of those are left unless a pass was luck: for progress */
+    double confidence;      /* in the verdict, or in `left`; clues and hints play no part */
+    double failure_rate;    /* where the failure is live */
+    bool flaky;             /* it was seen to come and go on one candidate */
+    double expected_builds; /* still to come */
     double expected_downloads;
     double expected_runs;
     double expected_seconds;
