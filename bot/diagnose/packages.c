@@ -348,6 +348,62 @@ static bool blame_upstream_and_partners(struct bb_diagnosis *d, struct bb_break 
     return find_needed(&p, all_but(d, &p.moves, held)) && prove_partners(&p, 0, finding);
 }
 
+/* Blames one package after another for as long as the rest fail beside the search's base, and adds
+ * each to `held`. BB_SEARCH_GONE means that the rest do not fail. */
+static enum bb_searched blame_packages(struct package_search *p, const struct bb_candidate *good,
+                                       struct bb_texts *held)
+{
+    struct bb_diagnosis *d = p->d;
+    struct bb_break *b = p->b;
+    const struct bb_axis *range = d->facts->range;
+    for (size_t found = 0; found < CULPRITS_MAX; found++) {
+        const bool *allowed = all_but(d, &p->moves, held);
+        enum bb_seen seen = try_moves(p, allowed);
+        if (seen == BB_SEEN_WAITING)
+            return BB_SEARCH_WAITING;
+        if (seen != BB_SEEN_PRESENT)
+            break;
+        struct bb_finding *finding = bb_add_finding(d, b, BB_CAUSE_DEPENDENCY);
+        seen = bb_try_candidate(d, b, good);
+        if (seen == BB_SEEN_WAITING)
+            return BB_SEARCH_WAITING;
+        if (seen == BB_SEEN_PRESENT) {
+            struct bb_scope scope = {.axis = range, .rest = *good};
+            return bb_explain_good_end(d, b, range ? &scope : NULL, good, finding)
+                       ? BB_SEARCH_DONE
+                       : BB_SEARCH_WAITING;
+        }
+        enum bb_searched searched = blame_moves(p, allowed, finding);
+        if (searched == BB_SEARCH_WAITING ||
+            (searched != BB_SEARCH_DONE && !bb_withdraw(d, b, 0, finding)))
+            return BB_SEARCH_WAITING;
+        if (finding->open)
+            return BB_SEARCH_DONE;
+        d->optional = false;
+        BB_PUSH(d->arena, held, p->moves.items[p->needed.items[0]].package);
+    }
+    return BB_SEARCH_GONE;
+}
+
+/* The old upstream could not be installed with some of the new packages, so they have not been
+ * tried. If the new upstream passes without them, the packages are searched beside it. */
+static enum bb_searched blame_newly_allowed(struct package_search *p,
+                                            const struct bb_candidate *good,
+                                            const struct bb_candidate *bad, struct bb_texts *held)
+{
+    struct bb_texts untried = bb_texts_copy(p->d->arena, held);
+    BB_EACH (const struct bb_move, move, &p->moves)
+        if (move->needs_upstream)
+            bb_texts_add(p->d->arena, &untried, move->package);
+    if (untried.len == held->len)
+        return BB_SEARCH_GONE;
+    p->base = bb_candidate_with(p->d->arena, p->base, *bb_candidate_find(bad, BB_THE_UPSTREAM));
+    enum bb_seen seen = try_moves(p, all_but(p->d, &p->moves, &untried));
+    if (seen == BB_SEEN_ABSENT)
+        return blame_packages(p, good, held);
+    return seen == BB_SEEN_WAITING ? BB_SEARCH_WAITING : BB_SEARCH_GONE;
+}
+
 bool bb_blame_roll(struct bb_diagnosis *d, struct bb_break *b)
 {
     const struct bb_case *facts = d->facts;
@@ -364,32 +420,11 @@ bool bb_blame_roll(struct bb_diagnosis *d, struct bb_break *b)
     struct bb_texts held = bb_texts_copy(d->arena, &b->held);
     if (facts->range)
         p.base = bb_candidate_with(d->arena, p.base, *bb_candidate_find(&good, BB_THE_UPSTREAM));
-    for (size_t found = 0; found < CULPRITS_MAX; found++) {
-        const bool *allowed = all_but(d, &p.moves, &held);
-        enum bb_seen seen = try_moves(&p, allowed);
-        if (seen == BB_SEEN_WAITING)
-            return false;
-        if (seen != BB_SEEN_PRESENT)
-            break;
-        struct bb_finding *finding = bb_add_finding(d, b, BB_CAUSE_DEPENDENCY);
-        seen = bb_try_candidate(d, b, &good);
-        if (seen == BB_SEEN_WAITING)
-            return false;
-        if (seen == BB_SEEN_PRESENT)
-            return bb_explain_good_end(
-                d, b, facts->range ? &(struct bb_scope){.axis = facts->range, .rest = good} : NULL,
-                &good, finding);
-        enum bb_searched searched = blame_moves(&p, allowed, finding);
-        if (searched == BB_SEARCH_WAITING ||
-            (searched != BB_SEARCH_DONE && !bb_withdraw(d, b, 0, finding)))
-            return false;
-        if (finding->open)
-            return true;
-        d->optional = false;
-        BB_PUSH(d->arena, &held, p.moves.items[p.needed.items[0]].package);
-    }
-    if (!upstream_moved)
-        return true;
+    enum bb_searched searched = blame_packages(&p, &good, &held);
+    if (searched == BB_SEARCH_GONE && upstream_moved)
+        searched = blame_newly_allowed(&p, &good, &bad, &held);
+    if (searched != BB_SEARCH_GONE || !upstream_moved)
+        return searched != BB_SEARCH_WAITING;
     struct bb_candidate rest = bb_hold_back(d, bad, &held);
     enum bb_seen still = b->findings.len ? bb_try_candidate(d, b, &rest) : BB_SEEN_PRESENT;
     return still == BB_SEEN_PRESENT ? blame_upstream_and_partners(d, b, bad, &held)

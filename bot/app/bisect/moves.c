@@ -204,6 +204,21 @@ static int link_move(struct bb_bisection *b, struct bb_moves *moves, struct bb_m
     return 0;
 }
 
+static int link_upstream(struct bb_bisection *b, struct bb_moves *moves, struct bb_error *err)
+{
+    const struct bb_release *release = NULL;
+    struct bb_requirements requirements = {0};
+    if (b->facts.good.published &&
+        read_requirements(b->job.upstream, b->facts.good.version, &release, &requirements, err) < 0)
+        return -1;
+    BB_EACH (const struct bb_requirement, requirement, &requirements) {
+        struct bb_move *move = find(moves, requirement->package);
+        if (move && !bb_version_matches(move->after, requirement->specifiers))
+            move->needs_upstream = true;
+    }
+    return 0;
+}
+
 int bb_moves_find(struct bb_bisection *b, struct bb_error *err)
 {
     struct bb_job *job = &b->job;
@@ -231,7 +246,8 @@ int bb_moves_find(struct bb_bisection *b, struct bb_error *err)
     }
     qsort(moves.items, moves.len, sizeof(*moves.items), by_package);
     bool *usable = bb_arena_alloc(job->arena, moves.len, sizeof(*usable));
-    if (bb_catalog_read_ahead(job->catalog, wanted.items, wanted.len, err) < 0)
+    if (bb_catalog_read_ahead(job->catalog, wanted.items, wanted.len, err) < 0 ||
+        link_upstream(b, &moves, err) < 0)
         return -1;
     for (size_t i = 0; i < moves.len; i++) {
         if (link_move(b, &moves, &moves.items[i], &usable[i], err) == 0)

@@ -76,6 +76,7 @@ struct bb_move {
     const char *package, *before, *after;
     struct bb_texts imports; /* its top-level modules */
     struct bb_texts forces;  /* the packages that must move if this one does */
+    bool needs_upstream;     /* the upstream's good end rejects `after` */
 };
 
 struct bb_moves {
