@@ -124,9 +124,10 @@ def write_files(directory, files):
         path.write_text(text)
 
 
-def write_wheel(directory, name, version, files, requires=()):
+def write_wheel(directory, name, version, files, requires=(), source=None):
     info = f"{name}-{version}.dist-info"
     metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+    metadata += f"Project-URL: Source, {source}\n" if source else ""
     files = files | {
         f"{info}/METADATA": metadata + "".join(f"Requires-Dist: {line}\n" for line in requires),
         f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
