@@ -33,17 +33,21 @@ static bool is_side(const struct bb_trial *trial, const struct bb_candidate *sid
            bb_candidate_same_builds(&trial->candidate, side);
 }
 
-/* The runner that last showed the break, if there is a choice. */
+/* A runner that showed the break, if there is a choice. A workflow comes last, since it may not be
+ * able to run both sides. */
 static const char *choose_runner(const struct bb_diagnosis *d, const struct bb_break *b)
 {
     const struct bb_texts *runners = &d->facts->runners;
+    const char *chosen = NULL;
     for (size_t i = 0; runners->len > 1 && i < d->facts->trials.len; i++) {
         const char *runner = d->facts->trials.items[i]->result.runner;
         if (b->counts[i] && b->outcomes[i] == BB_OUTCOME_PRESENT &&
-            bb_texts_contain(runners, runner))
-            return runner;
+            bb_texts_contain(runners, runner) &&
+            (!chosen || (bb_texts_contain(&d->facts->workflows, chosen) &&
+                         !bb_texts_contain(&d->facts->workflows, runner))))
+            chosen = runner;
     }
-    return NULL;
+    return chosen;
 }
 
 enum bb_proved bb_prove(struct bb_diagnosis *d, struct bb_break *b, struct bb_candidate failing,

@@ -225,6 +225,9 @@ static const struct {
     [BB_NOTE_CANNOT_ENTER_SUBMODULE] =
         {"The culprit only moves the submodule {0}, which was not searched[: {1}]."},
     [BB_NOTE_STEP_SKIPPED] = {"A step that the answer does not need was left out: {0}"},
+    [BB_NOTE_WORKFLOW_MOVED] =
+        {"The branch that '{0}' runs moved during the job, so its trials tested more than one "
+         "commit of it. To prevent that, set runners.workflow.ref to a tag."},
     [BB_NOTE_OUT_OF_TIME] = {"The time budget ran out[ before {0}]."},
     [BB_NOTE_INTERRUPTED] = {"The job was interrupted."},
     [BB_NOTE_STOPPED_BY_FAULT] = {"The job stopped: {0}"},

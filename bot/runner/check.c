@@ -59,7 +59,7 @@ int bb_runners_python(struct bb_arena *arena, const struct bb_context *context,
     if (config->workflows.alone) {
         int status = bb_python_inspect(arena, context->loop, NULL, context->dir, python, err);
         python->takes_any_wheel = true;
-        python->identity = NULL;
+        python->identity = "workflow";
         return status;
     }
     if (!config->steps.image)

@@ -378,7 +378,7 @@ struct bb_task *bb_pool_submit(struct bb_pool *pool, const struct bb_request *re
     const char *described = bb_message_encode(arena, BB_FRAME_REQUEST, &candidate);
     bb_live_init(task, request);
     task->kind = request->kind;
-    task->named = request->dispatch.named;
+    task->named = bb_request_naming(request);
     task->payload = bb_message_encode(arena, BB_FRAME_REQUEST, &sent);
     task->candidate = bb_digest_of(arena, described, strlen(described));
     task->avoid_runner = bb_text_copy(arena, request->avoid_runner);

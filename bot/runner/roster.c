@@ -97,6 +97,12 @@ static bool takes(const struct bb_runner *runner, enum bb_request_kind kind)
     return kind == BB_REQUEST_BUILD ? runner->config->builds : runner->config->tests;
 }
 
+enum bb_naming bb_request_naming(const struct bb_request *request)
+{
+    bool needs_worker = request->test.collect_changes || request->test.trace || request->test.shell;
+    return needs_worker ? BB_UNNAMED : request->dispatch.named;
+}
+
 static bool can_be_told(const struct bb_runner_config *runner, enum bb_naming named)
 {
     return runner->kind != BB_RUNNER_WORKFLOW ||
@@ -107,7 +113,8 @@ static bool can_be_told(const struct bb_runner_config *runner, enum bb_naming na
 bool bb_pool_takes(const struct bb_pool *pool, const struct bb_request *request)
 {
     BB_EACH (const struct bb_runner, runner, &pool->runners)
-        if (takes(runner, request->kind) && can_be_told(runner->config, request->dispatch.named) &&
+        if (takes(runner, request->kind) &&
+            can_be_told(runner->config, bb_request_naming(request)) &&
             (!request->runner || bb_text_equal(request->runner, runner->config->name)))
             return true;
     return false;

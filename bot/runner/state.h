@@ -78,6 +78,8 @@ struct bb_pool {
 
 /* Fills in the runners and the setup. */
 void bb_roster_init(struct bb_pool *pool);
+/* How a workflow is told the request. One that wants more than a log back is unnamed. */
+enum bb_naming bb_request_naming(const struct bb_request *request);
 /* Whether the task may ever run there. */
 bool bb_runner_fits(const struct bb_runner *runner, const struct bb_task *task);
 /* The best slot for the task that is free now, or NULL if it should wait. */

@@ -4,6 +4,7 @@
 #include "bisectbot/runner/workflow.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 int bb_machine_inspect_python(struct bb_job *job, struct bb_error *err)
 {
@@ -85,18 +86,23 @@ int bb_machine_open_pool(struct bb_job *job, size_t jobs, struct bb_error *err)
     return 0;
 }
 
+/* Each commit follows an @, so that a stored key shows which ones it was made for. */
 const char *bb_machine_key(const struct bb_job *job, const char *key,
                            const struct bb_result *result)
 {
+    key = bb_text_slice(job->arena, key, strcspn(key, "@"));
     for (size_t i = 0; i < job->machine.heads.len; i++) {
         const char *head = job->machine.heads.items[i];
-        if (!head)
-            continue;
-        bool ran_here = result && result->head &&
-                        bb_text_equal(result->runner, job->config->runners.items[i].name);
-        struct bb_digest *digest = bb_digest_new();
-        bb_digest_fields(digest, &BB_TEXTS(key, ran_here ? result->head : head));
-        key = bb_digest_finish(digest, job->arena);
+        if (result && result->head &&
+            bb_text_equal(result->runner, job->config->runners.items[i].name))
+            head = result->head;
+        if (head)
+            key = bb_text_format(job->arena, "%s@%s", key, head);
     }
     return key;
+}
+
+bool bb_machine_key_is_outdated(const struct bb_job *job, const char *key)
+{
+    return strchr(key, '@') && !bb_text_equal(key, bb_machine_key(job, key, NULL));
 }

@@ -11,3 +11,5 @@ int bb_machine_open_pool(struct bb_job *job, size_t jobs, struct bb_error *err);
  * `result` to store one, and NULL to look one up. Without workflows it is `key` itself. */
 const char *bb_machine_key(const struct bb_job *job, const char *key,
                            const struct bb_result *result);
+/* Whether a stored key is for a commit that a workflow's branch has since left. */
+bool bb_machine_key_is_outdated(const struct bb_job *job, const char *key);

@@ -1,5 +1,7 @@
 #include "runs.h"
 
+#include "machine.h"
+
 #include "bisectbot/base/regex.h"
 #include "bisectbot/log/judge.h"
 #include "bisectbot/os/blobs.h"
@@ -103,7 +105,7 @@ int bb_run_load(struct bb_job *job, const char *key, const char *part, struct bb
     *run = NULL;
     if (bb_store_load_result(job->arena, job->store, key, part, &result, &found, err) < 0)
         return -1;
-    if (!found || !is_usable(job, &result))
+    if (!found || !is_usable(job, &result) || bb_machine_key_is_outdated(job, key))
         return 0;
     struct bb_run *stored = BB_NEW(job->arena, struct bb_run);
     *stored = (struct bb_run){
@@ -177,6 +179,8 @@ static int take_result(struct bb_run *run, const struct bb_result *result, struc
     if (result->step == BB_STEP_BUILD && (result->exit_code == EXIT_NOT_FOUND ||
                                           (run->request.build.fetch && !is_good_build(result))))
         return 0;
+    if (result->head)
+        run->key = bb_machine_key(job, run->key, result);
     return bb_store_save_result(job->store, run->key, run->part, &run->result, err);
 }
 

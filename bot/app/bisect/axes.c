@@ -109,6 +109,10 @@ static int load_range(struct bb_bisection *b, struct bb_project *project,
     const struct bb_graph *graph = &range->graph;
     const struct bb_build_config *build = &maker->build;
     bool builds_in_place = maker == b->job.upstream && b->job.config->test.source;
+    /* Where a workflow takes wheels too, a commit is what it has to build. */
+    const struct bb_config *config = b->job.config;
+    bool workflow_builds = config->workflows.alone && config->workflows.take_versions &&
+                           config->workflows.take_commits;
     range->project = project;
     options.ignore = project->source.ignore;
     options.overlay = project->build.overlay;
@@ -135,9 +139,9 @@ static int load_range(struct bb_bisection *b, struct bb_project *project,
         .overlays = options.overlay.len && !builds_in_place,
         .fetches = bb_project_fetches(project),
         .keeps_builds = build->keep.len && !builds_in_place,
-        .build_seconds = !build->run          ? 0
-                         : build->estimate_ms ? (double)build->estimate_ms / 1000
-                                              : UNMEASURED_BUILD_S,
+        .build_seconds = !build->run && !workflow_builds ? 0
+                         : build->estimate_ms            ? (double)build->estimate_ms / 1000
+                                                         : UNMEASURED_BUILD_S,
         .build_time_is_given = build->estimate_ms > 0,
     };
     return 0;

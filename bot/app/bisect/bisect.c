@@ -63,6 +63,9 @@ static int prepare(struct bb_bisection *b, struct bb_error *err)
     facts->prove = options->prove;
     facts->dry_run = options->dry_run;
     facts->plain_only = job->config->workflows.alone;
+    BB_EACH (const struct bb_runner_config, runner, &job->config->runners)
+        if (runner->kind == BB_RUNNER_WORKFLOW)
+            BB_PUSH(job->arena, &facts->workflows, runner->name);
     facts->confidence = job->config->budget.confidence;
     BB_EACH (const struct bb_sibling_config, sibling, &job->config->wheels.siblings)
         facts->has_published_sibling |= !sibling->repo;

@@ -94,6 +94,9 @@ int bb_summarize(struct bb_bisection *b, const struct bb_plan *plan, enum bb_sta
     report->suspects = plan->suspects;
     report->newest_passing = plan->newest_passing;
     report->expected = plan->expected;
+    BB_EACH (struct bb_trial *const, trial, &job->trials)
+        if ((*trial)->result.head && !bb_texts_contain(&job->machine.heads, (*trial)->result.head))
+            bb_note(b, BB_NOTE_WORKFLOW_MOVED, (*trial)->result.runner);
     report->notes.len = 0;
     for (size_t i = 0; i < BB_COUNT(notes); i++)
         BB_EACH (struct bb_statement, note, notes[i])

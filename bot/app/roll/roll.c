@@ -35,7 +35,11 @@ static int check_config(const struct bb_roller *roller, struct bb_error *err)
                       roller->job.pin.digest_file);
         return bb_error_hint(err, "set roll.update to a command that renews it");
     }
-    if (!options->dry_run && !config->test.run) {
+    if (!options->dry_run && config->workflows.alone && config->roll.update) {
+        bb_fail_usage(err, "roll.update cannot run in a workflow");
+        return bb_error_hint(err, "add a local, SSH or Slurm runner to `runners`");
+    }
+    if (!options->dry_run && !config->test.run && !config->workflows.alone) {
         bb_fail_usage(err, "a roll is tested first, and there is no test.run");
         return bb_error_hint(err, "add it to %s", config->path);
     }

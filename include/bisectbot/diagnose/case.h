@@ -158,6 +158,7 @@ struct bb_case {
     struct bb_texts tests; /* follow only the failures of these */
     bool find_fix, prove, dry_run;
     bool has_published_sibling; /* one that cannot be rebuilt beside a source build */
+    struct bb_texts workflows;  /* the runners that can test only the upstream as it is */
     bool plain_only;            /* the runners can test only the upstream, and only as it is */
     bool builds_are_spent;
     double confidence;
