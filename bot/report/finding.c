@@ -176,26 +176,37 @@ static const char *confidence_text(struct bb_arena *arena, double confidence)
     return bb_text_format(arena, "%g%%", floor(confidence * 1e4 + 1e-6) / 100);
 }
 
+/* Whether an experiment singled out a commit or a version. Otherwise the experiment is the answer.
+ */
+static bool is_proven(const struct bb_finding *finding)
+{
+    return finding->culprit.commit ||
+           (!finding->open &&
+            (finding->cause == BB_CAUSE_DEPENDENCY || finding->cause == BB_CAUSE_UPSTREAM_RELEASE));
+}
+
 static void put_grounds(struct bb_page *page, const struct bb_finding *finding)
 {
-    static const char *const proofs[] = {
-        [BB_PROOF_CONFIRMED] = "with that commit reverted, this failure is gone from the bad end",
-        [BB_PROOF_REFUTED] =
-            "with that commit reverted, the bad end still fails: a revert alone will not cure it",
-        [BB_PROOF_DOES_NOT_APPLY] = "that commit does not revert cleanly on the bad end",
-    };
-    if (finding->culprit.commit)
+    bool can_try = finding->failing_ref && finding->passing_ref;
+    if (!is_proven(finding) && !can_try)
+        return;
+    bb_page_open(page, "The proof");
+    if (is_proven(finding))
         put_statements(page, "Shown by", &finding->grounds, finding->evidence);
-    if (finding->proof != BB_PROOF_NOT_TRIED)
-        bb_page_fact(page, "Revert", "%s", proofs[finding->proof]);
+    if (finding->proof == BB_PROOF_CONFIRMED)
+        bb_page_fact(page, "Revert",
+                     "with that commit reverted, this failure is gone from the bad end");
+    if (finding->proof == BB_PROOF_DOES_NOT_APPLY)
+        bb_page_fact(page, "Revert", "that commit does not revert cleanly on the bad end");
     if (finding->culprit.commit && finding->confidence > 0)
         bb_page_fact(page, "Confidence", "%s", confidence_text(page->arena, finding->confidence));
-    if (finding->failing_ref && finding->passing_ref) {
+    if (can_try) {
         bb_page_command(page, "Fails",
                         bb_text_format(page->arena, "bisectbot try %s", finding->failing_ref));
         bb_page_command(page, "Passes",
                         bb_text_format(page->arena, "bisectbot try %s", finding->passing_ref));
     }
+    bb_page_close(page);
 }
 
 static void put_other_failures(struct bb_page *page, const struct bb_finding *finding)
@@ -217,8 +228,9 @@ static void put_other_failures(struct bb_page *page, const struct bb_finding *fi
     }
 }
 
-static void put_folded(struct bb_page *page, const struct bb_finding *finding)
+void bb_page_details(struct bb_page *page, const struct bb_finding *finding)
 {
+    put_grounds(page, finding);
     if (finding->diff_lines && finding->diff_lines[0]) {
         bb_page_open(page, "The lines of the diff that match");
         bb_page_block(page, "diff", finding->diff_lines);
@@ -232,22 +244,63 @@ static void put_folded(struct bb_page *page, const struct bb_finding *finding)
     put_other_failures(page, finding);
 }
 
-void bb_page_finding(struct bb_page *page, const struct bb_finding *finding)
+static const char *who_should_act(const struct bb_page *page, const struct bb_finding *finding)
 {
+    static const char maintainers[] = "this project's maintainers";
+    if (!finding->open && (page->report->find_fix || finding->fix_tested))
+        return "whoever moves this project's pins, since a fix exists";
+    switch (finding->cause) {
+    case BB_CAUSE_DOWNSTREAM_COMMIT:
+        return finding->culprit.commit ? "the author of that commit" : maintainers;
+    case BB_CAUSE_UPSTREAM_COMMIT:
+    case BB_CAUSE_UPSTREAM_RELEASE:
+    case BB_CAUSE_DEPENDENCY:
+    case BB_CAUSE_WHEEL_BUILD:
+    case BB_CAUSE_VERSION_CHECK:
+    case BB_CAUSE_GOOD_END_FAILS:
+    case BB_CAUSE_UNDECIDED:
+        return maintainers;
+    case BB_CAUSE_NEVER_PASSED:
+    case BB_CAUSE_FLAKY_TEST:
+        return "whoever looks after the failing test";
+    case BB_CAUSE_WHEEL_MISMATCH:
+    case BB_CAUSE_WHEEL_MISSING:
+        return "whoever looks after the roll's workflow";
+    case BB_CAUSE_SOURCE_BUILD:
+    case BB_CAUSE_ENVIRONMENT:
+    case BB_CAUSE_INFRASTRUCTURE:
+    case BB_CAUSE_NOT_REPRODUCED:
+    case BB_CAUSE_MACHINE_CHANGED:
+        return "whoever looks after this project's CI machines";
+    }
+    return maintainers;
+}
+
+void bb_page_verdict(struct bb_page *page, const struct bb_finding *finding)
+{
+    bool running = page->report->status == BB_STATUS_RUNNING;
     put_culprit(page, finding);
     put_range_left(page, finding);
-    /* Without a commit to name, the experiment is the answer. */
-    bool running = page->report->status == BB_STATUS_RUNNING;
-    if (!finding->culprit.commit && !running)
+    if (!is_proven(finding) && !running)
         put_statements(page, "Why", &finding->grounds, finding->evidence);
     put_related(page, finding);
-    if (!running)
-        put_statements(page, "Next", &finding->actions, finding->advice);
+    if (finding->proof == BB_PROOF_REFUTED)
+        bb_page_fact(
+            page, "Revert",
+            "with that commit reverted, the bad end still fails: a revert alone will not cure it");
+    if (running)
+        return;
+    /* At a terminal, it is the reader. */
+    if (page->markdown && (finding->actions.len || finding->advice))
+        bb_page_fact(page, "Who should act", "%s", who_should_act(page, finding));
+    put_statements(page, "Next", &finding->actions, finding->advice);
+}
+
+void bb_page_failure(struct bb_page *page, const struct bb_finding *finding)
+{
     put_excerpt(page, &finding->failure);
     if (finding->failure.note && !finding->culprit.commit)
         bb_page_fact(page, "Usually", "%s", bb_page_text(page, finding->failure.note));
     put_timeline(page, finding);
     page->in_list = false;
-    put_grounds(page, finding);
-    put_folded(page, finding);
 }

@@ -34,16 +34,21 @@ static const struct {
                             "A failure with no steady cause"},
 };
 
-static const char *target(const struct bb_page *page)
+/* As in " to torch 2.3.0". It is empty where there is no upstream, or its ends are not yet known.
+ */
+static const char *target(const struct bb_page *page, const char *preposition)
 {
     const struct bb_report *report = page->report;
-    const char *package =
-        report->package ? bb_page_text(page, report->package) : "the new packages";
-    if (!report->bad.version && !report->bad.commit)
-        return package;
-    return bb_text_format(page->arena, "%s %s", package,
-                          report->bad.version ? bb_page_text(page, report->bad.version)
-                                              : bb_page_commit(page, report->bad.commit, NULL));
+    const struct bb_end *bad = &report->bad;
+    if (!report->package)
+        return "";
+    const char *text =
+        bb_text_format(page->arena, " %s %s", preposition, bb_page_text(page, report->package));
+    if (!bad->version && !bad->commit)
+        return text;
+    return bb_text_format(page->arena, "%s %s", text,
+                          bad->version ? bb_page_text(page, bad->version)
+                                       : bb_page_commit(page, bad->commit, NULL));
 }
 
 static bool names_something(const struct bb_finding *finding)
@@ -93,18 +98,18 @@ static const char *conclusion(const struct bb_page *page)
     const struct bb_report *report = page->report;
     const struct bb_finding *finding = report->findings.items;
     if (!report->findings.len)
-        return bb_text_format(page->arena, "No cause was found for the roll to %s", target(page));
+        return bb_text_format(page->arena, "No cause was found for the roll%s", target(page, "to"));
     if (report->findings.len > 1)
         return bb_text_format(page->arena,
-                              report->find_fix ? "The search for a fix to %s has %zu findings"
-                                               : "The roll to %s fails in %zu ways",
-                              target(page), report->findings.len);
+                              report->find_fix ? "The search for a fix%s has %zu findings"
+                                               : "The roll%s fails in %zu ways",
+                              target(page, "to"), report->findings.len);
     if (!names_something(finding))
-        return bb_text_format(page->arena, "%sroll to %s%s", causes[finding->cause].before,
-                              target(page), causes[finding->cause].after);
+        return bb_text_format(page->arena, "%sroll%s%s", causes[finding->cause].before,
+                              target(page, "to"), causes[finding->cause].after);
     if (report->find_fix)
         return bb_text_format(page->arena, "The failure was fixed by %s", blamed(page, finding));
-    return bb_text_format(page->arena, "The roll to %s broke on %s", target(page),
+    return bb_text_format(page->arena, "The roll%s broke on %s", target(page, "to"),
                           blamed(page, finding));
 }
 
@@ -123,18 +128,18 @@ static const char *commits_left(const struct bb_page *page)
 
 const char *bb_page_headline(const struct bb_page *page)
 {
-    const char *work = page->report->find_fix ? "search for a fix to" : "bisection of the roll to";
+    const char *work = page->report->find_fix ? "search for a fix" : "bisection of the roll";
     switch (page->report->status) {
     case BB_STATUS_RUNNING:
-        return bb_text_format(page->arena, "The %s %s is under way%s", work, target(page),
+        return bb_text_format(page->arena, "The %s%s is under way%s", work, target(page, "to"),
                               commits_left(page));
     case BB_STATUS_STOPPED:
-        return bb_text_format(page->arena, "The %s %s stopped early%s", work, target(page),
+        return bb_text_format(page->arena, "The %s%s stopped early%s", work, target(page, "to"),
                               commits_left(page));
     case BB_STATUS_PLANNED:
-        return bb_text_format(page->arena, "A plan for the %s %s", work, target(page));
+        return bb_text_format(page->arena, "A plan for the %s%s", work, target(page, "to"));
     case BB_STATUS_NOTHING_FAILS:
-        return bb_text_format(page->arena, "Nothing fails with %s", target(page));
+        return bb_text_format(page->arena, "Nothing fails%s", target(page, "with"));
     case BB_STATUS_EXPLAINED:
     case BB_STATUS_INCONCLUSIVE:
         break;

@@ -70,7 +70,10 @@ bool bb_finding_is_open(const struct bb_finding *finding);
 const char *bb_finding_advice(struct bb_arena *arena, const struct bb_finding *finding);
 /* The tests of all its failures, once each. */
 struct bb_texts bb_finding_tests(struct bb_arena *arena, const struct bb_finding *finding);
-void bb_page_finding(struct bb_page *page, const struct bb_finding *finding);
+/* Its three parts: the cause and what to do, the error, and what is folded away. */
+void bb_page_verdict(struct bb_page *page, const struct bb_finding *finding);
+void bb_page_failure(struct bb_page *page, const struct bb_finding *finding);
+void bb_page_details(struct bb_page *page, const struct bb_finding *finding);
 
 /* evidence.c */
 

@@ -1,6 +1,8 @@
 /* The order in which a report is told. */
 #include "page.h"
 
+#include "bisectbot/base/units.h"
+
 #include <string.h>
 
 enum {
@@ -19,16 +21,31 @@ static const struct bb_page_limits comment_limits[] = {
 static const struct bb_page_limits terminal_limits = {
     .findings = 100, .items = 60, .block_lines = 40, .line_bytes = 2000};
 
+static void put_newest_passing(struct bb_page *page)
+{
+    if (page->report->newest_passing)
+        bb_page_fact(page, "For now", "%s passes all the tests",
+                     bb_page_text(page, page->report->newest_passing));
+}
+
+/* A lone finding's details wait until all that is not folded has been said. */
 static void put_findings(struct bb_page *page)
 {
     size_t count = page->report->findings.len, shown = BB_MIN(count, page->limits.findings);
+    if (count != 1)
+        put_newest_passing(page);
     for (size_t i = 0; i < shown; i++) {
         const struct bb_finding *finding = &page->report->findings.items[i];
         if (count > 1)
             bb_page_heading(page, 2,
                             bb_text_format(page->arena, "%zu. %s", i + 1,
                                            bb_page_finding_title(page, finding)));
-        bb_page_finding(page, finding);
+        bb_page_verdict(page, finding);
+        if (count == 1)
+            put_newest_passing(page);
+        bb_page_failure(page, finding);
+        if (count > 1)
+            bb_page_details(page, finding);
     }
     if (shown < count)
         bb_page_paragraph(page, bb_text_format(page->arena, "The JSON report has %s.",
@@ -42,10 +59,13 @@ static void put_lead(struct bb_page *page)
     bb_page_heading(page, 1, bb_page_headline(page));
     if (report->status == BB_STATUS_PLANNED)
         bb_page_range(page);
+    if (report->status == BB_STATUS_RUNNING && report->expected.seconds >= 1)
+        bb_page_fact(page, "Expected", "about %s more",
+                     bb_duration_text(page->arena, report->expected.seconds));
     if (report->status == BB_STATUS_STOPPED)
         bb_page_fact(page, "To go on", "%s",
                      page->options.resume
-                         ? bb_page_code(page, page->options.resume)
+                         ? bb_page_text(page, page->options.resume)
                          : "run the same command again; no finished work is repeated");
 }
 
@@ -56,12 +76,11 @@ static void put_report(struct bb_page *page)
     put_findings(page);
     bb_page_suspects(page);
     page->in_list = false;
-    if (report->newest_passing)
-        bb_page_fact(page, "For now", "%s passes all the tests",
-                     bb_page_text(page, report->newest_passing));
     for (size_t i = 0; bb_page_has_room(page, i, report->notes.len, NOTES_SHOWN); i++)
         bb_page_fact(page, "Note", "%s", bb_page_text(page, report->notes.items[i]));
     bb_page_moved(page);
+    if (report->findings.len == 1)
+        bb_page_details(page, report->findings.items);
     bb_page_drifts(page, "What else changed since the last passing run", &report->drifted);
     bb_page_drifts(page, "Other pins that moved in this roll", &report->other_pins);
     if (report->status != BB_STATUS_PLANNED)

@@ -7,6 +7,7 @@
 #include "bisectbot/report/escape.h"
 #include "bisectbot/report/report.h"
 
+#include <string.h>
 #include <time.h>
 
 enum {
@@ -277,16 +278,18 @@ static const char *report_text(const struct bb_trigger_context *ctx, struct bb_a
                                         .server_url = ctx->options->access.server_url,
                                         .repo = ctx->repo,
                                         .resume = ctx->thread.issue ? how_to_continue : NULL};
+    const char *markdown = bb_report_markdown(arena, report, &options);
+    size_t heading_len = strcspn(markdown, "\n");
     struct bb_buf text = {0};
-    if (kind == BB_NOTE_CANCELLED)
-        bb_buf_puts(&text, "**Cancelled.** ");
+    bb_buf_append(&text, markdown, heading_len);
     if (kind == BB_NOTE_CANCELLED || kind == BB_NOTE_PAUSED)
-        bb_buf_printf(&text, "%s\n\n", what_is_kept(ctx));
+        bb_buf_printf(&text, "\n\n%s%s", kind == BB_NOTE_CANCELLED ? "**Cancelled.** " : "",
+                      what_is_kept(ctx));
     if (ctx->plan.taken_back)
-        bb_buf_printf(&text, "%s\n\n", what_became_of_verdict(ctx, report, kind));
+        bb_buf_printf(&text, "\n\n%s", what_became_of_verdict(ctx, report, kind));
     if (ctx->plan.next_green.id)
-        bb_buf_printf(&text, "%s This is about the failure before that.\n\n", passed_since(ctx));
-    bb_buf_puts(&text, bb_report_markdown(arena, report, &options));
+        bb_buf_printf(&text, "\n\n%s This is about the failure before that.", passed_since(ctx));
+    bb_buf_puts(&text, markdown + heading_len);
     bb_buf_puts(&text, "\n<sub>bisectbot");
     if (ctx->plan.run.id)
         bb_buf_printf(&text, " · for %s", bb_ci_run_link(ctx, &ctx->plan.run));

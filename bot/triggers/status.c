@@ -46,8 +46,10 @@ int bb_reply_with_status(struct bb_trigger_context *ctx, struct bb_error *err)
             bb_buf_printf(&text, "[A job](%s) has stopped. `/bisect continue` goes on with it.\n\n",
                           note->url);
     }
-    if (!text.len && options->queue.running + options->queue.waiting)
-        bb_buf_puts(&text, "No job has shown its progress here yet.\n\n");
+    /* Only the server knows of a job that has posted nothing. */
+    if (!text.len && (options->actions_run || options->queue.running + options->queue.waiting))
+        bb_buf_puts(&text, "No job has shown its progress here. One that has just begun may take a "
+                           "few minutes to do so.\n\n");
     else if (!text.len)
         bb_buf_puts(&text, "No job is running here. `/bisect` starts one.\n\n");
     if (options->queue.running + options->queue.waiting)

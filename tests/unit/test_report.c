@@ -242,6 +242,9 @@ static void the_comment_leads_with_the_answer(void **state)
     assert_true(bb_text_starts(
         text,
         "### The roll to flint 2.3.0.dev20240309 broke on an upstream revert\n\n**Culprit:** "));
+    const char *fold = strstr(text, "<details>");
+    assert_contains(text, "**Who should act:** whoever moves this project's pins");
+    assert_true(strstr(text, "AssertionError: 7 != 6") < fold && fold < strstr(text, "**Shown by"));
     assert_true(strstr(text, "**Next:** Roll to") < strstr(text, "AssertionError: 7 != 6"));
     assert_contains(text,
                     "[example/flint#1156](https://redirect.github.com/example/flint/pull/1156)");
