@@ -69,8 +69,8 @@ runs:
         ARTIFACT: ${{ inputs.state == '' && format('bisectbot-state-{0}-{1}', runner.os, runner.arch) || '' }}
         TIME_LIMIT: ${{ inputs.time }}
       run: |
-        report=$RUNNER_TEMP/bisectbot-report.json
-        "$PROGRAM" github --time "$TIME_LIMIT" --json "$report" --state "$STATE" \
+        report=$RUNNER_TEMP/bisectbot-report.json logs=$(mktemp -d "$RUNNER_TEMP/bisectbot-logs.XXXXXX")
+        "$PROGRAM" github --time "$TIME_LIMIT" --json "$report" --state "$STATE" --logs "$logs" \
           ${CONFIG:+--config "$CONFIG"} ${ARTIFACT:+--state-artifact "$ARTIFACT"} &
         bot=$!
         # A cancelled run signals only this shell, and the bot has its comment to update.
@@ -78,8 +78,18 @@ runs:
         code=0
         wait "$bot" || code=$?
         if [ -s "$report" ]; then echo "report=$report" >>"$GITHUB_OUTPUT"; fi
+        if [ -n "$(ls -A "$logs")" ]; then echo "logs=$logs" >>"$GITHUB_OUTPUT"; fi
         # A range that is left, and a roll that passes after all, are answers too.
         case $code in 3 | 4) exit 0 ;; *) exit "$code" ;; esac
+
+    - name: Upload the deciding trials' logs
+      if: always() && steps.bisect.outputs.logs != ''
+      continue-on-error: true
+      uses: actions/upload-artifact@v4
+      with:
+        name: bisectbot-logs-${{ runner.os }}-${{ runner.arch }}
+        path: ${{ steps.bisect.outputs.logs }}
+        overwrite: true
 
     # Actions' cache will not do: a run that a comment starts may only read it.
     - name: Pack the state

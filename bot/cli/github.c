@@ -19,6 +19,9 @@ static const struct bb_flag flags[] = {
     {.name = "state-artifact",
      .value = "NAME",
      .help = "Restore the state from this artifact of an earlier run of the workflow"},
+    {.name = "logs",
+     .value = "DIR",
+     .help = "Save the deciding trials' logs here, and link to this run's artifacts"},
     {0},
 };
 
@@ -81,6 +84,7 @@ static int read_options(struct bb_cli *cli, const struct bb_context *context, co
         .runner_name = variable("RUNNER_NAME"),
         .runner_is_hosted = bb_text_equal(variable("RUNNER_ENVIRONMENT"), "github-hosted"),
         .state_artifact = bb_cli_value(cli, "state-artifact"),
+        .logs_dir = bb_cli_value(cli, "logs"),
         .secrets = bb_cli_secrets(cli->arena)};
     use_checkout(cli->arena, context->dir, options);
     if (time && (!bb_duration_parse(time, &options->time_ms) || options->time_ms <= 0))

@@ -50,6 +50,8 @@ static int bisect(struct bb_trigger_context *ctx, struct bb_report *report, stru
         bb_time_left(ctx, &options->time_ms, err) < 0)
         return -1;
     choose_what_to_repeat(ctx);
+    options->logs_dir = ctx->options->logs_dir;
+    options->secrets = bb_notices_secrets(ctx);
     options->on_progress = on_progress;
     options->progress_context = ctx;
     if (bb_bisect(ctx->arena, &ctx->base, options, report, err) < 0)

@@ -252,11 +252,25 @@ static const struct bb_note *standing_note(const struct bb_trigger_context *ctx,
     return found;
 }
 
-static struct bb_texts secrets_of(const struct bb_trigger_context *ctx)
+struct bb_texts bb_notices_secrets(const struct bb_trigger_context *ctx)
 {
     struct bb_texts secrets = bb_github_secrets(ctx->github);
     bb_texts_merge(ctx->arena, &secrets, ctx->options->secrets);
     return secrets;
+}
+
+/* An artifact gets its address only when it is uploaded, which is after the comment is posted. */
+static const char *logs_url(const struct bb_trigger_context *ctx, struct bb_arena *arena)
+{
+    const struct bb_trigger_options *options = ctx->options;
+    struct bb_texts names = {0};
+    struct bb_error ignored;
+    int64_t run = bb_text_count_or_zero(options->actions_run);
+    if (!run || !options->logs_dir || bb_dir_list(arena, options->logs_dir, &names, &ignored) < 0 ||
+        !names.len)
+        return NULL;
+    return bb_text_format(arena, "%s/%s/actions/runs/%lld#artifacts", options->access.server_url,
+                          ctx->repo, (long long)run);
 }
 
 static const char *what_became_of_verdict(const struct bb_trigger_context *ctx,
@@ -274,7 +288,7 @@ static const char *what_became_of_verdict(const struct bb_trigger_context *ctx,
 static const char *report_text(const struct bb_trigger_context *ctx, struct bb_arena *arena,
                                const struct bb_report *report, enum bb_note_kind kind)
 {
-    struct bb_render_options options = {.secrets = secrets_of(ctx),
+    struct bb_render_options options = {.secrets = bb_notices_secrets(ctx),
                                         .server_url = ctx->options->access.server_url,
                                         .repo = ctx->repo,
                                         .resume = ctx->thread.issue ? how_to_continue : NULL};
@@ -290,6 +304,9 @@ static const char *report_text(const struct bb_trigger_context *ctx, struct bb_a
     if (ctx->plan.next_green.id)
         bb_buf_printf(&text, "\n\n%s This is about the failure before that.", passed_since(ctx));
     bb_buf_puts(&text, markdown + heading_len);
+    const char *logs = logs_url(ctx, arena);
+    if (logs)
+        bb_buf_printf(&text, "\n**Logs:** [the whole output of the deciding trials](%s)\n", logs);
     bb_buf_puts(&text, "\n<sub>bisectbot");
     if (ctx->plan.run.id)
         bb_buf_printf(&text, " · for %s", bb_ci_run_link(ctx, &ctx->plan.run));
@@ -454,7 +471,7 @@ int bb_notices_overtaken(struct bb_trigger_context *ctx, struct bb_error *err)
 static const char *error_text(const struct bb_trigger_context *ctx, const struct bb_error *failure)
 {
     struct bb_arena *arena = ctx->arena;
-    struct bb_texts secrets = secrets_of(ctx);
+    struct bb_texts secrets = bb_notices_secrets(ctx);
     const char *lines = bb_text_format(arena, "%.2000s%s%s", bb_error_line(arena, failure),
                                        *failure->hint ? "\nhint: " : "", failure->hint);
     const char *block = bb_markdown_block(arena, NULL, bb_redact(arena, lines, &secrets));

@@ -31,6 +31,9 @@ int bb_notices_take_back(struct bb_trigger_context *ctx, struct bb_note *answer,
 /* The value of that key in the notes that the planned job carries on from, or NULL. */
 const char *bb_notices_carried(const struct bb_trigger_context *ctx, const char *name);
 
+/* What must be redacted from all that is published. */
+struct bb_texts bb_notices_secrets(const struct bb_trigger_context *ctx);
+
 /* Not for a job. */
 int bb_notices_reply(struct bb_trigger_context *ctx, const char *markdown, struct bb_error *err);
 

@@ -2,7 +2,7 @@
 #include "notices.h"
 
 #include "bisectbot/base/buf.h"
-#include "bisectbot/base/units.h"
+#include "bisectbot/report/status.h"
 
 #include <time.h>
 
@@ -15,14 +15,8 @@ static void put_running(struct bb_buf *text, const struct bb_trigger_context *ct
     if (commits)
         bb_buf_printf(text, " %lld %s.", (long long)commits,
                       commits == 1 ? "commit remains" : "commits remain");
-    if (!due)
-        bb_buf_puts(text, " It is too early to say how long it will take.");
-    else if (left_s > 0)
-        bb_buf_printf(text, " It may take about %s more.",
-                      bb_duration_text(ctx->arena, (double)left_s));
-    else
-        bb_buf_puts(text, " It is taking longer than expected.");
-    bb_buf_puts(text, " `/bisect cancel` stops it.\n\n");
+    bb_buf_printf(text, " %s `/bisect cancel` stops it.\n\n",
+                  bb_time_left_text(ctx->arena, due != 0, (double)left_s));
 }
 
 int bb_reply_with_status(struct bb_trigger_context *ctx, struct bb_error *err)

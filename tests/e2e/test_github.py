@@ -234,10 +234,13 @@ def test_an_update_of_packages_is_answered_on_its_pull_request(world, github, ac
             code = "raise ImportError('bolt is gone')" if name == "bolt" and minor else ""
             write_wheel(world.index, name, f"1.{minor}", {f"{name}.py": code})
     action.env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(world.index)}
-    test = {"requirements": ["requirements.txt"], "run": "python -c 'import awl, bolt'"}
+    secret = action.env["INDEX_TOKEN"] = "dummy-secret-of-a-step"
+    output = ("--json", "-", "--logs", world.root / "logs")
+    test = {"requirements": ["requirements.txt"], "run": "env; python -c 'import awl, bolt'"}
     world.config = {
         "pin": {"file": "requirements.txt"},
         "test": test | {"python": world.config["test"]["python"]},
+        "steps": {"pass_env": ["INDEX_TOKEN"]},
         "budget": {"confidence": 0.9},
         "github": {"workflows": ["roll.yml"], "issue": github.add_issue()},
     }
@@ -249,14 +252,16 @@ def test_an_update_of_packages_is_answered_on_its_pull_request(world, github, ac
     if branch_name.startswith("dependabot"):
         logs = {"test": "ImportError: bolt is gone\n"}
         done = action.end_run(
-            github.add_run(commit, logs, pull=pull, head_branch=branch_name), "--json", "-"
+            github.add_run(commit, logs, pull=pull, head_branch=branch_name), *output
         )
     else:
-        done = action.say(pull, "/bisect", "--json", "-")
+        done = action.say(pull, "/bisect", *output)
     assert (done.finding["package"], done.finding["first_bad_version"]) == ("bolt", "1.1")
     [answer] = github.comments_on(pull)
     assert re.search(r"^\|.*awl.*1\.0.*1\.2", answer, re.M) and "`bolt<=1.0`" in answer
     assert not github.comments_on(1)
+    saved = "".join(log.read_text() for log in (world.root / "logs").iterdir())
+    assert "INDEX_TOKEN=" in saved and secret not in saved
 
 
 def test_a_pull_request_gives_its_code_but_not_its_configuration(world, github, action):

@@ -1,11 +1,13 @@
 """The shipped workflow and action, linted by actionlint and run by act."""
 
+import io
 import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -216,6 +218,11 @@ def run_the_workflow(root, archive):
         output = act(world, github, "workflow_run", github.run_event(run))
         assert culprit.commit[:7] in github.comments_on(issue + 1)[0]
         assert f"culprit={culprit.commit}" in output
+        [logs] = [a for a in github.artifacts if a["name"].startswith("bisectbot-logs-")]
+        link = f"/actions/runs/{logs['workflow_run']['id']}#artifacts)"
+        assert link in github.comments_on(issue + 1)[0]
+        with zipfile.ZipFile(io.BytesIO(github.logs[logs["id"]])) as files:
+            assert {b"30 != 20" in files.read(name) for name in files.namelist()} == {False, True}
         builds, runs = world.counted("builds"), world.counted("runs")
 
         output = act(

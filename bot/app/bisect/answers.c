@@ -77,9 +77,14 @@ static int rank(struct bb_bisection *b, const struct bb_plan *plan, const struct
     };
     if (bb_rank(job->arena, &request, rankings, err) < 0)
         return -1;
-    for (size_t i = 0; i < answers.len; i++)
+    for (size_t i = 0; i < answers.len; i++) {
+        BB_EACH (struct bb_suspect, suspect, &rankings[i].suspects)
+            if (bb_history_change(job->arena, range->project->history, suspect->change.commit,
+                                  &suspect->change, err) < 0)
+                return -1;
         *answers.items[i] =
             (struct bb_answer){.scores = rankings[i].scores, .suspects = rankings[i].suspects};
+    }
     return 0;
 }
 

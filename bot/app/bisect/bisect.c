@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 enum {
+    QUIET_START_MS = 60 * 1000, /* a job that ends sooner, with no build, shows no progress */
     ID_DIGITS = 12,
     LOCK_POLL_MS = 500,
 };
@@ -272,7 +273,8 @@ static int run_plan(struct bb_bisection *b, const struct bb_plan *plan, bool *st
                     struct bb_error *err)
 {
     struct bb_job *job = &b->job;
-    bool changed = plan->pointless.len > 0, built = false;
+    bool changed = plan->pointless.len > 0, told = false;
+    bool slow = bb_clock_ms() - b->started_ms > QUIET_START_MS;
     BB_EACH (struct bb_trial *, trial, &plan->pointless)
         bb_trial_cancel(*trial);
     BB_EACH (const struct bb_experiment, experiment, &plan->experiments) {
@@ -283,9 +285,10 @@ static int run_plan(struct bb_bisection *b, const struct bb_plan *plan, bool *st
         if (is_new(job, &experiment->candidate)) {
             if (bb_summarize(b, plan, BB_STATUS_RUNNING, err) < 0)
                 return -1;
-            if (experiment->builds && !built && b->options->on_progress)
+            if ((experiment->builds || slow) && !told && b->options->on_progress) {
                 b->options->on_progress(b->options->progress_context, b->report);
-            built |= experiment->builds;
+                told = true;
+            }
             bb_info(job->sink, "%s", bb_progress_trying(job->arena, &experiment->candidate, plan));
         }
         if (bb_loop_check(job->context->loop, err) < 0 ||

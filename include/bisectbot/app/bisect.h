@@ -25,8 +25,8 @@ struct bb_bisect_options {
     const char *github;   /* the downstream's OWNER/NAME; default: from its remote */
     const char *logs_dir; /* gets the output of the deciding trials; optional */
     struct bb_texts secrets; /* to redact there */
-    /* Called with what is known so far: before the first build, and as the range narrows. It may
-     * wait on the loop. bb_loop_interrupt stops the job. */
+    /* Called with what is known so far: before each build, and after a minute before any new
+     * candidate. It may wait on the loop. bb_loop_interrupt stops the job. */
     void (*on_progress)(void *context, const struct bb_report *report);
     /* Takes the line that says what an end is, as soon as that is known; default: the sink. */
     void (*on_end)(void *context, const char *line);

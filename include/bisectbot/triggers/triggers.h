@@ -19,6 +19,7 @@ struct bb_trigger_options {
     const char *runner_name;
     bool runner_is_hosted;
     const char *state_artifact; /* the name under which a later step uploads the state folder */
+    const char *logs_dir;       /* for the deciding trials' logs, which a later step uploads */
 
     /* In the server: this repository's jobs. */
     struct {
