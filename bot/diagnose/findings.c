@@ -218,6 +218,11 @@ static const char *ref_of(const struct bb_axis_search *s, size_t commit)
     if (axis->ids && axis->unpublished == BB_FROM_BUILD &&
         (s->b->builds_only || s->d->round.distrust))
         BB_PUSH(arena, &words, "--build");
+    /* Another break may fail the passing side. */
+    if (s->d->breaks.len > 1 && s->b->failure.tests.len)
+        BB_PUSH(arena, &words,
+                bb_text_format(arena, "--test %s",
+                               bb_text_shell_word(arena, s->b->failure.tests.items[0])));
     if (s->d->facts->variant)
         BB_PUSH(
             arena, &words,

@@ -107,6 +107,11 @@ def test_it_is_unhealthy_on_a_full_disk(server, world):
     assert (code, json.loads(text)["problem"]) == (503, "the state folder's disk is full")
 
 
+def status_of(world):
+    command = [PROGRAM, "status", "--json", "-", "--state", world.root / "server-state"]
+    return json.loads(subprocess.check_output(command))
+
+
 def test_it_catches_up_and_survives_a_restart_in_mid_build(server, world, github):
     culprit = failed_roll(world)
     with server:
@@ -121,6 +126,11 @@ def test_it_catches_up_and_survives_a_restart_in_mid_build(server, world, github
         event = github.comment_event(1, "/bisect", "stranger")
         server.deliver("issue_comment", event)
         wait_for(lambda: (event["comment"]["id"], "-1") in github.reactions)
+        running = status_of(world)
+    [job], [delivery] = running["jobs"], running["queue"]
+    assert [step["step"] for step in job["steps"]] == ["build.run"] and delivery["running"]
+    stopped = status_of(world)
+    assert stopped["queue"] == [delivery | {"running": False}] and not stopped["server_runs"]
     [paused] = github.comments_on(2)
     assert paused.startswith("<!-- bisectbot paused ")
     (world.counts / "hold").unlink()
