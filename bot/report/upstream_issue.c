@@ -75,6 +75,8 @@ static void put_reproduction(struct bb_page *page, const struct bb_finding *find
                                             finding->culprit.commit ? finding->culprit.commit
                                                                     : page->report->bad.commit,
                                             NULL));
+    if (finding->together_with.len)
+        broken = bb_text_format(arena, "%s with the other packages above", broken);
     bb_page_heading(page, 1, "How to reproduce it");
     bb_page_paragraph(page,
                       bb_text_format(arena, "Install %s %s, and run %s of %s%s", package, broken,
