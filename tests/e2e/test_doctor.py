@@ -68,13 +68,13 @@ def test_every_fault_is_reported_at_once_with_its_cure(healthy, github):
 def test_a_trial_of_the_pin_says_whether_it_passes(healthy):
     code, checks = checkup(healthy, "--trial")
     assert code == 0
-    assert f"{healthy.nightlies[0].version} passes" in about(checks, "trial", "ok")
+    assert f"{healthy.nightlies[0].version} passed" in about(checks, "trial", "ok")
     assert len(healthy.counted("runs")) == 1 and not healthy.counted("builds")
 
     healthy.config["test"]["setup"] = "python -c 'import absent'"
     code, checks = checkup(healthy, "--trial")
     assert code == 1
-    assert "fails in test.setup" in about(checks, "trial", "failed")
+    assert "failed in test.setup" in about(checks, "trial", "failed")
     assert "absent" in about(checks, "trial", "failed")
 
 
@@ -83,12 +83,12 @@ def test_the_pin_and_the_nearest_commit_with_other_native_code_are_built(healthy
     assert code == 0
     # The pinned commit changes only the docs, so its parent has the same native code.
     assert healthy.counted("builds") == [healthy.commits[7], healthy.commits[5]]
-    assert about(checks, "build", "ok").count("builds in") == 2
+    assert about(checks, "build", "ok").count("was built in") == 2
 
     healthy.config["build"]["run"] = "echo 'error: no compiler'; exit 1"
     code, checks = checkup(healthy, "--build")
     assert code == 1
-    assert "fails in build.run" in about(checks, "build", "failed")
+    assert "failed in build.run" in about(checks, "build", "failed")
 
 
 def test_what_init_left_to_fill_in_is_pointed_out(world):

@@ -82,9 +82,8 @@ def write_upstream(world, files):
     """Returns the good end, the culprit and the bad end."""
     git(world.root, "init", "-q", "-b", "main", str(world.upstream))
     good = commit(world.upstream, "Begin", files | {"gain.c": GAIN % 2, "steady.c": STEADY})
-    commit(world.upstream, "Describe it", {"README.md": "flint\n"})
     culprit = commit(world.upstream, "Raise the gain", {"gain.c": GAIN % 3})
-    bad = commit(world.upstream, "Add a comment", {"gain.c": "/* In decibels. */\n" + GAIN % 3})
+    bad = commit(world.upstream, "Describe it", {"README.md": "flint\n"})
     return good, culprit, bad
 
 

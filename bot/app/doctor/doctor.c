@@ -157,10 +157,11 @@ static void check_repositories(struct bb_exam *exam)
 static void check_by_running(struct bb_exam *exam)
 {
     const struct bb_doctor_options *options = exam->options;
-    if (options->trial)
-        bb_exam_trial(exam);
-    if (options->build && !bb_loop_interrupted(exam->context->loop))
+    /* The builds go first, since a trial may make one of them and leave nothing to time. */
+    if (options->build)
         bb_exam_builds(exam);
+    if (options->trial && !bb_loop_interrupted(exam->context->loop))
+        bb_exam_trial(exam);
 }
 
 int bb_doctor(struct bb_arena *arena, const struct bb_context *context,

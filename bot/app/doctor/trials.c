@@ -16,9 +16,9 @@ static bool try(struct bb_exam *exam, const char *subject, struct bb_try_options
 static void report_failure(struct bb_exam *exam, const char *subject, const char *cure,
                            const struct bb_try_outcome *outcome)
 {
-    static const char *const verbs[] = {[BB_ENDED_FAILED] = "fails",
-                                        [BB_ENDED_TIMED_OUT] = "runs out of time",
-                                        [BB_ENDED_UNTESTABLE] = "cannot be tested"};
+    static const char *const verbs[] = {[BB_ENDED_FAILED] = "failed",
+                                        [BB_ENDED_TIMED_OUT] = "ran out of time",
+                                        [BB_ENDED_UNTESTABLE] = "could not be tested"};
     bb_exam_flag(exam, subject, BB_HEALTH_FAILED, cure, "%s %s in %s: %s", outcome->candidate,
                  verbs[outcome->ending], bb_step_name(outcome->step),
                  outcome->reason ? outcome->reason : "it gave no reason");
@@ -30,7 +30,7 @@ void bb_exam_trial(struct bb_exam *exam)
     if (!try(exam, "trial", (struct bb_try_options){0}, &outcome))
         return;
     if (outcome.ending == BB_ENDED_PASSED)
-        bb_exam_ok(exam, "trial", "%s passes, in %s", outcome.candidate,
+        bb_exam_ok(exam, "trial", "%s passed, in %s", outcome.candidate,
                    bb_duration_text(exam->arena, outcome.seconds));
     else
         report_failure(exam, "trial",
@@ -54,7 +54,7 @@ static bool check_build(struct bb_exam *exam, const char *role, const char *comm
         return false;
     }
     if (outcome->build_seconds > 0)
-        bb_exam_ok(exam, "build", "%s, %.7s, builds in %s", role, outcome->commit,
+        bb_exam_ok(exam, "build", "%s, %.7s, was built in %s", role, outcome->commit,
                    bb_duration_text(exam->arena, outcome->build_seconds));
     else
         bb_exam_ok(exam, "build",
