@@ -42,7 +42,7 @@ static int run(struct bb_cli *cli, struct bb_error *err)
 static const struct bb_flag flags[] = {
     {.name = "baseline",
      .value = "LOG",
-     .help = "The last passing log: rank its errors lower, and list the versions that changed"},
+     .help = "Compare with this passing log, to discard harmless errors and list changed versions"},
     {0},
 };
 

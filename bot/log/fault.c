@@ -4,7 +4,8 @@ static const char disk_note[] = "The machine ran out of disk space. No commit is
 static const char memory_note[] =
     "The process was killed or refused memory, which usually means that the machine ran out of "
     "it.";
-static const char network_note[] = "A server could not be reached. Running the job again may do.";
+static const char network_note[] =
+    "A server could not be reached. The job may pass if it runs again.";
 static const char machine_note[] = "The machine failed or was taken away while the job ran.";
 
 static const struct {

@@ -130,8 +130,8 @@ static const char *render(struct bb_page page, const struct bb_explanation *expl
         put_failure(&page, reading, i);
     put_summaries(&page, "More failures", &reading->failures, limits.findings);
     if (reading->omitted)
-        bb_page_paragraph(&page, bb_text_format(page.arena, "%s past the limit were not kept.",
-                                                bb_page_count(&page, reading->omitted, "error")));
+        bb_page_paragraph(&page, "Some errors may be missing, because the log has a gap or holds "
+                                 "more distinct errors than bisectbot keeps.");
     put_summaries(&page, "Errors that the job went past", &reading->swallowed, 0);
     bb_page_drifts(&page, "What changed since the baseline", &explanation->drifted);
     put_mentions(&page, "Versions", &reading->versions);

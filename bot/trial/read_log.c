@@ -113,8 +113,10 @@ static int read_members(struct source *source, zip_t *zip, struct bb_error *err)
     struct bb_texts jobs = {0};
     const char *previous = NULL;
     int status = 0;
-    if (zip_get_num_entries(zip, 0) > ZIP_MEMBERS_MAX)
-        return bb_fail_usage(err, "it holds more than %d files", ZIP_MEMBERS_MAX);
+    if (zip_get_num_entries(zip, 0) > ZIP_MEMBERS_MAX) {
+        bb_fail_usage(err, "it holds more than %d files", ZIP_MEMBERS_MAX);
+        return bb_error_hint(err, "unpack it, and pass the log of the job that failed");
+    }
     for (zip_uint64_t i = 0; i < (zip_uint64_t)zip_get_num_entries(zip, 0); i++) {
         const char *name = zip_get_name(zip, i, 0);
         if (!name || bb_text_ends(name, "/") || bb_text_starts(name, "__MACOSX/"))
@@ -141,9 +143,11 @@ static int hold_whole(struct source *source, int len, struct bb_buf *held, struc
 {
     for (; len > 0 && !held->overflowed; len = read_chunk(source, err))
         bb_buf_append(held, source->chunk, (size_t)len);
-    if (held->overflowed)
-        return bb_fail_usage(err, "a zip in a pipe may be at most %d MiB",
-                             PIPED_ZIP_BYTES_MAX >> 20);
+    if (held->overflowed) {
+        bb_fail_usage(err, "a zip that is read from a pipe may be at most %d MiB",
+                      PIPED_ZIP_BYTES_MAX >> 20);
+        return bb_error_hint(err, "save the zip as a file, and pass the file's path");
+    }
     return len < 0 ? -1 : 0;
 }
 
@@ -193,7 +197,7 @@ static int read_source(struct source *source, struct bb_error *err)
     for (size_t i = 0; i < BB_COUNT(unsupported); i++) {
         if (starts_with(source, len, unsupported[i].magic)) {
             bb_fail_usage(err, "it is packed with %s", unsupported[i].name);
-            return bb_error_hint(err, "unpack it first; only gzip and zip are read as they are");
+            return bb_error_hint(err, "unpack it first; bisectbot unpacks only gzip and zip");
         }
     }
     for (; len > 0; len = read_chunk(source, err)) {
@@ -234,8 +238,10 @@ int bb_read_log_against(struct bb_arena *arena, const char *path, const char *ba
                         struct bb_reading *baseline_reading, struct bb_error *err)
 {
     struct bb_reading baseline = {0};
-    if (bb_text_equal(path, "-") && bb_text_equal(baseline_path, "-"))
-        return bb_fail_usage(err, "the log and its baseline cannot both come from stdin");
+    if (bb_text_equal(path, "-") && bb_text_equal(baseline_path, "-")) {
+        bb_fail_usage(err, "the log and its baseline cannot both come from stdin");
+        return bb_error_hint(err, "save one of them as a file, and pass the file's path");
+    }
     struct bb_reader *reader = bb_reader_new(patterns, err);
     int status = reader ? 0 : -1;
     if (status == 0 && baseline_path) {
