@@ -10,7 +10,7 @@
 /* What CI services, launchers and people put before a line, outermost first. Group 1 names the
  * process that printed it, and group 2 is a mark of an error. */
 static const char prefixes[] =
-    "^(?:(?:[^\\t]{1,200}\\t[^\\t]{1,200}\\t\\W{0,9})?" STAMP         /* GitHub, its CLI, Azure */
+    "^(?:(?:[^\\t]{1,200}\\t[^\\t]{1,200}\\t\\W{0,9})??" STAMP        /* GitHub, its CLI, Azure */
     "(?: \\d\\d[OE]\\+?)?(?: |$)"                                     /* GitLab */
     "|\\[(?:" STAMP "|(?:\\d{4}-\\d\\d-\\d\\d )?" CLOCK ")\\](?: |$)" /* Jenkins, TeamCity */
     "|(?:[A-Z][a-z]{2} [ \\d]\\d |\\d{4}-\\d\\d-\\d\\d )?" CLOCK "(?: |$)" /* Jenkins, ts */

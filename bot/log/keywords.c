@@ -12,11 +12,12 @@ enum {
     GRAM_BYTES = 4,
     TABLE_BITS = 16,
     FILINGS_MAX = 2048,
-    PAIRS_MAX = 8,
+    PAIRS_MAX = 6,
     LANES = 16,
 };
 
 typedef char lanes __attribute__((vector_size(LANES)));
+typedef uint64_t halves __attribute__((vector_size(LANES)));
 
 struct filing {
     const char *text;
@@ -57,7 +58,11 @@ static size_t slot_of(const char *gram)
 static size_t rarity_of(const char *gram)
 {
     static const char commonest_first[] = " etsaorinc/ld_.pum-0h1g2:fb";
+    static const char everyday_words[] =
+        "Building CXX object CMakeFiles/ Compiling Linking -Werror= warning: tests/ PASSED ";
     size_t rarity = 0;
+    if (memmem(everyday_words, sizeof(everyday_words), gram, GRAM_BYTES))
+        return 0;
     for (size_t i = 0; i < GRAM_BYTES; i++)
         rarity += (size_t)(strchrnul(commonest_first, gram[i]) - commonest_first);
     return rarity;
@@ -132,55 +137,65 @@ static void check_chain(struct search *search, size_t chain, size_t at)
     }
 }
 
-static void find_long(struct search *search)
+static void check_grams(struct search *search, size_t from, size_t to)
 {
-    const uint16_t *chains = search->keywords->chains;
-    const char *text = search->text;
-    for (size_t at = 0, len = search->len; at + GRAM_BYTES <= len; at += 2) {
-        uint16_t chain = chains[slot_of(text + at)];
-        if (__builtin_expect(chain, 0))
+    for (size_t at = from; at < to; at += 2) {
+        uint16_t chain = search->keywords->chains[slot_of(search->text + at)];
+        if (chain)
             check_chain(search, chain, at);
     }
 }
 
-static void check_pairs(struct search *search, size_t from, size_t to)
+/* Few pieces belong to any keyword, so four of them share one branch. */
+static void find_long(struct search *search)
+{
+    const uint16_t *chains = search->keywords->chains;
+    size_t starts = search->len < GRAM_BYTES ? 0 : search->len - GRAM_BYTES + 1;
+    size_t at = 0;
+    for (; at + 6 < starts; at += 8) {
+        const char *text = search->text + at;
+        if (__builtin_expect(chains[slot_of(text)] | chains[slot_of(text + 2)] |
+                                 chains[slot_of(text + 4)] | chains[slot_of(text + 6)],
+                             0))
+            check_grams(search, at, at + 8);
+    }
+    check_grams(search, at, starts);
+}
+
+static void check_pairs(struct search *search, size_t at)
 {
     for (size_t i = 0; i < search->keywords->pair_count; i++) {
         const struct pair *pair = &search->keywords->pairs[i];
-        const char *end = search->text + to;
-        for (const char *at = search->text + from;
-             (at = memchr(at, pair->first[0], (size_t)(end - at))); at++)
-            if (at[1] == pair->second[0])
-                check_chain(search, pair->chain, (size_t)(at - search->text));
+        if (search->text[at] == pair->first[0] && search->text[at + 1] == pair->second[0])
+            check_chain(search, pair->chain, at);
     }
 }
 
-/* Whether any pair starts in the next sixteen bytes. */
-static bool has_pair(const struct bb_keywords *keywords, const char *text)
+/* Checks the sixteen positions from `from` on. */
+static void check_lanes(struct search *search, size_t from)
 {
+    const struct bb_keywords *keywords = search->keywords;
     lanes firsts;
     lanes seconds;
-    lanes any = {0};
-    uint64_t halves[2];
-    memcpy(&firsts, text, LANES);
-    memcpy(&seconds, text + 1, LANES);
-    for (size_t i = 0; i < keywords->pair_count; i++)
-        any |=
-            (lanes)((firsts == keywords->pairs[i].first) & (seconds == keywords->pairs[i].second));
-    memcpy(halves, &any, LANES);
-    return halves[0] | halves[1];
+    halves any = {0};
+    memcpy(&firsts, search->text + from, LANES);
+    memcpy(&seconds, search->text + from + 1, LANES);
+#pragma GCC unroll 6
+    for (size_t i = 0; i < PAIRS_MAX; i++)
+        any |= (halves)(firsts == keywords->pairs[i].first) &
+               (halves)(seconds == keywords->pairs[i].second);
+    for (size_t lane = 0; (any[0] | any[1]) && lane < LANES; lane++)
+        if (((lanes)any)[lane])
+            check_pairs(search, from + lane);
 }
 
 static void find_short(struct search *search)
 {
     size_t starts = search->len - 1;
-    if (starts < LANES)
-        check_pairs(search, 0, starts);
-    for (size_t at = 0; starts >= LANES && at < starts; at += LANES) {
-        size_t from = BB_MIN(at, starts - LANES);
-        if (has_pair(search->keywords, search->text + from))
-            check_pairs(search, from, from + LANES);
-    }
+    for (size_t at = 0; starts < LANES && at < starts; at++)
+        check_pairs(search, at);
+    for (size_t at = 0; starts >= LANES && at < starts; at += LANES)
+        check_lanes(search, BB_MIN(at, starts - LANES));
 }
 
 bool bb_keywords_find(const struct bb_keywords *keywords, const char *text, size_t len,

@@ -18,8 +18,9 @@ struct bb_keyword_hits {
 struct bb_keywords;
 
 struct bb_keywords *bb_keywords_new(void);
-/* `list` is a constant that holds keywords with '|' between them. Each new pair of
- * first bytes among those under five bytes slows every line. */
+/* `list` is a constant that holds keywords with '|' between them. Make a new keyword five bytes or
+ * longer: shorter ones slow every line, and there is room for only six different pairs of their
+ * first bytes. */
 void bb_keywords_add(struct bb_keywords *keywords, const char *list, size_t owner);
 /* Whether the text holds any keyword, and whose. */
 bool bb_keywords_find(const struct bb_keywords *keywords, const char *text, size_t len,

@@ -10,6 +10,8 @@ enum {
     BYTES_AHEAD = 1 << 20,
     CAPACITY = 8 << 20,
     PIECE_BYTES = 1 << 16,
+    PREFETCH_BYTES = 2048,
+    CACHE_LINE_BYTES = 64,
 };
 
 /* The lines on one side of the current one that have been asked for, nearest first. */
@@ -62,6 +64,10 @@ static void visit_until(struct bb_window *window, size_t end)
         const char *start = window->data + window->at;
         size_t len = (size_t)((char *)memchr(start, '\n', window->len - window->at) - start);
         window->next = window->at + len + 1;
+        /* This text was fed megabytes ago, and has left the processor's nearer caches. */
+        for (size_t at = 0; at < BB_MIN(len, (size_t)PREFETCH_BYTES); at += CACHE_LINE_BYTES)
+            __builtin_prefetch(window->data +
+                               BB_MIN(window->at + PREFETCH_BYTES + at, window->len));
         if (window->to_skip > 0) {
             window->to_skip--;
         } else {
