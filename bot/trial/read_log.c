@@ -273,31 +273,22 @@ static bool feed_chunk(void *context, const char *data, size_t len)
 }
 
 int bb_read_trial(struct bb_arena *arena, struct bb_reader *reader, const char *path,
-                  const struct bb_result *result, struct bb_reading *reading, struct bb_error *err)
+                  const char *baseline_path, const struct bb_result *result,
+                  struct bb_reading *reading, struct bb_error *err)
 {
-    int status = bb_file_stream(path, feed_chunk, reader, err);
+    int status = 0;
+    if (baseline_path) {
+        struct bb_arena scratch = {0};
+        bb_reader_start_baseline(reader);
+        status = bb_file_stream(baseline_path, feed_chunk, reader, err);
+        bb_reader_finish(reader, &scratch, reading);
+        bb_arena_release(&scratch);
+    }
+    if (status == 0)
+        status = bb_file_stream(path, feed_chunk, reader, err);
+    /* Even after an error, this leaves the reader ready for the next trial. */
     bb_reader_finish(reader, arena, reading);
     if (status == 0)
         bb_reading_add_result(arena, reading, result);
     return status;
-}
-
-int bb_read_trial_against(struct bb_arena *arena, struct bb_reader *reader, const char *path,
-                          const char *baseline_path, const struct bb_result *result,
-                          struct bb_reading *reading, struct bb_error *err)
-{
-    if (baseline_path) {
-        struct bb_arena scratch = {0};
-        bb_reader_start_baseline(reader);
-        int status = bb_file_stream(baseline_path, feed_chunk, reader, err);
-        bb_reader_finish(reader, &scratch, reading);
-        /* A second ending makes the reader forget the part that it read. */
-        if (status != 0)
-            bb_reader_finish(reader, &scratch, reading);
-        bb_arena_release(&scratch);
-        *reading = (struct bb_reading){0};
-        if (status != 0)
-            return -1;
-    }
-    return bb_read_trial(arena, reader, path, result, reading, err);
 }

@@ -29,12 +29,32 @@ static void shorten_paths(struct bb_arena *arena, struct bb_failures *failures)
     bb_regex_free(slot);
 }
 
+/* The file of the job's first output in which the tests passed, or NULL. The first failed run gets
+ * none, so that its signature does not depend on which end of the range finishes first. */
+static const char *find_baseline(const struct bb_job *job)
+{
+    const char *passed = NULL;
+    bool any_failed = false;
+    BB_EACH (struct bb_run *, run, &job->runs) {
+        const struct bb_result *result = &(*run)->result;
+        if (!(*run)->done || (*run)->fault || result->step == BB_STEP_BUILD)
+            continue;
+        any_failed |= result->ending == BB_ENDED_FAILED;
+        if (!passed && result->ending == BB_ENDED_PASSED)
+            passed = result->output;
+    }
+    return passed && any_failed ? bb_blob_path(job->arena, job->blobs_dir, passed) : NULL;
+}
+
 static int read_output(struct bb_run *run, struct bb_error *err)
 {
     struct bb_job *job = run->job;
     const char *output = run->result.output;
     const char *path = output ? bb_blob_path(job->arena, job->blobs_dir, output) : "/dev/null";
-    if (bb_read_trial(job->arena, job->reader, path, &run->result, &run->reading, err) < 0)
+    bool test_failed = run->result.step != BB_STEP_BUILD && run->result.ending == BB_ENDED_FAILED;
+    const char *baseline = test_failed ? find_baseline(job) : NULL;
+    if (bb_read_trial(job->arena, job->reader, path, baseline, &run->result, &run->reading, err) <
+        0)
         return -1;
     shorten_paths(job->arena, &run->reading.failures);
     return 0;

@@ -311,6 +311,9 @@ static void only_an_installer_names_installed_packages(void **state)
     assert_int_equal(reading.versions.len, 2);
     assert_int_equal(reading.installed.len, 1);
     assert_string_equal(bb_mentions_find(&reading.installed, "up"), "2.0");
+    reading = read_chunks(
+        *state, "kin 0.1 requires up==1.0, but you have up 2.0 which is incompatible.\n", 4096);
+    assert_string_equal(bb_mentions_find(&reading.installed, "kin"), "0.1");
 }
 
 static void a_downloaders_output_shows_its_fault(void **state)

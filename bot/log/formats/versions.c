@@ -89,6 +89,13 @@ static int read_one_install(struct bb_scan *scan)
     return 0;
 }
 
+/* pip names the installed packages whose requirements it has just broken. */
+static int read_left_behind(struct bb_scan *scan)
+{
+    mark_in_environment(note(scan, &scan->match, BB_SEEN_INSTALLED));
+    return BB_NOT_MINE;
+}
+
 static int read_fetched(struct bb_scan *scan)
 {
     note(scan, &scan->match, BB_SEEN_FETCHED);
@@ -164,6 +171,8 @@ const struct bb_format bb_version_formats[] = {
     {"already satisfied",
      "^Requirement already satisfied: ([\\w.-]+)\\S* in (\\S+) .*\\((\\d[^()\\s]*)\\)$",
      .read = read_present},
+    {", but you have |which is not installed",
+     "^" NAME " " VERSION " (?:requires|has requirement) ", .read = read_left_behind},
     {"==0|==1|==2|==3|==4|==5|==6|==7|==8|==9",
      "^(?:[+~] )?([A-Za-z][\\w.-]*)==" VERSION "(?: \\(from .*)?$", .read = read_pinned},
     {"Installing |Updating |Downgrading ",

@@ -14,11 +14,8 @@ int bb_read_log_against(struct bb_arena *arena, const char *path, const char *ba
                         struct bb_reading *baseline_reading, struct bb_error *err);
 
 /* Reads the file of a trial's output, always as plain text, and completes the reading with the
- * result (bb_reading_add_result). One reader serves any number of trials. */
+ * result (bb_reading_add_result). `baseline_path` is the output of a trial that passed, or NULL.
+ * Errors that it holds too are marked `in_baseline`. One reader serves any number of trials. */
 int bb_read_trial(struct bb_arena *arena, struct bb_reader *reader, const char *path,
-                  const struct bb_result *result, struct bb_reading *reading, struct bb_error *err);
-/* The same, beside the output of a trial that passed, or NULL. Errors that the passing trial
- * printed too are marked `in_baseline`. Swallowed errors stay swallowed. */
-int bb_read_trial_against(struct bb_arena *arena, struct bb_reader *reader, const char *path,
-                          const char *baseline_path, const struct bb_result *result,
-                          struct bb_reading *reading, struct bb_error *err);
+                  const char *baseline_path, const struct bb_result *result,
+                  struct bb_reading *reading, struct bb_error *err);
