@@ -77,8 +77,7 @@ int bb_rank_load_traces(struct bb_arena *arena, const struct bb_rank_request *re
     for (size_t i = 0; i < request->failure_count; i++)
         BB_EACH (const char *, clue, &request->failures[i].clues)
             bb_executed_add_clue(ends, *clue);
-    struct bb_texts calls = bb_executed_calls(arena, ends);
-    bb_scorer_use_traces(scorer, failing > 0, &calls);
+    bb_scorer_use_traces(scorer, failing > 0, ends);
     *executed = ends;
     return 0;
 }

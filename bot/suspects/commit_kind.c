@@ -10,10 +10,11 @@ static const char *const SWEEP_WORDS[] = {
     "lint",  "mypy",    "nfc",       "pyright",    "pyupgrade", "reformat",
     "ruff",  "style",   "typing",    "typo",       "typos"};
 
-static const char *const UNSHIPPED_FOLDERS[] = {"test/", "tests/",    "docs/",      "doc/",
-                                                "test_", "examples/", "benchmarks/"};
-static const char *const UNSHIPPED_ENDINGS[] = {".md",      ".rst",      ".ipynb",  ".expect",
-                                                "_test.py", "_test.cpp", "_test.cc"};
+static const char *const TEST_STARTS[] = {"test/", "tests/", "test_"};
+static const char *const TEST_ENDINGS[] = {".expect", "_test.py", "_test.cpp", "_test.cc"};
+static const char *const DOCUMENT_STARTS[] = {"docs/", "doc/", "examples/", "bench/",
+                                              "benchmarks/"};
+static const char *const DOCUMENT_ENDINGS[] = {".md", ".rst", ".ipynb"};
 static const char *const COMPILED_ENDINGS[] = {
     ".c",   ".cc",  ".cpp", ".cxx", ".cu", ".cuh", ".h",  ".hpp", ".hip", ".mm",
     ".pyx", ".pxd", ".rs",  ".go",  ".f",  ".f90", ".td", ".inc", ".src"};
@@ -36,14 +37,27 @@ static bool ends_with_any(const char *path, const char *const *endings, size_t c
     return false;
 }
 
+/* Whether the name of the file or of one of its folders starts so. */
+static bool has_any_name(const char *path, const char *const *starts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        for (const char *at = strstr(path, starts[i]); at; at = strstr(at + 1, starts[i]))
+            if (at == path || at[-1] == '/')
+                return true;
+    return false;
+}
+
+bool bb_path_is_test(const char *path)
+{
+    return has_any_name(path, TEST_STARTS, BB_COUNT(TEST_STARTS)) ||
+           ends_with_any(path, TEST_ENDINGS, BB_COUNT(TEST_ENDINGS));
+}
+
 bool bb_path_is_shipped(const char *path)
 {
-    for (size_t i = 0; i < BB_COUNT(UNSHIPPED_FOLDERS); i++) {
-        const char *found = strstr(path, UNSHIPPED_FOLDERS[i]);
-        if (found && (found == path || found[-1] == '/'))
-            return false;
-    }
-    return !ends_with_any(path, UNSHIPPED_ENDINGS, BB_COUNT(UNSHIPPED_ENDINGS));
+    return !bb_path_is_test(path) &&
+           !has_any_name(path, DOCUMENT_STARTS, BB_COUNT(DOCUMENT_STARTS)) &&
+           !ends_with_any(path, DOCUMENT_ENDINGS, BB_COUNT(DOCUMENT_ENDINGS));
 }
 
 bool bb_path_is_compiled(const char *path)

@@ -1,5 +1,6 @@
 #include "ends.h"
 
+#include "subjects.h"
 #include "terms.h"
 
 #include <stdlib.h>
@@ -121,6 +122,7 @@ void bb_executed_add_test(struct bb_executed *executed, const char *source,
             continue;
         add_words(executed, &executed->test_words, statement->text, statement->len, order);
         add_words(executed, &executed->used_words, statement->text, statement->len, 0);
+        bb_name_parts_add(executed->arena, &executed->test_parts, statement->text, statement->len);
     }
     bb_arena_release(&scratch);
 }
@@ -128,6 +130,7 @@ void bb_executed_add_test(struct bb_executed *executed, const char *source,
 void bb_executed_add_clue(struct bb_executed *executed, const char *clue)
 {
     add_words(executed, &executed->test_words, clue, strlen(clue), 0);
+    bb_name_parts_add(executed->arena, &executed->test_parts, clue, strlen(clue));
 }
 
 bool bb_executed_has_file(const struct bb_executed *executed, const char *path)
@@ -143,7 +146,7 @@ static int latest_first(const void *a, const void *b)
     return strcmp(one->name, other->name);
 }
 
-struct bb_texts bb_executed_calls(struct bb_arena *arena, const struct bb_executed *executed)
+struct bb_texts bb_ends_calls(struct bb_arena *arena, const struct bb_executed *executed)
 {
     BB_VEC(struct bb_call) calls = {0};
     struct bb_texts names = {0};

@@ -30,6 +30,7 @@ struct bb_executed {
     struct bb_map paths;
     struct bb_map used_words; /* by statements that ran */
     struct bb_map test_words; /* by the tests and the error */
+    struct bb_map test_parts; /* of those words */
     struct bb_map call_indexes;
     BB_VEC(struct bb_call) calls;
 };
@@ -39,6 +40,8 @@ struct bb_call {
     size_t order;
 };
 
+/* The attributes that the failing run called, as in `_C.add(a, b)`; the last call first. */
+struct bb_texts bb_ends_calls(struct bb_arena *arena, const struct bb_executed *executed);
 /* Zeroed if neither end has it. */
 struct bb_sighted bb_ends_find(struct bb_executed *executed, uint64_t key);
 /* Reads a file as it must be read for its keys to be found. */

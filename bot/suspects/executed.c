@@ -41,8 +41,8 @@ static const struct {
     double weight;
     const char *verb, *reason; /* around "NAME in PATH" */
 } WAYS[NO_WAY] = {
-    [RAN_FAILING] = {1, "changes lines of", " that run only when the test fails"},
-    [RAN_PASSING] = {1, "changes lines of", " that run only when the test passes"},
+    [RAN_FAILING] = {1, "changes lines of", " that the failing test runs"},
+    [RAN_PASSING] = {1, "changes lines of", " that the test ran when it passed"},
     [SIGNATURE] = {0.3, "changes the definition of", ", which the test runs"},
     [CONSTANT] = {0.25, "changes", ", which is used by lines that the test runs"},
     [REARRANGED] = {1.3, "reorders or indents lines of", ", which the test runs"},

@@ -7,14 +7,18 @@
  * best count for half. "None of these" has odds of 1, which turns the odds into shares.
  *
  * With traces, a commit's odds are mostly the weight of the executed code that it changes, and many
- * times that where a clue agrees. A trace says nothing about compiled code, so the commits that
+ * times that where a clue or its subject agrees. One that changes no test seldom means to change
+ * behaviour, and counts for less. A trace says nothing about compiled code, so the commits that
  * change some keep their standing against those that change Python. */
 #include "bisectbot/suspects/suspects.h"
 
 #include "bisectbot/base/buf.h"
 #include "commit_kind.h"
+#include "ends.h"
 #include "matches.h"
+#include "subjects.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,12 +36,15 @@ static const double WORTH_SHOWING = 0.002, CLUE_WORTH_ADDING = 0.3;
 /* With traces: the factor for a sure clue that agrees, the factor for a clue's own odds, the odds
  * of "none of these", and how much of its standing compiled code keeps. */
 static const double CLUE_AGREES = 40, CLUE_ALONE = 1.8, TRACED_NONE = 0.3, COMPILED = 0.5;
+/* The power of the subject's agreement, and the factor for a commit that changes no test. */
+static const double SUBJECT_AGREES = 1.7, WITHOUT_TESTS = 0.4;
 /* The share of the score that the traces decide. The passing run alone may not even have been of
  * the step that fails. */
 static const double TRUST = 0.95, TRUST_PASSING_ONLY = 0.4;
 
 struct commit {
-    bool sweep, python, compiled;
+    bool sweep, python, compiled, tests;
+    const char *subject; /* only with traces */
     struct bb_executed_change executed;
 };
 
@@ -53,7 +60,8 @@ struct bb_scorer {
     BB_VEC(struct boost) boosts;
     struct commit *commits, *current;
     size_t commit_count, failure_count;
-    double trust; /* in the traces */
+    const struct bb_executed *traces; /* or NULL */
+    double trust;                     /* in the traces */
     bool find_fix;
 };
 
@@ -61,9 +69,10 @@ struct bb_scorer {
 struct weighing {
     const struct bb_scorer *scorer;
     const struct bb_term_matches *matches;
-    double *odds;  /* for each match; 0 for those of other failures */
-    size_t *first; /* for each commit: its first match */
-    double *clues; /* for each commit: the odds of all its matches and boosts */
+    double *odds;   /* for each match; 0 for those of other failures */
+    size_t *first;  /* for each commit: its first match */
+    double *clues;  /* for each commit: the odds of all its matches and boosts */
+    double *traced; /* for each commit: the odds of the executed code that it changes */
 };
 
 struct bb_scorer *bb_scorer_new(struct bb_arena *arena, const struct bb_failure *failures,
@@ -96,11 +105,14 @@ void bb_scorer_add_function(struct bb_scorer *scorer, const char *path, const ch
         bb_terms_add_function(&scorer->terms, path, source, namesakes);
 }
 
-void bb_scorer_use_traces(struct bb_scorer *scorer, bool has_failing, const struct bb_texts *calls)
+void bb_scorer_use_traces(struct bb_scorer *scorer, bool has_failing,
+                          const struct bb_executed *executed)
 {
+    struct bb_texts calls = bb_ends_calls(scorer->terms.arena, executed);
+    scorer->traces = executed;
     scorer->trust = has_failing ? TRUST : TRUST_PASSING_ONLY;
     for (size_t i = 0; !scorer->matcher && i < scorer->failure_count; i++)
-        bb_terms_add_calls(&scorer->terms, calls, i);
+        bb_terms_add_calls(&scorer->terms, &calls, i);
 }
 
 static struct bb_matcher *matcher_of(struct bb_scorer *scorer)
@@ -114,6 +126,9 @@ void bb_scorer_begin(struct bb_scorer *scorer, size_t commit, const char *messag
 {
     scorer->current = &scorer->commits[commit];
     scorer->current->sweep = bb_message_is_sweep(message);
+    if (scorer->traces)
+        scorer->current->subject =
+            bb_text_slice(scorer->terms.arena, message, strcspn(message, "\n"));
     bb_matcher_begin(matcher_of(scorer), commit, message);
 }
 
@@ -122,6 +137,7 @@ void bb_scorer_feed(struct bb_scorer *scorer, const struct bb_patch_item *item)
     if (item->kind <= BB_PATCH_FILE_REMOVED && scorer->current) {
         scorer->current->python |=
             bb_text_ends(item->text, ".py") && bb_path_is_shipped(item->text);
+        scorer->current->tests |= bb_path_is_test(item->text);
         scorer->current->compiled |= bb_path_is_compiled(item->text);
     }
     bb_matcher_feed(matcher_of(scorer), item);
@@ -154,6 +170,7 @@ static void weigh(struct bb_arena *arena, struct weighing *weighing, size_t fail
     weighing->odds = bb_arena_alloc(arena, matches->len, sizeof(double));
     weighing->first = bb_arena_alloc(arena, weighing->scorer->commit_count, sizeof(size_t));
     weighing->clues = bb_arena_alloc(arena, weighing->scorer->commit_count, sizeof(double));
+    weighing->traced = bb_arena_alloc(arena, weighing->scorer->commit_count, sizeof(double));
     BB_EACH (const struct bb_term_match, match, matches)
         totals[match->term] += claim(match);
     for (size_t i = matches->len; i-- > 0;) {
@@ -197,12 +214,25 @@ static void fill_scores(const struct weighing *weighing, double *scores)
     }
 }
 
-static double executed_odds(const struct weighing *weighing, size_t index)
+static void weigh_executed(struct bb_arena *arena, const struct weighing *weighing)
 {
-    const struct commit *commit = &weighing->scorer->commits[index];
-    double clue = weighing->clues[index];
-    return commit->executed.weight * (commit->sweep ? BB_SWEEP_WORTH : 1) *
-           (1 + CLUE_AGREES * clue / (1 + clue));
+    const struct bb_scorer *scorer = weighing->scorer;
+    const char **subjects = bb_arena_alloc(arena, scorer->commit_count, sizeof(*subjects));
+    bool tests_are_seen = false; /* upstream.ignore may hide them all */
+    for (size_t i = 0; i < scorer->commit_count; i++) {
+        subjects[i] = scorer->commits[i].executed.weight > 0 ? scorer->commits[i].subject : NULL;
+        tests_are_seen |= scorer->commits[i].tests;
+    }
+    const double *agreement =
+        bb_subjects_agree(arena, &scorer->traces->test_parts, subjects, scorer->commit_count);
+    for (size_t i = 0; i < scorer->commit_count; i++) {
+        const struct commit *commit = &scorer->commits[i];
+        double clue = weighing->clues[i];
+        weighing->traced[i] = commit->executed.weight * (commit->sweep ? BB_SWEEP_WORTH : 1) *
+                              (commit->tests || !tests_are_seen ? 1 : WITHOUT_TESTS) *
+                              (1 + CLUE_AGREES * clue / (1 + clue)) *
+                              pow(1 + agreement[i], SUBJECT_AGREES);
+    }
 }
 
 static void mix_in_traces(struct bb_arena *arena, const struct weighing *weighing, double *scores)
@@ -214,14 +244,14 @@ static void mix_in_traces(struct bb_arena *arena, const struct weighing *weighin
         with_code += scorer->commits[i].python || scorer->commits[i].compiled;
         with_python += scorer->commits[i].python;
         python_clues += scorer->commits[i].python ? weighing->clues[i] : 0;
-        executed += executed_odds(weighing, i);
+        executed += weighing->traced[i];
     }
     /* Without traces, a commit has the odds of its clues and an even part of "none of these". */
     double even = 1 / BB_MAX(with_code, 1);
     double growth = with_python > 0 ? executed / (python_clues + with_python * even) : 0;
     double *odds = bb_arena_alloc(arena, count, sizeof(*odds)), total = TRACED_NONE;
     for (size_t i = 0; i < count; i++) {
-        odds[i] = executed_odds(weighing, i) + CLUE_ALONE * weighing->clues[i];
+        odds[i] = weighing->traced[i] + CLUE_ALONE * weighing->clues[i];
         if (scorer->commits[i].compiled)
             odds[i] += (weighing->clues[i] + even) * BB_MAX(COMPILED * growth, 1);
         total += odds[i];
@@ -244,14 +274,14 @@ static const char *describe(struct bb_arena *arena, const struct bb_term_match *
     if (term->kind == BB_TERM_PHRASE)
         return bb_text_format(arena, "%s \"%s\" in %s", verb, text, match->path);
     if (term->kind == BB_TERM_FRAME)
-        return bb_text_format(arena, "%s %s, a function of the traceback, in %s", verb, text,
+        return bb_text_format(arena, "%s %s() in %s, which is in the traceback", verb, text,
                               match->path);
     if (term->kind == BB_TERM_CALLED)
-        return bb_text_format(arena, "%s %s, which the failing test calls, in %s", verb, text,
+        return bb_text_format(arena, "%s %s() in %s, which the failing test calls", verb, text,
                               match->path);
     if (term->user)
-        return bb_text_format(arena, "%s %s, which %s uses, in %s", verb, text, term->user,
-                              match->path);
+        return bb_text_format(arena, "%s %s in %s, which the failing %s() uses", verb, text,
+                              match->path, term->user);
     return bb_text_format(arena, "%s %s in %s", verb, text, match->path);
 }
 
@@ -297,7 +327,7 @@ static void explain(struct bb_arena *arena, struct weighing *weighing,
     /* The stronger reason comes first, and a faint one is left out. */
     const struct commit *commit = &weighing->scorer->commits[suspicion->commit];
     const struct bb_executed_change *executed = &commit->executed;
-    if (executed->why && executed_odds(weighing, suspicion->commit) > CLUE_ALONE * top) {
+    if (executed->why && weighing->traced[suspicion->commit] > CLUE_ALONE * top) {
         suspicion->why = top >= CLUE_WORTH_ADDING
                              ? bb_text_format(arena, "%s; %s", executed->why, suspicion->why)
                              : bb_text_copy(arena, executed->why);
@@ -310,7 +340,7 @@ static void explain(struct bb_arena *arena, struct weighing *weighing,
                                  ? bb_text_format(arena, "%s; %s", boost->why, suspicion->why)
                                  : bb_text_copy(arena, boost->why);
     if (!suspicion->why)
-        suspicion->why = "changes compiled code, which a trace of the test cannot see into";
+        suspicion->why = "changes compiled code, which does not show in a trace of the test";
 }
 
 static int by_score(const void *a, const void *b)
@@ -329,8 +359,10 @@ struct bb_suspicions bb_scorer_rank(struct bb_arena *arena, struct bb_scorer *sc
     struct bb_suspicions best = {0};
     weigh(&scratch, &weighing, failure);
     fill_scores(&weighing, scores);
-    if (scorer->trust > 0)
+    if (scorer->traces) {
+        weigh_executed(&scratch, &weighing);
         mix_in_traces(&scratch, &weighing, scores);
+    }
     for (size_t commit = 0; commit < scorer->commit_count; commit++)
         if (scores[commit] >= WORTH_SHOWING)
             BB_PUSH(arena, &best, (struct bb_suspicion){.commit = commit, .score = scores[commit]});

@@ -18,7 +18,6 @@ static void weigh(struct bb_arena *arena, const char *trace, const char *before,
         bb_executed_add_file(executed, BB_END_PASSING, located[i].path, before, &traced.items[i]);
         bb_executed_add_file(executed, BB_END_FAILING, located[i].path, after, &traced.items[i]);
     }
-    bb_executed_calls(arena, executed);
     struct bb_commit_files files = {0};
     const char *sources[] = {after, before};
     BB_PUSH(arena, &files, (struct bb_file_versions){paths.items[0], sources});

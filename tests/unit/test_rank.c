@@ -135,7 +135,7 @@ static void follows_a_call_one_step(void **state)
     assert_in_range(percent(&ranked, 0, "culprit"), 20, 50);
     assert_int_equal(percent(&ranked, 0, "unused"), 0);
     assert_string_equal(top(&ranked, 0)->why,
-                        "changes accumulate, which total uses, in csrc/sum.c");
+                        "changes accumulate in csrc/sum.c, which the failing total() uses");
 }
 
 static void reads_the_line_that_a_crash_only_numbers(void **state)

@@ -93,7 +93,7 @@ static void a_line_that_ran_outweighs_its_idle_neighbours(void **state)
     struct ranked ranked = rank(*state, "edit 's/n += 1/n += 2/'; save culprit\n" BYSTANDERS,
                                 (struct bb_rank_request){0});
     const struct bb_suspect *top = assert_culprit_leads(
-        &ranked, "changes lines of total() in src/shop/cart.py that run only when the test fails");
+        &ranked, "changes lines of total() in src/shop/cart.py that the failing test runs");
     assert_string_equal(top->lines, "@@ src/shop/cart.py @@\n-n += 1\n+n += 2");
     assert_in_range(percent(&ranked, "culprit"), 70, 95);
     assert_in_range(percent(&ranked, "idle_line"), 1, 3);
@@ -108,7 +108,7 @@ static void says_how_the_test_meets_each_kind_of_change(void **state)
         const char *edit, *why;
     } CASES[] = {
         {"/n += 1/d",
-         "changes lines of total() in src/shop/cart.py that run only when the test passes"},
+         "changes lines of total() in src/shop/cart.py that the test ran when it passed"},
         {"s/RATE = 2/RATE = 3/",
          "changes RATE in src/shop/cart.py, which is used by lines that the test runs"},
         {"s/=False/=True/",
@@ -147,8 +147,8 @@ static void a_fix_is_sought_from_the_other_side(void **state)
 {
     struct ranked ranked = rank(*state, BYSTANDERS "edit '/n += 1/d'; save culprit",
                                 (struct bb_rank_request){.find_fix = true});
-    assert_culprit_leads(
-        &ranked, "changes lines of total() in src/shop/cart.py that run only when the test fails");
+    assert_culprit_leads(&ranked,
+                         "changes lines of total() in src/shop/cart.py that the failing test runs");
 }
 
 static void a_native_frame_outweighs_python_that_merely_ran(void **state)
@@ -162,7 +162,7 @@ static void a_native_frame_outweighs_python_that_merely_ran(void **state)
                                 "sed -i 's/return n/return 1 \\/ n/' csrc/a.c; save culprit\n"
                                 "put csrc/b.c 'int b;'; save compiled; put README 1; save text",
                                 (struct bb_rank_request){.failures = &crash});
-    assert_culprit_leads(&ranked, "changes multiply, a function of the traceback, in csrc/a.c");
+    assert_culprit_leads(&ranked, "changes multiply() in csrc/a.c, which is in the traceback");
     assert_in_range(percent(&ranked, "compiled"), 2, 20);
     assert_int_equal(percent(&ranked, "text"), 0);
 }

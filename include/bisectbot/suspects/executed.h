@@ -26,8 +26,6 @@ void bb_executed_add_clue(struct bb_executed *executed, const char *clue);
 
 /* Whether a change to the file can matter: some line of it ran. */
 bool bb_executed_has_file(const struct bb_executed *executed, const char *path);
-/* The attributes that the failing run called, as in `_C.add(a, b)`; the last call first. */
-struct bb_texts bb_executed_calls(struct bb_arena *arena, const struct bb_executed *executed);
 
 struct bb_file_versions {
     const char *path;

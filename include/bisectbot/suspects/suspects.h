@@ -20,9 +20,10 @@ struct bb_texts bb_scorer_functions(const struct bb_scorer *scorer);
 void bb_scorer_add_function(struct bb_scorer *scorer, const char *path, const char *source,
                             size_t namesakes);
 
-/* Before the first commit: says that at least one end was traced, and what the failing run called.
+/* Before the first commit: says that at least one end was traced. `executed` is borrowed.
  */
-void bb_scorer_use_traces(struct bb_scorer *scorer, bool has_failing, const struct bb_texts *calls);
+void bb_scorer_use_traces(struct bb_scorer *scorer, bool has_failing,
+                          const struct bb_executed *executed);
 
 void bb_scorer_begin(struct bb_scorer *scorer, size_t commit, const char *message);
 void bb_scorer_feed(struct bb_scorer *scorer, const struct bb_patch_item *item);
