@@ -334,6 +334,7 @@ static void observe(struct bb_axis_search *s, struct bb_search_commit *commits)
             continue;
         next->pending = trial->state == BB_TRIAL_PENDING;
         next->outcome = b->outcomes[i];
+        next->in_proof = trial->candidate.purpose == BB_FOR_PROOF;
         next->build_failed = bb_trial_build_failed(trial) && next->outcome != BB_OUTCOME_PRESENT;
         next->masked = !next->pending && !trial->refusal && trial->result.step > BB_STEP_INSTALL;
         s->search.steady |= bb_trial_build_failed(trial) && !next->build_failed;

@@ -2,11 +2,13 @@
  * search's own trials may not: those take build.overlay and upstream.ignore on trust. */
 #include "diagnosis.h"
 
+#include <math.h>
+
 enum {
     PATCHES_MAX = 3 /* tried in place of each build */
 };
 
-static const double PATCH_SUSPICION = 0.05;
+static const double PATCH_SUSPICION = 0.05, QUICK_SETUP_S = 2;
 
 static const struct bb_revision *revision_of(const struct bb_axis_search *s,
                                              const struct bb_candidate *candidate)
@@ -163,8 +165,13 @@ bool bb_prove_early(struct bb_axis_search *s, size_t commit)
     if (s->decision.flaky || s->b->flaky || s->search.steady)
         return true;
     struct comparison c = compare(s, commit);
+    /* Enough turns are sure by themselves, in fewer runs than repeats take, but each has a setup.
+     */
+    const struct bb_search_costs *costs = &s->search.costs;
+    bool alone = s->search.commits[commit].parent_count == 1 && !c.parent &&
+                 costs->setup <= fmax(costs->run, QUICK_SETUP_S);
     return needs_builds(s, &c) || uses_kept_builds(s, &c) ||
-           bb_prove_sides(s, c.sides, false, NULL) != BB_PROVED_WAITING;
+           bb_prove_sides(s, c.sides, alone, NULL) != BB_PROVED_WAITING;
 }
 
 /* The parent passes as it came, and fails with the culprit's version and siblings. */

@@ -72,6 +72,7 @@ static void record(struct inquiry *inquiry, const struct bb_observation *seen)
     candidate->present += !unknown && seen->outcome == BB_OUTCOME_PRESENT;
     candidate->absent += !unknown && seen->outcome == BB_OUTCOME_ABSENT;
     candidate->unknown += unknown;
+    candidate->in_proof += !unknown && seen->in_proof;
     candidate->unknown_streak = unknown ? candidate->unknown_streak + 1 : 0;
     candidate->masked |= unknown && seen->masked && candidate->wheel == BB_NO_COMMIT;
     candidate->build_failed |= seen->build_failed;

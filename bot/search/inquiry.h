@@ -26,7 +26,8 @@ struct candidate {
     const bool *history, *base_history;
     unsigned present, absent, unknown;
     unsigned unknown_streak;
-    unsigned strays; /* failures too rare to be the one sought, and so left out of `present` */
+    unsigned in_proof; /* answers that it gave in a proof */
+    unsigned strays;   /* failures too rare to be the one sought, and so left out of `present` */
     bool pending, masked, build_failed;
     bool clean; /* it has passed too often for the failure to be live there */
     bool stale; /* what it shows belongs to an earlier break, since mended */
@@ -141,6 +142,9 @@ struct proof {
 };
 struct proof bb_proof_plan(const struct inquiry *inquiry, const struct cause *cause);
 bool bb_proof_complete(const struct inquiry *inquiry, const struct cause *cause);
+
+/* How sure the turns of a proof make the cause, whatever else is in the range. */
+double bb_proof_confidence(const struct inquiry *inquiry, const struct cause *cause);
 
 /* checks.c: each returns whether it wants the probe, which may already be under way. */
 bool bb_check_new_end(const struct inquiry *inquiry, struct bb_probe *probe);

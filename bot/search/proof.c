@@ -2,6 +2,8 @@
  * parents, all built here or all on one published wheel; or a wheel against its commit's build. */
 #include "inquiry.h"
 
+#include <math.h>
+
 static bool was_seen(const struct inquiry *inquiry, size_t commit, size_t wheel, bool failing)
 {
     bool seen = false;
@@ -94,4 +96,26 @@ bool bb_proof_complete(const struct inquiry *inquiry, const struct cause *cause)
 {
     struct proof proof = bb_proof_plan(inquiry, cause);
     return proof.possible && !proof.missing.len;
+}
+
+/* The two sides were chosen before these runs, so the size of the range does not dilute them. Were
+ * both alike, a turn would come out right with a chance of at most 1/4, whatever the rate of a
+ * flake. That holds for one attempt, and one that goes wrong marks the failure as flaky. A merge
+ * has parents that its proof does not run. */
+double bb_proof_confidence(const struct inquiry *inquiry, const struct cause *cause)
+{
+    const struct bb_search_commit *commit = &inquiry->search->commits[cause->commit];
+    if (inquiry->flaky || inquiry->strays || cause->kind == CAUSE_WHEELS ||
+        commit->parent_count != 1)
+        return 0;
+    unsigned turns = 0;
+    const struct candidate *newer = inquiry->by_code[inquiry->lineage.code[cause->commit]];
+    for (; newer; newer = newer->same_code) {
+        const struct candidate *older = inquiry->by_code[inquiry->lineage.code[commit->parents[0]]];
+        for (; older; older = older->same_code)
+            if (bb_evidence_counts(newer) && bb_evidence_counts(older) &&
+                newer->wheel == older->wheel && !newer->present != !older->present)
+                turns = BB_MAX(turns, BB_MIN(newer->in_proof, older->in_proof));
+    }
+    return 1 - pow(4, -(double)turns);
 }

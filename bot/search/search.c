@@ -138,7 +138,7 @@ static struct step pursue(struct inquiry *inquiry)
 static struct step confirm(struct inquiry *inquiry, const struct cause *leader)
 {
     struct bb_probe probe;
-    double confidence = leader->weight[VIEW_FLAT];
+    double confidence = fmax(leader->weight[VIEW_FLAT], bb_proof_confidence(inquiry, leader));
     const struct bb_search *search = inquiry->search;
     size_t failing = search->find_fix ? search->commits[leader->commit].parents[0] : leader->commit;
     if (bb_check_reproduces(inquiry, failing, &probe))

@@ -7,6 +7,7 @@
 #define BUILD_WEIGHT 2    /* a build takes a machine that a test run does not */
 #define BUILD_DOUBT 0.004 /* no build is spent on separating less than this */
 #define NOVELTY 1.2       /* between equals, a repeat wins over a new candidate */
+#define PROOF_BITS 0.5    /* the worth of a trial that the proof would need anyway */
 #define MAX_PARTS 12
 #define MAX_HINTS 24
 
@@ -29,6 +30,7 @@ struct worth_space {
      * commit; through one and to be seen within `runs`; through the wheels; through overlay files.
      */
     double *live, *shown, *wheels, *scripts;
+    double *needed; /* for each code: the share of the part whose proof takes a trial of it */
     struct group *groups;
 };
 
@@ -50,6 +52,7 @@ static struct worth_space *space_for(struct inquiry *inquiry, enum view view)
         space->shown = bb_arena_alloc(arena, count, sizeof(double));
         space->wheels = bb_arena_alloc(arena, count, sizeof(double));
         space->scripts = bb_arena_alloc(arena, count, sizeof(double));
+        space->needed = bb_arena_alloc(arena, count, sizeof(double));
         space->groups = bb_arena_alloc(arena, count, sizeof(*space->groups));
     }
     space->view = view;
@@ -81,7 +84,8 @@ static bool takes_hints(const struct inquiry *inquiry, enum view view)
 static void project(const struct inquiry *inquiry, struct worth_space *space, size_t part,
                     double mass)
 {
-    double *const arrays[] = {space->live, space->shown, space->wheels, space->scripts};
+    double *const arrays[] = {space->live, space->shown, space->wheels, space->scripts,
+                              space->needed};
     for (size_t i = 0; i < BB_COUNT(arrays); i++)
         memset(arrays[i], 0, inquiry->lineage.count * sizeof(double));
     space->part = part;
@@ -102,6 +106,10 @@ static void project(const struct inquiry *inquiry, struct worth_space *space, si
         } else {
             space->live[cause->commit] += weight;
             space->shown[cause->commit] += shown;
+            const struct bb_search_commit *commit = &inquiry->search->commits[cause->commit];
+            space->needed[inquiry->lineage.code[cause->commit]] += weight;
+            for (size_t p = 0; p < commit->parent_count; p++)
+                space->needed[inquiry->lineage.code[commit->parents[p]]] += weight;
         }
         if (cause->kind == CAUSE_SCRIPTS)
             space->scripts[cause->commit] += cause->hinted / mass;
@@ -132,8 +140,8 @@ static double seconds_for(const struct inquiry *inquiry, const struct worth_spac
     double seconds = bb_reach_cost(inquiry, probe) + run * (0.25 + 0.75 * space->runs);
     if (bb_reach_builds(inquiry, probe))
         seconds += (BUILD_WEIGHT - 1) * inquiry->costs.build;
-    /* A few quick repeats keep the split true, and so spare checkouts. */
-    if (probe.from == BB_FROM_SOURCE)
+    /* With a flake, a few quick repeats keep the split true, and so spare checkouts. */
+    if (probe.from == BB_FROM_SOURCE && inquiry->flaky)
         seconds += fmin(40 * run, 60);
     return NOVELTY * seconds;
 }
@@ -207,6 +215,7 @@ static void consider_commit(const struct inquiry *inquiry, struct worth_space *s
         return;
     struct group *group = &space->groups[group_of(inquiry, at)];
     if (!bb_reach_builds(inquiry, probe)) {
+        bits += PROOF_BITS * space->needed[inquiry->lineage.code[at]];
         consider(best, probe, space->mass * bits * bb_reach_hope(inquiry, probe),
                  seconds_for(inquiry, space, probe));
     } else if (bits > group->bits) {

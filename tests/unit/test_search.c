@@ -69,6 +69,31 @@ static void test_finds_every_commit_of_a_short_line(void **state)
     }
 }
 
+static void test_five_turns_of_a_proof_suffice_unless_the_failure_is_flaky(void **state)
+{
+    enum {
+        TURNS = 5,
+        OF_THE_SEARCH = 3,
+        COUNT = OF_THE_SEARCH + 2 * TURNS
+    };
+    struct sim_world world = sim_line(arena_of(state), 1, 2000);
+    struct bb_observation seen[COUNT + 1];
+    for (size_t i = 1; i < COUNT; i++) {
+        seen[i] = saw(1500 + i % 2, BB_FROM_BUILD, i % 2 ? BB_OUTCOME_PRESENT : BB_OUTCOME_ABSENT);
+        seen[i].in_proof = i >= OF_THE_SEARCH;
+    }
+    seen[0] = saw(2000, BB_FROM_WHEEL, BB_OUTCOME_PRESENT);
+    struct bb_decision decision = decide(&world, seen, COUNT);
+    assert_int_equal(decision.verdict, BB_VERDICT_CULPRIT);
+    assert_true(decision.confidence >= 0.999 && decision.confidence < 0.9991);
+    assert_int_equal(decide(&world, seen, COUNT - 1).verdict, BB_VERDICT_GO_ON);
+
+    seen[COUNT] = saw(2000, BB_FROM_WHEEL, BB_OUTCOME_ABSENT);
+    assert_int_equal(decide(&world, seen, COUNT + 1).verdict, BB_VERDICT_GO_ON);
+    seen[OF_THE_SEARCH].in_proof = false;
+    assert_int_equal(decide(&world, seen, COUNT).verdict, BB_VERDICT_GO_ON);
+}
+
 static void test_overlays_on_one_wheel_are_proof(void **state)
 {
     struct sim_world world = sim_week(arena_of(state), 1);
@@ -401,6 +426,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         fixture_test(test_every_scenario_ends_right),
         fixture_test(test_finds_every_commit_of_a_short_line),
+        fixture_test(test_five_turns_of_a_proof_suffice_unless_the_failure_is_flaky),
         fixture_test(test_overlays_on_one_wheel_are_proof),
         fixture_test(test_without_builds_it_ends_between_two_wheels),
         fixture_test(test_two_wheels_are_no_proof),

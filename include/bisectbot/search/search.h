@@ -43,6 +43,7 @@ struct bb_observation {
     /* With an unknown outcome: the candidate was in place and its own code stopped the tests, so
      * making it in another way would not help. */
     bool masked;
+    bool in_proof; /* run in turn with its neighbour, after the search had proposed the two */
 };
 
 /* In seconds. A first trial pays for getting the candidate, `setup` and `run`; a repeat of the
