@@ -5,8 +5,8 @@
 #include "bisectbot/os/file.h"
 #include "bisectbot/os/process.h"
 
-static int generate(struct bb_arena *arena, const struct bb_context *context, const char *dir,
-                    struct bb_error *err)
+int bb_demo_generate(struct bb_arena *arena, const struct bb_context *context, const char *dir,
+                     struct bb_error *err)
 {
     struct bb_command command = {.argv = BB_TEXTS("python3", "-I", "-"), .dir = dir};
     struct bb_capture capture;
@@ -25,21 +25,21 @@ static int generate(struct bb_arena *arena, const struct bb_context *context, co
         return bb_error_hint(err, "it needs git, a C compiler and Python with its headers: "
                                   "apt-get install git gcc libc6-dev python3-dev python3-venv");
     }
-    struct bb_texts story = bb_text_split(arena, capture.out, '\n');
-    for (size_t i = 0; i < story.len; i++)
-        bb_info(&context->sink, "  %s", story.items[i]);
+    struct bb_texts lines = bb_text_split(arena, capture.out, '\n');
+    for (size_t i = 0; i < lines.len; i++)
+        bb_info(&context->sink, "  %s", lines.items[i]);
     return 0;
 }
 
-int bb_demo(struct bb_arena *arena, const struct bb_context *context, const char *dir,
-            struct bb_report *report, struct bb_error *err)
+int bb_demo_bisect(struct bb_arena *arena, const struct bb_context *context, const char *dir,
+                   struct bb_report *report, struct bb_error *err)
 {
     struct bb_config *config = BB_NEW(arena, struct bb_config);
     struct bb_context downstream = *context;
     downstream.config = config;
     downstream.dir = bb_path_join(arena, dir, "npu");
     downstream.state_dir = bb_path_join(arena, dir, "state");
-    if (generate(arena, context, dir, err) < 0 || bb_dir_make(downstream.state_dir, err) < 0 ||
+    if (bb_dir_make(downstream.state_dir, err) < 0 ||
         bb_config_load(arena, "bisectbot.yml", downstream.dir, config, err) < 0)
         return -1;
     bb_info(&context->sink, "$ bisectbot run --log ../roll.log");

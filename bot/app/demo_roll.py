@@ -1,4 +1,4 @@
-"""Writes the demo's failed roll into the current folder, and prints its story.
+"""Writes the demo's failed roll into the current folder, and describes it.
 
 The upstream, kiln, has a C extension and a wheel for each night. The downstream follows one of its
 pull requests, which is then reverted, and later lands again.

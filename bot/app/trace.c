@@ -48,7 +48,7 @@ static int read_upstream(struct bb_arena *arena, const struct bb_context *contex
     const struct bb_config *config = context->config;
     if (!config->upstream.repo) {
         bb_fail_usage(err, "there is no upstream repository to trace a change in");
-        return bb_error_hint(err, "set upstream.repo");
+        return bb_error_hint(err, "set upstream.repo in the configuration");
     }
     struct bb_mirror_options options = {.loop = context->loop,
                                         .sink = context->sink,

@@ -27,13 +27,18 @@ static const struct {
     {BB_TAKES_STATE,
      {.name = "state",
       .value = "DIR",
-      .help = "Where jobs and caches are kept (default: $XDG_STATE_HOME/bisectbot)"}},
+      .help = "Where jobs and caches are kept (default: $XDG_STATE_HOME/bisectbot, else "
+              "~/.local/state/bisectbot)"}},
     {BB_TAKES_JSON,
-     {.name = "json", .value = "FILE", .help = "Write the result as JSON; - is stdout"}},
+     {.name = "json",
+      .value = "FILE",
+      .help = "Write the result as JSON to FILE, or to stdout for -"}},
     {BB_TAKES_MARKDOWN,
-     {.name = "markdown", .value = "FILE", .help = "Write the result as Markdown; - is stdout"}},
+     {.name = "markdown",
+      .value = "FILE",
+      .help = "Write the result as Markdown to FILE, or to stdout for -"}},
     {0, {.name = "quiet", .help = "Show no progress, only warnings and the result"}},
-    {0, {.name = "verbose", .help = "Show each step"}},
+    {0, {.name = "verbose", .help = "Show each step as it happens"}},
     {0, {.name = "help", .help = "Show this help"}},
 };
 

@@ -68,7 +68,8 @@ static int make_state_dir(const struct bb_cli *cli, const char **dir, struct bb_
     const char *path = bb_cli_value(cli, "state");
     path = path ? path : default_state_dir(cli->arena);
     if (!path)
-        return bb_fail_usage(err, "there is no home folder for the state: give --state DIR");
+        return bb_fail_usage(
+            err, "there is no home folder to keep the state in, so name a folder with --state");
     /* It holds private repositories and steps' output. */
     mode_t mask = umask(S_IRWXG | S_IRWXO);
     int status = bb_dir_make(path, err);

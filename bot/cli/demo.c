@@ -34,10 +34,19 @@ static int run(struct bb_cli *cli, struct bb_error *err)
     struct bb_report report = {0};
     struct bb_error leftover;
     const char *dir = NULL;
+    bool bisects = !bb_cli_has(cli, "no-run");
+    if (!bisects && !bb_cli_has(cli, "keep")) {
+        bb_fail_usage(err, "--no-run needs a folder to leave the generated roll in");
+        return bb_error_hint(err, "add --keep DIR");
+    }
     if (bb_cli_context(cli, BB_CONFIG_UNUSED, &context, err) < 0 ||
         make_dir(cli, context.dir, &dir, err) < 0)
         return -1;
-    int status = bb_demo(cli->arena, &context, dir, &report, err);
+    int status = bb_demo_generate(cli->arena, &context, dir, err);
+    if (!bisects)
+        return status;
+    if (status == 0)
+        status = bb_demo_bisect(cli->arena, &context, dir, &report, err);
     if (!bb_cli_has(cli, "keep")) {
         report.reproduce = NULL;
         if (bb_tree_remove(dir, &leftover) < 0)
@@ -52,6 +61,7 @@ static const struct bb_flag flags[] = {
     {.name = "keep",
      .value = "DIR",
      .help = "Work in this new folder and keep it, to try other commands in DIR/npu"},
+    {.name = "no-run", .help = "Only generate the roll, so that you can bisect it yourself"},
     {0},
 };
 
@@ -59,7 +69,8 @@ const struct bb_cli_command bb_demo_command = {
     .name = "demo",
     .summary = "Generate a small failed roll and bisect it, offline",
     .details =
-        "Makes an upstream with a C extension and nightly wheels, a downstream that pins it, and "
+        "It makes an upstream with a C extension and nightly wheels, a downstream that pins it, "
+        "and "
         "the log of a roll that failed, then bisects that as `bisectbot run` would. It needs git, "
         "a C compiler and Python with its headers.",
     .example = "bisectbot demo\nbisectbot demo --keep playground --markdown comment.md",

@@ -25,7 +25,8 @@ static void print_result(struct bb_cli *cli, const struct bb_gc_options *options
                  bb_size_text(cli->arena, result->kept.bytes), result->kept.count,
                  bb_text_plural(result->kept.count), bb_size_text(cli->arena, options->max_bytes));
     if (result->kept.bytes > options->max_bytes)
-        bb_cli_print(cli, "What is left is the pinned wheel, or is needed by an unfinished job\n");
+        bb_cli_print(cli,
+                     "The remaining files are pinned wheels, or are needed by an unfinished job\n");
 }
 
 static int run(struct bb_cli *cli, struct bb_error *err)
@@ -51,16 +52,17 @@ static int run(struct bb_cli *cli, struct bb_error *err)
 
 static const struct bb_flag flags[] = {
     {.name = "max-size", .value = "SIZE", .help = "Trim to this size (default: cache.max_size)"},
-    {.name = "idle", .help = "Also remove every work folder and partial file not in use now"},
+    {.name = "idle",
+     .help = "Also remove every work folder and partial download that is not in use"},
     {.name = "dry-run", .help = "Say what would be removed, and remove nothing"},
     {0},
 };
 
 const struct bb_cli_command bb_gc_command = {
     .name = "gc",
-    .summary = "Trim the caches",
+    .summary = "Free disk space by trimming the cache",
     .details =
-        "Removes the wheels and builds that were used longest ago, partial downloads that are "
+        "It removes the wheels and builds that were used longest ago, partial downloads that are "
         "a week old, and work folders that have been idle for two weeks. It keeps the pinned "
         "wheel and whatever a running job needs. Every job does this when it ends.",
     .example = "bisectbot gc --max-size 5G --idle",

@@ -73,8 +73,9 @@ static void put_command(struct bb_arena *arena, struct bb_buf *out,
 
 static void put_overview(struct bb_arena *arena, struct bb_buf *out)
 {
-    bb_buf_puts(out, "Find the upstream commit that broke a roll of your pin.\n\n"
-                     "Usage: bisectbot COMMAND [OPTIONS]\n\nCommands:\n");
+    bb_buf_puts(out,
+                "Find the commit or the package that broke your tests when a dependency moved.\n\n"
+                "Usage: bisectbot COMMAND [OPTIONS]\n\nCommands:\n");
     struct bb_cli_commands commands = bb_cli_commands(arena);
     for (size_t i = 0; i < commands.len; i++) {
         bb_buf_printf(out, "  %-9s", commands.items[i]->name);

@@ -66,7 +66,8 @@ static int post(struct bb_cli *cli, const struct bb_context *context,
     const char *url = NULL;
     if (bb_publish(cli->arena, context, target, report, &url, err) < 0) {
         if (!*err->hint)
-            bb_error_set_hint(err, "run the same command again; it repeats no finished trial");
+            bb_error_set_hint(
+                err, "run the same command again to post it; no finished trial is repeated");
         return bb_error_wrap(err, "the report is stored as job %s, but was not posted",
                              report->job ? report->job : "(none)");
     }
@@ -98,33 +99,45 @@ static int run(struct bb_cli *cli, struct bb_error *err)
 }
 
 static const struct bb_flag flags[] = {
-    {.name = "log", .value = "FILE", .help = "The failed job's log; - is stdin"},
-    {.name = "good", .value = "REF", .help = "The end that passes (default: the committed pin)"},
+    {.name = "log", .value = "FILE", .help = "The failed CI job's log, or - to read it from stdin"},
+    {.name = "good", .value = "REF", .help = "A revision that passes (default: the committed pin)"},
     {.name = "bad",
      .value = "REF",
-     .help = "The end that fails (default: from the log, an uncommitted pin, the newest nightly)"},
-    {.name = "last-green", .value = "COMMIT", .help = "The downstream commit that last passed"},
-    {.name = "find", .value = "break|fix", .help = "Look for what broke it, or for what cured it"},
-    {.name = "baseline", .value = "LOG", .help = "The last passing job's log"},
-    {.name = "skip", .value = "REF|A..B", .help = "Commits not to try", .repeats = true},
+     .help = "A revision that fails (default: the one in the log, else an uncommitted pin, else "
+             "the newest nightly)"},
+    {.name = "last-green",
+     .value = "COMMIT",
+     .help = "The commit of your own project that last passed"},
+    {.name = "find",
+     .value = "break|fix",
+     .help =
+         "Look for the change that broke the tests (the default), or for the one that fixed them"},
+    {.name = "baseline", .value = "LOG", .help = "The log of the last CI job that passed"},
+    {.name = "skip", .value = "REF|A..B", .help = "Do not try these commits", .repeats = true},
     {.name = "test",
      .value = "NAME",
-     .help = "Trace only the failures of tests whose id holds this",
+     .help = "Follow only the tests whose id contains NAME",
      .repeats = true},
-    {.name = "variant", .value = "NAME", .help = "Lay this variant over the configuration"},
+    {.name = "variant", .value = "NAME", .help = "Use this variant of the configuration"},
     {.name = "jobs", .value = "N", .help = "Run up to N trials at once"},
-    {.name = "prove", .help = "Revert the culprit on the bad end even if that takes a build"},
-    {.name = "fresh", .help = "Run the tests again instead of using stored trials; builds stay"},
-    {.name = "dry-run", .help = "Show the ends, the suspects and the expected cost; run nothing"},
-    {.name = "post", .value = "OWNER/REPO#N", .help = "Post the report on this issue"},
+    {.name = "prove",
+     .help = "Test the culprit's revert and look for a later fix, even if that takes a build"},
+    {.name = "fresh",
+     .help = "Run the tests again instead of using stored results. Builds are reused"},
+    {.name = "dry-run",
+     .help = "Show the range, the suspects and the expected cost, without building or testing"},
+    {.name = "post",
+     .value = "OWNER/REPO#N",
+     .help = "Post the report on this issue or pull request, with the token in GH_TOKEN"},
     {0},
 };
 
 const struct bb_cli_command bb_run_command = {
     .name = "run",
-    .summary = "Bisect one failed roll",
-    .details = "REF is a commit, a tag, a branch, a wheel's version or a nightly's date. The same "
-               "command again resumes an unfinished job.",
+    .summary = "Find the commit or the package that broke a roll",
+    .details = "REF is a commit, a tag, a branch, a wheel's version or a nightly's date. To resume "
+               "a job that stopped, run the same command again.\n\nThe exit code is 0 if every "
+               "failure is explained, 3 if one is not, and 4 if nothing fails.",
     .example = "bisectbot run --log roll.log --post llvm/torch-mlir#1690",
     .flags = flags,
     .takes = BB_TAKES_ALL,

@@ -22,13 +22,13 @@ static int run(struct bb_cli *cli, struct bb_error *err)
 
 const struct bb_cli_command bb_trace_command = {
     .name = "trace",
-    .summary = "Show an upstream change's landings and reverts, and the changes here tied to it",
+    .summary = "Show when an upstream change landed and was reverted",
     .usage = "PR|COMMIT",
     .min_operands = 1,
     .max_operands = 1,
-    .details =
-        "PR is a number or the address of one of the upstream's pull requests. Nothing is "
-        "built or tested. If the upstream cannot be reached, the changes here are still listed.",
+    .details = "PR is the number or the address of an upstream pull request. The changes in your "
+               "own project that depend on it are listed too, even if the upstream cannot be "
+               "reached. Nothing is built or tested.",
     .example = "bisectbot trace 115621",
     .takes = BB_TAKES_ALL,
     .run = run,

@@ -35,7 +35,7 @@ static const struct bb_flag flags[] = {
      .repeats = true},
     {.name = "build", .help = "Build the commit, even if a wheel could stand in for it"},
     {.name = "downstream", .value = "COMMIT", .help = "Test this commit of your own project"},
-    {.name = "variant", .value = "NAME", .help = "Lay this variant over the configuration"},
+    {.name = "variant", .value = "NAME", .help = "Use this variant of the configuration"},
     {0},
 };
 

@@ -92,9 +92,11 @@ static void apply_rules(struct bb_arena *arena, const struct bb_superproject *pa
     submodule->fetch_url = mirror ? mirror : submodule->url;
     submodule->trusted = mirror || is_beside;
     if (!submodule->trusted && !bb_regex_capture(arena, "\\A(https?|git)://", public_url))
-        submodule->refusal = bb_text_format(
-            arena, "the submodule %s%s is at %s, which is neither public nor beside the upstream",
-            parent->path, submodule->path, public_url);
+        submodule->refusal =
+            bb_text_format(arena,
+                           "the submodule %s%s is at %s, which is not a public address and does "
+                           "not have the upstream's owner or folder",
+                           parent->path, submodule->path, public_url);
 }
 
 /* What git prints, in pieces that it ends with NULs. Unless `must_pass`, failing means none. */

@@ -4,7 +4,7 @@
 
 static const char check_address[] = "check the address, the network and any proxy settings";
 static const char check_certificates[] =
-    "if the host uses a private authority, name its certificate in SSL_CERT_FILE";
+    "if the host uses a private certificate authority, name its certificate in SSL_CERT_FILE";
 static const char try_again[] = "run the same command again when the host has recovered";
 
 static const struct fault {

@@ -146,7 +146,7 @@ static const char *redirect_problem(struct bb_transfer *transfer, const char *ta
     if (!target || !bb_url_is_http(target))
         return "it leads to no http or https address";
     if (transfer->redirects >= REDIRECTS_MAX)
-        return "it comes after ten others";
+        return "ten redirects have been followed already";
     if (strncasecmp(transfer->url, "https:", 6) == 0 && strncasecmp(target, "https:", 6) != 0)
         return "it leads from https to http";
     if (request->allow_redirect && !request->allow_redirect(request->redirect_context, target))

@@ -87,8 +87,8 @@ static int tolerate(struct bb_companion_finder *finder, int status, const char *
 {
     if (status == 0 || err->kind == BB_ERROR_CANCELLED)
         return status;
-    bb_warn(&finder->context->sink, "cannot look for companions in %s: %s", what,
-            bb_error_line(&finder->arena, err));
+    bb_warn(&finder->context->sink, "cannot search %s for changes that depend on the upstream: %s",
+            what, bb_error_line(&finder->arena, err));
     return 0;
 }
 
