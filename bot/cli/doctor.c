@@ -1,4 +1,5 @@
 #include "cli.h"
+#include "progress.h"
 
 #include "bisectbot/app/doctor.h"
 #include "bisectbot/github/client.h"
@@ -6,7 +7,7 @@
 static void print_check(void *context, const struct bb_check *check)
 {
     struct bb_cli *cli = context;
-    bb_cli_print(cli, "%s", bb_check_terminal(cli->arena, check));
+    bb_cli_print(cli, "%s", bb_check_terminal(cli->arena, check, &cli->progress->secrets));
 }
 
 static const char *summary(struct bb_arena *arena, const struct bb_checks *checks)

@@ -1,38 +1,13 @@
 #include "commands.h"
 
 #include "bisectbot/base/buf.h"
+#include "bisectbot/report/wrap.h"
 
 #include <string.h>
 
 enum {
-    WIDTH = 80,
     FLAG_COLUMN = 24
 };
-
-/* Continues a line that has reached `column`, and ends it. */
-static void put_wrapped(struct bb_buf *out, const char *text, size_t column)
-{
-    size_t at = column;
-    while (*text) {
-        size_t len = strcspn(text, " \n");
-        if (at > column && at + 1 + len > WIDTH) {
-            bb_buf_printf(out, "\n%*s", (int)column, "");
-            at = column;
-        } else if (at > column) {
-            bb_buf_putc(out, ' ');
-            at++;
-        }
-        bb_buf_append(out, text, len);
-        at += len;
-        text += len;
-        if (bb_text_starts(text, "\n\n")) {
-            bb_buf_printf(out, "\n\n%*s", (int)column, "");
-            at = column;
-        }
-        text += strspn(text, " \n");
-    }
-    bb_buf_putc(out, '\n');
-}
 
 static void put_flag(struct bb_arena *arena, struct bb_buf *out, const struct bb_flag *flag)
 {
@@ -42,8 +17,8 @@ static void put_flag(struct bb_arena *arena, struct bb_buf *out, const struct bb
         bb_buf_printf(out, "%s\n", form);
         form = "";
     }
-    bb_buf_printf(out, "%-*s", FLAG_COLUMN, form);
-    put_wrapped(out, flag->help, FLAG_COLUMN);
+    form = bb_text_format(arena, "%-*s", FLAG_COLUMN, form);
+    bb_buf_puts(out, bb_wrap(arena, form, FLAG_COLUMN, flag->help));
 }
 
 const char *bb_cli_synopsis(struct bb_arena *arena, const struct bb_cli_command *command)
@@ -56,10 +31,8 @@ static void put_command(struct bb_arena *arena, struct bb_buf *out,
                         const struct bb_cli_command *command)
 {
     bb_buf_printf(out, "%s.\n\nUsage: %s\n\n", command->summary, bb_cli_synopsis(arena, command));
-    if (command->details) {
-        put_wrapped(out, command->details, 0);
-        bb_buf_putc(out, '\n');
-    }
+    if (command->details)
+        bb_buf_printf(out, "%s\n", bb_wrap(arena, "", 0, command->details));
     bb_buf_puts(out, "Options:\n");
     struct bb_flags flags = bb_cli_flags(arena, command);
     BB_EACH (const struct bb_flag, flag, &flags)
@@ -78,8 +51,8 @@ static void put_overview(struct bb_arena *arena, struct bb_buf *out)
                 "Usage: bisectbot COMMAND [OPTIONS]\n\nCommands:\n");
     struct bb_cli_commands commands = bb_cli_commands(arena);
     for (size_t i = 0; i < commands.len; i++) {
-        bb_buf_printf(out, "  %-9s", commands.items[i]->name);
-        put_wrapped(out, commands.items[i]->summary, 11);
+        const char *name = bb_text_format(arena, "  %-9s", commands.items[i]->name);
+        bb_buf_puts(out, bb_wrap(arena, name, strlen(name), commands.items[i]->summary));
     }
     bb_buf_puts(
         out, "\nStart with `bisectbot demo`, or with `bisectbot init` in your project.\n"

@@ -5,6 +5,7 @@
 #include "bisectbot/os/loop.h"
 #include "bisectbot/report/escape.h"
 #include "bisectbot/report/status.h"
+#include "bisectbot/report/wrap.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -57,16 +58,20 @@ static const char *safe_text(struct bb_arena *arena, const struct bb_progress *p
     return bb_escape_terminal(arena, bb_redact(arena, text, &progress->secrets));
 }
 
-/* Later lines are indented, so that outside text cannot pass for a message of its own. */
+/* Later lines are indented, so that outside text cannot pass for a message of its own. Only a
+ * terminal gets wrapped lines, since a log is searched line by line. */
 static void put_line(struct bb_progress *progress, const char *color, const char *label,
                      const char *text)
 {
     struct bb_arena arena = {0};
-    struct bb_texts lines = bb_text_split(&arena, safe_text(&arena, progress, text), '\n');
-    bool colored = progress->color && color;
+    text = safe_text(&arena, progress, text);
+    struct bb_texts lines = bb_text_split(&arena, text, '\n');
+    if (progress->color && color)
+        label = bb_text_format(&arena, "%s%s" PLAIN, color, label);
     bb_progress_clear(progress);
-    put(bb_text_format(&arena, "%s%s%s%s\n", colored ? color : "", label, colored ? PLAIN : "",
-                       bb_texts_join(&arena, &lines, "\n    ")));
+    put(progress->terminal
+            ? bb_wrap(&arena, label, 4, text)
+            : bb_text_format(&arena, "%s%s\n", label, bb_texts_join(&arena, &lines, "\n    ")));
     bb_arena_release(&arena);
 }
 

@@ -2,7 +2,12 @@
 
 #include "bisectbot/report/escape.h"
 #include "bisectbot/report/report.h"
+#include "bisectbot/report/wrap.h"
 #include "json.h"
+
+enum {
+    DETAIL_COLUMN = 24
+};
 
 static const char *const health_names[] = {
     [BB_HEALTH_OK] = "ok", [BB_HEALTH_WARNING] = "warning", [BB_HEALTH_FAILED] = "failed"};
@@ -15,17 +20,24 @@ size_t bb_checks_count(const struct bb_checks *checks, enum bb_health health)
     return count;
 }
 
-static const char *one_line(struct bb_arena *arena, const char *text)
+static const char *wrapped(struct bb_arena *arena, const char *lead, const char *text,
+                           const struct bb_texts *secrets)
 {
-    return bb_text_replace(arena, bb_text_trim(arena, text), "\n", " ");
+    text = bb_escape_terminal(arena, bb_redact_values(arena, text, secrets));
+    return bb_wrap(arena, lead, DETAIL_COLUMN,
+                   bb_text_replace(arena, bb_text_trim(arena, text), "\n", " "));
 }
 
-const char *bb_check_terminal(struct bb_arena *arena, const struct bb_check *check)
+const char *bb_check_terminal(struct bb_arena *arena, const struct bb_check *check,
+                              const struct bb_texts *secrets)
 {
-    const char *text = bb_text_format(arena, "%-8s %-14s %s\n", health_names[check->health],
-                                      check->subject, one_line(arena, check->detail));
-    if (check->cure)
-        text = bb_text_format(arena, "%s%23s cure: %s\n", text, "", one_line(arena, check->cure));
+    const char *lead =
+        bb_text_format(arena, "%-8s %-14s ", health_names[check->health], check->subject);
+    const char *text = wrapped(arena, lead, check->detail, secrets);
+    if (check->cure) {
+        lead = bb_text_format(arena, "%*shint: ", DETAIL_COLUMN, "");
+        text = bb_text_format(arena, "%s%s", text, wrapped(arena, lead, check->cure, secrets));
+    }
     return bb_escape_terminal(arena, text);
 }
 

@@ -62,12 +62,12 @@ void bb_page_suspects(struct bb_page *page)
     if (!shown.len)
         return;
     page->in_list = false;
-    bb_page_fact(page, "Suspects", "unproven, ranked by how well their diffs match the failure");
+    bb_page_fact(page, "Suspects", "unproven, the likeliest first");
     BB_EACH (const struct bb_suspect, suspect, &shown)
         bb_page_item(page, "%s%s%s", bb_page_change(page, &suspect->change),
                      suspect->why ? ": " : "", bb_page_text(page, suspect->why));
     if (shown.items[0].lines && shown.items[0].lines[0]) {
-        bb_page_open(page, "The lines of the first suspect that match");
+        bb_page_open(page, "The lines of the first suspect that match the failure");
         bb_page_block(page, "diff", shown.items[0].lines);
         bb_page_close(page);
     }
@@ -188,6 +188,8 @@ static void put_trials(struct bb_page *page)
     const struct bb_trial_row *trials = page->report->trials.items;
     size_t count = page->report->trials.len, lines = 0, told = 0;
     bool *counted = bb_arena_alloc(page->arena, count, sizeof(*counted));
+    if (count)
+        bb_page_paragraph(page, bb_page_strong(page, "Trials:"));
     for (size_t i = 0; i < count && lines < BB_MIN(TRIALS_SHOWN, page->limits.items); i++) {
         size_t times = 0;
         if (counted[i])

@@ -101,15 +101,15 @@ static void put_related(struct bb_page *page, const struct bb_finding *finding)
 {
     for (size_t i = 0; bb_page_has_room(page, i, finding->companions.len, 3); i++) {
         const struct bb_companion *companion = &finding->companions.items[i];
-        bb_page_fact(page, companion->open ? "Open fix" : "Companion", "%s%s%s",
+        bb_page_fact(page, companion->open ? "Open fix" : "Companion", "%s in this project%s%s",
                      bb_page_change(page, &companion->change), companion->evidence ? ": " : "",
                      bb_page_text(page, companion->evidence));
     }
     if (finding->fixed_by.commit)
-        bb_page_fact(page, "Fixed by", "%s%s%s; %s", bb_page_change(page, &finding->fixed_by),
-                     finding->fix_version ? ", first in " : "",
+        bb_page_fact(page, "Fixed by", "%s%s%s. %s", bb_page_change(page, &finding->fixed_by),
+                     finding->fix_version ? ", which is in " : "",
                      bb_page_text(page, finding->fix_version),
-                     finding->fix_tested ? "tested" : "not tested");
+                     finding->fix_tested ? "The fix was tested." : "The fix was not tested.");
     if (finding->flaky && finding->failure_rate > 0)
         bb_page_fact(page, "Flaky", "it fails in about %.0f%% of runs",
                      100 * BB_MIN(finding->failure_rate, 1));
@@ -232,7 +232,7 @@ void bb_page_details(struct bb_page *page, const struct bb_finding *finding)
 {
     put_grounds(page, finding);
     if (finding->diff_lines && finding->diff_lines[0]) {
-        bb_page_open(page, "The lines of the diff that match");
+        bb_page_open(page, "The lines of the diff that match the failure");
         bb_page_block(page, "diff", finding->diff_lines);
         bb_page_close(page);
     }
@@ -276,6 +276,15 @@ static const char *who_should_act(const struct bb_page *page, const struct bb_fi
     return maintainers;
 }
 
+/* The top of a stopped job's report already says how to go on. A stored one has only the words. */
+static bool only_says_to_continue(const struct bb_page *page, const struct bb_finding *finding)
+{
+    struct bb_statement go_on = {.what = BB_DO_CONTINUE};
+    return page->report->status == BB_STATUS_STOPPED &&
+           bb_text_equal(bb_finding_advice(page->arena, finding),
+                         bb_statements_text(page->arena, &(struct bb_statements){&go_on, 1, 1}));
+}
+
 void bb_page_verdict(struct bb_page *page, const struct bb_finding *finding)
 {
     bool running = page->report->status == BB_STATUS_RUNNING;
@@ -288,7 +297,7 @@ void bb_page_verdict(struct bb_page *page, const struct bb_finding *finding)
         bb_page_fact(
             page, "Revert",
             "with that commit reverted, the bad end still fails: a revert alone will not cure it");
-    if (running)
+    if (running || only_says_to_continue(page, finding))
         return;
     /* At a terminal, it is the reader. */
     if (page->markdown && (finding->actions.len || finding->advice))

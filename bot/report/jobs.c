@@ -4,6 +4,7 @@
 #include "bisectbot/base/units.h"
 #include "bisectbot/report/escape.h"
 #include "bisectbot/report/report.h"
+#include "bisectbot/report/wrap.h"
 #include "json.h"
 
 #include <string.h>
@@ -32,17 +33,18 @@ const char *bb_jobs_terminal(struct bb_arena *arena, const struct bb_job_summari
     int width = 3;
     BB_EACH (const struct bb_job_summary, job, jobs)
         width = BB_MAX(width, (int)strlen(job->report.job));
-    bb_buf_printf(&out, "%-*s  %-16s  %-13s  RESULT\n", width, "JOB", "UPDATED (UTC)", "STATUS");
+    bb_buf_printf(&out, "%-*s  %-16s  STATUS\n", width, "JOB", "UPDATED (UTC)");
     BB_EACH (const struct bb_job_summary, job, jobs) {
         struct tm updated = utc(job->updated_s);
         struct bb_texts commits = culprits(arena, &job->report);
         char when[64] = "";
         strftime(when, sizeof(when), "%Y-%m-%d %H:%M", &updated);
-        bb_buf_printf(&out, "%-*s  %-16s  %-13s  %s", width, job->report.job, when,
-                      bb_status_name(job->report.status), bb_report_headline(arena, &job->report));
+        bb_buf_printf(&out, "%-*s  %-16s  %s\n", width, job->report.job, when,
+                      bb_status_name(job->report.status));
+        const char *result = bb_report_headline(arena, &job->report);
         for (size_t i = 0; i < commits.len; i++)
-            bb_buf_printf(&out, "%s%.7s", i ? ", " : ": ", commits.items[i]);
-        bb_buf_putc(&out, '\n');
+            result = bb_text_format(arena, "%s%s%.7s", result, i ? ", " : ": ", commits.items[i]);
+        bb_buf_puts(&out, bb_wrap(arena, "  ", 2, result));
     }
     return bb_escape_terminal(arena, bb_buf_finish(&out, arena));
 }

@@ -1,12 +1,12 @@
 #include "page.h"
 
 #include "bisectbot/report/escape.h"
+#include "bisectbot/report/wrap.h"
 
 #include <string.h>
 
 enum {
-    LABEL_WIDTH = 11,
-    TERMINAL_WIDTH = 80,
+    LABEL_WIDTH = 11
 };
 
 /* In Markdown everything but the next item of a list needs a blank line. On a terminal, facts too
@@ -18,36 +18,14 @@ static void start(struct bb_page *page, bool list)
     page->in_list = list;
 }
 
-/* Columns on a terminal: colour takes none, and a character one. */
-static size_t width_of(const char *text)
-{
-    size_t width = 0;
-    for (; *text; text++) {
-        if (*text == '\033' && strchr(text, 'm'))
-            text = strchr(text, 'm');
-        else
-            width += ((unsigned char)*text & 0xc0) != 0x80;
-    }
-    return width;
-}
-
-/* Writes a line that begins with `lead`. On a terminal it is wrapped, but never inside code. */
+/* Writes a line that begins with `lead`. On a terminal it is wrapped. */
 static void put_line(struct bb_page *page, const char *lead, const char *markup)
 {
-    struct bb_texts words = bb_text_split(page->arena, markup, ' ');
-    size_t indent = BB_MIN(width_of(lead), (size_t)LABEL_WIDTH + 3), column = width_of(lead);
-    bb_buf_puts(&page->out, lead);
-    for (size_t i = 0; i < words.len; i++) {
-        const char *word = words.items[i];
-        bool first = !i;
-        while (word[0] == '`' && !strchr(word + 1, '`') && i + 1 < words.len)
-            word = bb_text_format(page->arena, "%s %s", word, words.items[++i]);
-        bool wraps = !page->markdown && !first && column + 1 + width_of(word) > TERMINAL_WIDTH;
-        bb_buf_printf(&page->out, "%s%*s%s", wraps ? "\n" : "", wraps ? (int)indent : !first, "",
-                      word);
-        column = (wraps ? indent : column + !first) + width_of(word);
-    }
-    bb_buf_putc(&page->out, '\n');
+    size_t indent = BB_MIN(strlen(lead), (size_t)LABEL_WIDTH + 3);
+    if (page->markdown)
+        bb_buf_printf(&page->out, "%s%s\n", lead, markup);
+    else
+        bb_buf_puts(&page->out, bb_wrap(page->arena, lead, indent, markup));
 }
 
 void bb_page_heading(struct bb_page *page, int level, const char *markup)

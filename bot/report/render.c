@@ -86,7 +86,7 @@ static void put_report(struct bb_page *page)
     if (report->status != BB_STATUS_PLANNED)
         bb_page_evidence(page);
     if (report->reproduce && page->markdown) {
-        bb_page_open(page, "Reproduce it");
+        bb_page_open(page, "Reproduce this bisection");
         bb_page_block(page, "sh", report->reproduce);
         bb_page_close(page);
     }

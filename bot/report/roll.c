@@ -2,6 +2,7 @@
 
 #include "bisectbot/base/buf.h"
 #include "bisectbot/report/escape.h"
+#include "bisectbot/report/wrap.h"
 #include "json.h"
 
 enum {
@@ -137,8 +138,10 @@ static const char *why_held(struct bb_arena *arena, const struct bb_hold *hold)
     const struct bb_finding *finding = hold->finding;
     const char *summary = finding->failure.summary;
     return bb_text_format(
-        arena, "Held back by `%s`, because %s fails%s", constraint_of(arena, hold),
-        finding->first_bad_version ? finding->first_bad_version : "a later version",
+        arena, "Held back with `%s`, because %s fails%s", constraint_of(arena, hold),
+        finding->first_bad_version
+            ? bb_text_format(arena, "%s %s", hold->package, finding->first_bad_version)
+            : "a later version",
         summary ? bb_text_format(arena, ": `%s`", bb_text_replace(arena, summary, "`", "'")) : "");
 }
 
@@ -173,17 +176,24 @@ static struct bb_texts details(struct bb_arena *arena, const struct bb_roll *rol
     return lines;
 }
 
+static void put_wrapped(struct bb_arena *arena, struct bb_buf *out, const char *lead,
+                        const char *text, const struct bb_render_options *options)
+{
+    text = bb_escape_terminal(arena, bb_redact_values(arena, text, &options->secrets));
+    bb_buf_puts(out, bb_wrap(arena, lead, lead[0] ? 4 : 0, text));
+}
+
 const char *bb_roll_terminal(struct bb_arena *arena, const struct bb_roll *roll,
                              const struct bb_render_options *options)
 {
     struct bb_buf out = {0};
     struct bb_texts lines = details(arena, roll);
-    bb_buf_printf(&out, "%s\n", headline(arena, roll));
+    put_wrapped(arena, &out, "", headline(arena, roll), options);
     BB_EACH (const char *, line, &lines)
-        bb_buf_printf(&out, "  %s\n", bb_text_replace(arena, *line, "`", ""));
+        put_wrapped(arena, &out, "  ", bb_text_replace(arena, *line, "`", ""), options);
     BB_EACH (const char *, note, &roll->notes)
-        bb_buf_printf(&out, "  Note: %s\n", *note);
-    const char *text = bb_escape_terminal(arena, bb_buf_finish(&out, arena));
+        put_wrapped(arena, &out, "  Note: ", *note, options);
+    const char *text = bb_buf_finish(&out, arena);
     if (!roll->report)
         return text;
     return bb_text_format(arena, "%s\n%s", text, bb_report_terminal(arena, roll->report, options));

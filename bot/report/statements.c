@@ -22,11 +22,11 @@ static const struct {
 static const struct {
     const char *template, *name;
 } statements[BB_SAYS_COUNT] = {
-    [BB_SAY_PROOF] = {"In turns from a clean start, {0} showed the failure in {1} of {2 run}, and "
-                      "{3} in 0 of {4}."},
+    [BB_SAY_PROOF] = {"The two sides ran in turn, each from a clean start: {0} showed the failure "
+                      "in {1} of {2 run}, and {3} in 0 of {4}."},
     [BB_SAY_UNFINISHED] = {"The search has not finished."},
     [BB_SAY_BUDGET_SPENT] = {"The budget of builds ran out."},
-    [BB_SAY_NO_RECIPE] = {"To narrow this down takes a build, and there is no `build.run`."},
+    [BB_SAY_NO_RECIPE] = {"Narrowing this down needs a build, and `build.run` is not set."},
     [BB_SAY_DO_NOT_BUILD] =
         {"The search cannot go further, because commits there do not build[: {0}]."},
     [BB_SAY_CANNOT_TELL_APART] = {"These commits cannot be told apart. They are skipped, cannot be "
@@ -133,8 +133,8 @@ static const struct {
         {"Look for a check of the version number: the same code passes as {0} and fails as {1}.",
          "check_version_test"},
     [BB_DO_MATCH_ABI] = {"Build this project with `_GLIBCXX_USE_CXX11_ABI={0}`.", "match_abi"},
-    [BB_DO_GUESS_ABI] = {"This is a guess, since the wheels do not show their C++ ABI: check "
-                         "whether `_GLIBCXX_USE_CXX11_ABI` changed.",
+    [BB_DO_GUESS_ABI] = {"Check whether `_GLIBCXX_USE_CXX11_ABI` changed. This is a guess, since "
+                         "the wheels do not show their C++ ABI.",
                          "guess_abi"},
     [BB_DO_REPORT_WHEEL] = {"Report the wheel to those who publish it.", "report_wheel"},
     [BB_DO_COMPARE_RECIPE] = {"Use the published wheel, or compare `build.run`, its flags and the "

@@ -5,6 +5,7 @@
 #include "bisectbot/report/escape.h"
 #include "bisectbot/report/report.h"
 #include "bisectbot/report/step_output.h"
+#include "bisectbot/report/wrap.h"
 #include "json.h"
 
 #include <string.h>
@@ -47,8 +48,10 @@ static void put_job(struct bb_arena *arena, struct bb_buf *out, const struct bb_
     if (!job->id)
         bb_buf_puts(out, "Outside any job\n");
     else if (job->good && job->bad)
-        bb_buf_printf(out, "Job %s: %s%s%s to %s\n", job->id, job->package ? job->package : "",
-                      job->package ? " " : "", job->good, job->bad);
+        bb_buf_puts(out, bb_wrap(arena, "Job ", 4,
+                                 bb_text_format(arena, "%s: %s%s%s to %s", job->id,
+                                                job->package ? job->package : "",
+                                                job->package ? " " : "", job->good, job->bad)));
     else
         bb_buf_printf(out, "Job %s\n", job->id);
     if (job->id) {
@@ -59,7 +62,7 @@ static void put_job(struct bb_arena *arena, struct bb_buf *out, const struct bb_
         bb_buf_printf(out, "%s\n", bb_time_left_text(arena, job->has_estimate, job->seconds_left));
     }
     BB_EACH (const struct bb_activity, step, &job->steps)
-        bb_buf_printf(out, "  %s\n", bb_activity_text(arena, step));
+        bb_buf_puts(out, bb_wrap(arena, "  ", 4, bb_activity_text(arena, step)));
     if (!job->steps.len)
         bb_buf_puts(out,
                     "  No step is running: the job is fetching, or choosing its next trial.\n");

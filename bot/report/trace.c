@@ -4,9 +4,11 @@
 #include "bisectbot/base/units.h"
 #include "bisectbot/report/escape.h"
 #include "bisectbot/report/report.h"
+#include "bisectbot/report/wrap.h"
 #include "json.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <time.h>
 
 static const char *const event_names[] = {
@@ -70,22 +72,32 @@ static const char *companion_name(struct bb_arena *arena, const struct bb_compan
 
 static const char *companions_heading(const struct bb_trace *trace)
 {
-    return trace->companions.len ? "Changes here that are tied to it, likeliest first:"
-                                 : "No change here is tied to it.";
+    return trace->companions.len ? "Changes in this project that are tied to it, likeliest first:"
+                                 : "No change in this project is tied to it.";
+}
+
+static void put_wrapped(struct bb_arena *arena, struct bb_buf *out, const char *lead,
+                        const char *text)
+{
+    bb_buf_puts(out, bb_wrap(arena, lead, strlen(lead), bb_escape_terminal(arena, text)));
 }
 
 const char *bb_trace_terminal(struct bb_arena *arena, const struct bb_trace *trace)
 {
     struct bb_buf out = {0};
-    bb_buf_printf(&out, "%s\n", headline(arena, trace));
+    put_wrapped(arena, &out, "", headline(arena, trace));
     BB_EACH (const struct bb_landing, landing, &trace->landings)
-        bb_buf_printf(&out, "  %.10s  %-6s  %.10s %s\n", bb_time_text(arena, landing->time),
-                      event_names[landing->kind], landing->change.commit, landing->change.subject);
+        put_wrapped(arena, &out,
+                    bb_text_format(arena, "  %.10s  %-6s  %.10s ",
+                                   bb_time_text(arena, landing->time), event_names[landing->kind],
+                                   landing->change.commit),
+                    landing->change.subject);
     bb_buf_printf(&out, "\n%s\n", companions_heading(trace));
-    BB_EACH (const struct bb_companion, companion, &trace->companions)
-        bb_buf_printf(&out, "  %s\n      %s\n", companion_name(arena, companion),
-                      companion->evidence);
-    return bb_escape_terminal(arena, bb_buf_finish(&out, arena));
+    BB_EACH (const struct bb_companion, companion, &trace->companions) {
+        put_wrapped(arena, &out, "  ", companion_name(arena, companion));
+        put_wrapped(arena, &out, "      ", companion->evidence);
+    }
+    return bb_buf_finish(&out, arena);
 }
 
 const char *bb_trace_markdown(struct bb_arena *arena, const struct bb_trace *trace)

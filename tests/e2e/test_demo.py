@@ -32,9 +32,9 @@ def test_the_demo_tells_the_whole_story_and_can_be_printed_again(tmp_path):
     assert done.stdout.startswith("The roll to kiln 0.9.dev20250306 broke on an upstream revert\n")
 
     state = ["--state", "kept/state"]
-    row = bot(tmp_path, "jobs", *state).stdout.splitlines()[1]
+    _, row, result = bot(tmp_path, "jobs", *state).stdout.splitlines()
     assert row.startswith(report["job"])
-    assert row.endswith(f"upstream revert: {reverted[:7]}")
+    assert result.endswith(f"upstream revert: {reverted[:7]}")
     again = bot(tmp_path, "report", report["job"][:4].upper(), *state, "--markdown", "b.md")
     assert again.stdout == done.stdout
     assert (tmp_path / "b.md").read_text() == (tmp_path / "a.md").read_text()

@@ -1,8 +1,10 @@
 #include "support.h"
 
 #include "bisectbot/base/regex.h"
+#include "bisectbot/report/checkup.h"
 #include "bisectbot/report/escape.h"
 #include "bisectbot/report/report.h"
+#include "bisectbot/report/roll.h"
 
 #include <jansson.h>
 #include <string.h>
@@ -248,7 +250,7 @@ static void the_comment_leads_with_the_answer(void **state)
     assert_true(strstr(text, "**Next:** Roll to") < strstr(text, "AssertionError: 7 != 6"));
     assert_contains(text,
                     "[example/flint#1156](https://redirect.github.com/example/flint/pull/1156)");
-    assert_contains(text, "(#667): its `.flint_pin` named `#1156`");
+    assert_contains(text, "(#667) in this project: its `.flint_pin` named `#1156`");
     assert_contains(text, "✅ 03-08 ─ ");
     assert_contains(text, "(wheel): failed 2 times");
     assert_lacks(fixture, text, "Suspects");
@@ -278,12 +280,14 @@ static void an_unfinished_job_blames_nobody(void **state)
     report.findings.len = 1;
     report.status = BB_STATUS_RUNNING;
     const char *text = comment(fixture, &report);
-    assert_contains(text, "is under way: 2 commits left");
+    assert_contains(text, "is under way: 2 commits remain");
     assert_contains(text, "**Suspects:** unproven");
     assert_contains(text, "KeyError: 'pool'");
     assert_lacks(fixture, text, "Culprit|Cleared by a trial");
     report.status = BB_STATUS_STOPPED;
+    report.findings.items->advice = "Continue the job to narrow this down.";
     assert_contains(comment(fixture, &report), "run the same command again");
+    assert_lacks(fixture, comment(fixture, &report), "Continue the job");
     report.status = BB_STATUS_INCONCLUSIVE;
     assert_contains(comment(fixture, &report), "broke on one of 2 upstream commits");
     report.find_fix = true;
@@ -296,8 +300,9 @@ static void every_cause_and_status_has_a_headline_of_its_own(void **state)
     struct bb_texts headlines = {0};
     struct bb_finding finding = {0};
     struct bb_report report = {.status = BB_STATUS_EXPLAINED, .findings = {&finding, 1, 1}};
-    for (int cause = 0; cause <= BB_CAUSE_NOT_REPRODUCED; cause++) {
+    for (int cause = 0; cause <= BB_CAUSE_UNDECIDED; cause++) {
         finding.cause = (enum bb_cause)cause;
+        finding.package = cause == BB_CAUSE_DEPENDENCY ? "birch" : "flint";
         bb_texts_add(&fixture->arena, &headlines, bb_report_headline(&fixture->arena, &report));
         assert_lacks(fixture, comment(fixture, &report), "null");
     }
@@ -307,7 +312,7 @@ static void every_cause_and_status_has_a_headline_of_its_own(void **state)
         bb_texts_add(&fixture->arena, &headlines, bb_report_headline(&fixture->arena, &report));
         assert_lacks(fixture, bb_report_terminal(&fixture->arena, &report, NULL), "null");
     }
-    assert_int_equal(headlines.len, 11 + 5);
+    assert_int_equal(headlines.len, BB_CAUSE_UNDECIDED + 1 + 5);
 }
 
 /* Puts the text in every string that is not one of the model's own names, and repeats list items.
@@ -360,6 +365,31 @@ static void no_field_reaches_the_reader_unescaped(void **state)
     assert_lacks(fixture, bb_report_json(&fixture->arena, &report), "##\\[|ghp_");
 }
 
+static void a_terminal_gets_80_columns_and_no_command_from_a_wrapped_line(void **state)
+{
+    struct fixture *fixture = *state;
+    struct bb_buf words = {0};
+    for (int i = 0; i < 40; i++)
+        bb_buf_puts(&words, i % 3 ? "a ::error::x " : "wörd \u00a0::error::y ");
+    const char *text = bb_buf_finish(&words, &fixture->arena);
+    struct bb_report report = sample(fixture);
+    report.notes = BB_TEXTS(text);
+    struct bb_check check = {.subject = "steps", .detail = text, .cure = text};
+    struct bb_roll roll = {.status = BB_ROLL_CURRENT, .notes = report.notes};
+    struct bb_render_options options = {.color = false};
+    const char *shown[] = {
+        bb_report_terminal(&fixture->arena, &report, NULL),
+        bb_check_terminal(&fixture->arena, &check, &options.secrets),
+        bb_roll_terminal(&fixture->arena, &roll, &options),
+    };
+    for (size_t i = 0; i < BB_COUNT(shown); i++) {
+        assert_contains(shown[i], "a ::error::x");
+        const char *plain = bb_text_replace(
+            &fixture->arena, bb_text_replace(&fixture->arena, shown[i], "ö", "o"), "\u00a0", " ");
+        assert_lacks(fixture, plain, "(?m:^\\s*::|^(?!.*bisectbot run)[ -~]{81})");
+    }
+}
+
 static void a_huge_report_still_fits_with_its_markup_whole(void **state)
 {
     struct fixture *fixture = *state;
@@ -387,6 +417,7 @@ int main(void)
         fixture_test(an_unfinished_job_blames_nobody),
         fixture_test(every_cause_and_status_has_a_headline_of_its_own),
         fixture_test(no_field_reaches_the_reader_unescaped),
+        fixture_test(a_terminal_gets_80_columns_and_no_command_from_a_wrapped_line),
         fixture_test(a_huge_report_still_fits_with_its_markup_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

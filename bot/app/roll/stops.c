@@ -278,7 +278,8 @@ void bb_route_check_expiry(const struct bb_route *route, const char *version)
     if (!bb_listing_find(listing, version))
         NOTE(route, "the pinned %s has left the index, so it can no longer be installed", version);
     else if (older < BB_MIN((size_t)EXPIRY_MARGIN, (nightlies + 2) / 4))
-        NOTE(route,
-             "the pinned %s may soon leave the index: only %zu of its %zu nightlies are older",
-             version, older, nightlies);
+        NOTE(
+            route,
+            "the pinned %s may soon leave the index: it is among the oldest of %zu nightlies there",
+            version, nightlies);
 }

@@ -1,7 +1,7 @@
 /* What `doctor` found. */
 #pragma once
 
-#include "bisectbot/base/memory.h"
+#include "bisectbot/base/text.h"
 
 enum bb_health {
     BB_HEALTH_OK,
@@ -21,6 +21,7 @@ struct bb_checks {
 };
 
 size_t bb_checks_count(const struct bb_checks *checks, enum bb_health health);
-/* A line, and one more for the cure. */
-const char *bb_check_terminal(struct bb_arena *arena, const struct bb_check *check);
+/* What was found, and below it the cure. */
+const char *bb_check_terminal(struct bb_arena *arena, const struct bb_check *check,
+                              const struct bb_texts *secrets);
 const char *bb_checks_json(struct bb_arena *arena, const struct bb_checks *checks);
