@@ -105,7 +105,7 @@ def test_everything_moves_except_what_fails(project, world, github):
     pushed = git(remote, "show", "bisectbot/roll-all:uv.lock")
     assert pushed == (world.app / "uv.lock").read_text().strip()
     (pull,) = github.pulls.values()
-    assert "`birch<=1.1`, because 2.0 fails" in pull["body"]
+    assert "`birch<=1.1`, because birch 2.0 fails" in pull["body"]
 
 
 @pytest.mark.parametrize(
