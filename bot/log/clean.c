@@ -13,8 +13,8 @@ static const char prefixes[] =
     "^(?:(?:[^\\t]{1,200}\\t[^\\t]{1,200}\\t\\W{0,9})??" STAMP        /* GitHub, its CLI, Azure */
     "(?: \\d\\d[OE]\\+?)?(?: |$)"                                     /* GitLab */
     "|\\[(?:" STAMP "|(?:\\d{4}-\\d\\d-\\d\\d )?" CLOCK ")\\](?: |$)" /* Jenkins, TeamCity */
-    "|(?:[A-Z][a-z]{2} [ \\d]\\d |\\d{4}-\\d\\d-\\d\\d )?" CLOCK "(?: |$)" /* Jenkins, ts */
-    "|[A-Z][a-z]{2}, \\d\\d [A-Z][a-z]{2} \\d{4} " CLOCK " GMT(?: |$)"     /* a browser */
+    "|(?:[A-Z][a-z]{2} [ \\d]\\d |\\d{4}[-/]\\d\\d[-/]\\d\\d )?" CLOCK "(?: |$)" /* ts, Go */
+    "|[A-Z][a-z]{2}, \\d\\d [A-Z][a-z]{2} \\d{4} " CLOCK " GMT(?: |$)"           /* a browser */
     "){0,3}"
     "(?:#\\d+ \\d+\\.\\d+(?: |$)|\\d+\\.\\d{1,3} (?=\\S*[:A-Za-z]|  ))?" /* docker build */
     "( *\\[(?:rank|default)\\d+\\]: ?"                                   /* torchrun */

@@ -186,7 +186,7 @@ static int reach_back(const struct step *step, int row, int lines)
 }
 
 /* A guess may be wrong, so the excerpt shows the other likely place too: the step's last lines if
- * the guess is far above them, else the best error that is. */
+ * the guess is far above them, else the best error that is. With no guess, a mere hint will do. */
 static void choose_lines(const struct step *step, int focus, struct bb_draft *draft)
 {
     int tail = reach_back(step, 0, TAIL_LINES);
@@ -198,7 +198,7 @@ static void choose_lines(const struct step *step, int focus, struct bb_draft *dr
         draft->first = -BB_MAX(tail, reach_back(step, focus, BEFORE_LINES));
         draft->last = focus || !bb_scan_line(step->scan, 0) ? -BB_MIN(end, BB_MAX(focus, 1)) : 0;
         draft->focus = focus ? -focus : -BB_MIN(end, tail);
-        if (other && step->rows[other].grade >= BB_GRADE_ERROR) {
+        if (other && (!focus || step->rows[other].grade >= BB_GRADE_ERROR)) {
             draft->also.first = -cluster_start(step, other);
             draft->also.count =
                 BB_MIN(draft->first - draft->also.first, (int)SECOND_PART_LINES / 2);

@@ -18,7 +18,7 @@
     "integration"                                                                                  \
     "|x(?:pass|fail)(?:ed)?|success(?:es|ful|fully)?|npm|rpm|code|errno|status|elifecycle|an?|the" \
     "|of|in|out|with|to|and|some|one|or|more|there|are|were|was|has|have|not|did|what|went|wrong"  \
-    "|caused|by|is)"
+    "|caused|by|is|during)"
 
 /* One word of any kind may name what is counted, as in "3 containers failed". */
 #define ONLY_EMPTY_WORDS                                                                           \
@@ -33,21 +33,21 @@ static const struct {
     const char *pattern;
 } grades[] = {
     {BB_GRADE_COMMAND, "^(?:\\++ ?(?=[a-z./'\\[:]|[A-Z_]+=)(?![\\w.-]+==\\d)|\\$ |\\[command\\]"
-                       "|##\\[command\\])(?!expected\\b|actual\\b)"},
-    /* Frames of Java and Node, Python, Ruby, gdb and Go, and numbered lines of source. */
+                       "|##\\[command\\])(?!expected\\b|actual\\b|\\w+:(?: |$))"},
+    /* Frames of Java and Node, Python, Ruby, gdb, Rust and Go, and numbered lines of source. */
     {BB_GRADE_FRAME,
      TAG "(?:at \\S.*(?:\\)|:\\d+|\\])$|\\.\\.\\. \\d+ "
          "more|[\\w$.<>]+\\((?:\\w+\\.java:\\d+|Native Method)\\)$"
          "|File \".*\", line \\d|Traceback \\(most"
          "|(?:from |# )\\S+:\\d+:in "
-         "|#\\d+ +(?:0x|/)|(?:> *)?\\d+ +\\|(?: |$)"
+         "|#\\d+ +(?:0x|/)|\\d+: +0x[\\da-f]+ - |(?:> *)?\\d+ +\\|(?: |$)"
          "|Error Trace:|goroutine \\d+ \\[|created by \\S+$|\\S+\\.(?:go|s):\\d+(?: \\+0x.*)?$"
          "|\\S+\\((?:0x.*)?\\)$)"},
     /* Rules, markers, downloads and tables. */
     {BB_GRADE_FILLER,
      TAG "(?:\\W*$|##\\[|>>> [A-Z_]+=|travis_|Download(?:ing|ed)|Progress \\(|.*\\|.*\\|.*\\|"
          "|\\S+(?: +\\d+){2,4} +[\\d.]+%|.* \\.{3,} ?(?:SKIPPED|SUCCESS \\[))"},
-    /* Advice, and what npm says about the machine. */
+    /* Advice, what npm says about the machine, and an upload that fails no step. */
     {BB_GRADE_FILLER,
      TAG "(?:-> \\[Help|\\[Help \\d|(?:[>*] |info )?"
          "(?:To (?:see|fix|re|run|get|show|ignore)|Please |Re-?run |Run with|For (?:more|a full)"
@@ -55,7 +55,7 @@ static const struct {
          "|This is (?:probably |most likely )?not|Make sure you|If you do|Tell the |Or if that"
          "|There is likely|not with npm|mvn <goals>|hint: |note: This error"
          "|(?:ERROR: )?[Uu]sage: ))"
-         "|^\\[notice\\]"
+         "|^\\[notice\\]|^\\$GITHUB_STEP_SUMMARY upload aborted"
          "|^npm (?:ERR!|error) +(?:(?:Linux|Darwin|argv|node|npm|code|file|path|syscall) |\\S+$)"},
     {BB_GRADE_PASS, TAG "(?:✓|✔|√|PASS\\b|ok\\b|--- PASS|\\[ +OK +\\]|XFAIL"
                         "|Tests run: \\d+, Failures: 0, (?:Errors|Aborted): 0)"
@@ -67,7 +67,7 @@ static const struct {
      "|(?i:\\b(?:0|no|without) (?:errors?|(?:\\w+s "
      ")?(?:fail|abort)\\w*)\\W*$|\\bignor(?:ed|ing)\\b)"
      "|^[A-Za-z ]+:? +0$|(?:code|status|with):? 0\\b|dependency resolver does not"
-     "|No names found|No such container"
+     "|No names found|No such container|(?<!not) ok$"
      "|^(?!.*\\b[1-9]\\d* (?i:error|fail)).*\\b0 (?i:errors|failures|failed)\\b"},
     {BB_GRADE_WRAPPER,
      "(?i:exit(?:ed|ing)?(?: with)?(?: a)?(?: non-?zero| error| failure| exit)* (?:code|status)"
@@ -80,7 +80,8 @@ static const struct {
      "|[Ff]ailed (?:building wheel|to build|to solve|at the .* script)(?!: )"
      "|did not run successfully|\\[end of output\\]|Execution failed for task"
      "|^(?:> Task )?:\\S+ FAILED$|^(?:rake|Build) aborted|\\.{3,} ?FAILURE \\["
-     "|^npm ERR! \\S+@\\S+ [\\w:-]+: `|^FAILED: Build did NOT"},
+     "|^npm ERR! \\S+@\\S+ [\\w:-]+: `|^FAILED: Build did NOT"
+     "|failed to run custom build command"},
     {BB_GRADE_WRAPPER, "A failure occurred while executing|(?i:\\b(?:error|failed)\\W+see [a-z ]+ "
                        "for (?:more )?details)"},
     /* Test runners. */

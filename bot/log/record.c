@@ -121,7 +121,9 @@ struct bb_entry *bb_record(struct bb_scan *scan, struct bb_draft *draft)
     size_t here = bb_window_line_number(scan->window);
     struct bb_span span = {here + (size_t)draft->first, here + (size_t)draft->last};
     bool by_format = draft->role == BB_ROLE_CAUSE || draft->role == BB_ROLE_MINOR;
-    if (by_format)
+    /* A test that is only named explains nothing, so the step's ending may look past it. */
+    bool only_named = draft->test && draft->gist && !*draft->gist && draft->first == draft->last;
+    if (by_format && !only_named)
         ledger->spans[ledger->span_count++ % BB_SPANS_MAX] = span;
     if ((by_format || draft->role == BB_ROLE_WRAPPER) &&
         (bb_scan_is_ignored(scan, bb_scan_body(scan, draft->focus)) ||

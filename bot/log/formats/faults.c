@@ -13,7 +13,8 @@ static int read_fault(struct bb_scan *scan)
         "(?i)\\bwarn(?:ing)?\\b|\\bretry(?:ing)?\\b|^W: |^W\\d{4} |PASSED"
         "|\\bignor|^(?:\\d+ +)?\\||^(?:INFO|DEBUG)\\b|UserWarning";
     struct bb_draft draft = {.message = scan->match.subject};
-    if (bb_scan_match(scan, 0, survivable, NULL) || !bb_diagnose_failure(scan, &draft) || !draft.kind)
+    if (bb_scan_match(scan, 0, survivable, NULL) || !bb_diagnose_failure(scan, &draft) ||
+        !draft.kind)
         return BB_NOT_MINE;
     if (bb_scan_match(scan, 1, "(?i)\\bretry(?:ing)?\\b|^\\+ true$", NULL))
         draft.role = BB_ROLE_MINOR;

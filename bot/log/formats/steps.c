@@ -275,12 +275,13 @@ const struct bb_format bb_step_formats[] = {
      .read = read_job_passed},
     {"was canceled|maximum execution time|timed out after|Too long with no|No output has been"
      "|maximum time|Timeout has been|Cancelling nested|took longer than|Build timed out|TIME LIMIT"
-     "|Finished: ABORTED",
+     "|Finished: ABORTED|ms hit",
      "^(?:Error: )?(?:(The operation was canceled|Finished: ABORTED)"
      "|The job .*(?:exceeded|longer than) the maximum"
      "|The action .*has timed out after|Too long with no output|No output has been received"
      "|Timeout has been exceeded|Cancelling nested steps due to timeout|Build timed out"
-     "|ERROR: Job failed: execution took longer|slurmstepd.*DUE TO TIME LIMIT)",
+     "|ERROR: Job failed: execution took longer|slurmstepd.*DUE TO TIME LIMIT"
+     "|Timeout of \\d+ms hit$)",
      read_cut_off, .kind = BB_KIND_TIMEOUT},
     {"##[error]", "", .read = read_annotation},
     {0},
