@@ -1,7 +1,8 @@
 """Writes the demo's failed roll into the current folder, and describes it.
 
 The upstream, kiln, has a C extension and a wheel for each night. The downstream follows one of its
-pull requests, which is then reverted, and later lands again.
+pull requests, which is then reverted, and later lands again. A second project, studio, has no
+upstream: it locks three packages, and a release of one of them removes a function that it calls.
 """
 
 from __future__ import annotations
@@ -133,6 +134,30 @@ ROUTINE = [
 ]
 OPERATORS = ["matmul", "softmax", "conv", "gather", "scatter", "pool", "norm", "topk", "cumsum"]
 
+# The releases of studio's packages, and the function that each one has.
+RELEASES = {
+    "clay": {"1.0": "shape", "1.1": "shape"},
+    "glaze": {"1.0": "mix", "1.1": "mix", "1.2": "mix", "2.0": "blend", "2.1": "blend"},
+    "slip": {"1.0": "pour", "2.0": "pour"},
+}
+
+STUDIO_CONFIG = """\
+pin:
+  file: requirements.txt
+test:
+  python: %s
+  requirements: [requirements.txt]
+  run: python test_studio.py
+"""
+
+STUDIO_TEST = """\
+import clay, glaze, slip
+
+clay.shape()
+glaze.mix()
+slip.pour()
+"""
+
 
 def git(repo: str, *arguments: str, stdin: str = "") -> str:
     """Runs git with none of the user's settings, such as hooks or signing."""
@@ -223,6 +248,33 @@ def write_downstream() -> None:
     git("npu", "reset", "-q", "--hard")
 
 
+def write_release(name: str, release: str, function: str) -> None:
+    info = f"{name}-{release}.dist-info/"
+    files = {
+        f"{name}.py": f"def {function}():\n    pass\n",
+        info + "METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {release}\n",
+        info + "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    }
+    files[info + "RECORD"] = "".join(f"{path},,\n" for path in [*files, info + "RECORD"])
+    with zipfile.ZipFile(f"wheels/{name}-{release}-py3-none-any.whl", "w") as wheel:
+        for path, text in files.items():
+            wheel.writestr(path, text)
+
+
+def write_studio() -> None:
+    for name, releases in RELEASES.items():
+        for release, function in releases.items():
+            write_release(name, release, function)
+    files = {
+        "bisectbot.yml": STUDIO_CONFIG % json.dumps(os.path.realpath(sys.executable)),
+        "requirements.txt": "".join(f"{name}==1.0\n" for name in RELEASES),
+        "test_studio.py": STUDIO_TEST,
+    }
+    git(".", "init", "-q", "-b", "main", "studio")
+    commit("studio", "refs/heads/main", "Begin", files, START, "")
+    git("studio", "reset", "-q", "--hard")
+
+
 def write_log() -> None:
     """Runs the downstream's tests against the nightly that fails, as its CI would have."""
     with tempfile.TemporaryDirectory(dir=".") as site, open("roll.log", "w") as log:
@@ -243,6 +295,7 @@ def main() -> None:
     write_upstream()
     write_downstream()
     write_log()
+    write_studio()
     print(f"kiln, the upstream, has a C extension, {DAYS * PER_DAY} commits and {DAYS} nightlies")
     print(f"npu, the downstream, pins kiln {version(PINNED_DAY)}")
     print(f"its roll to {version(FAILED_DAY)} failed, and left a log")

@@ -60,7 +60,8 @@ static int run(struct bb_cli *cli, struct bb_error *err)
 static const struct bb_flag flags[] = {
     {.name = "keep",
      .value = "DIR",
-     .help = "Work in this new folder and keep it, to try other commands in DIR/npu"},
+     .help = "Work in this new folder and keep it, to try other commands in DIR/npu, which pins a "
+             "nightly, and DIR/studio, which has a lock file"},
     {.name = "no-run", .help = "Only generate the roll, so that you can bisect it yourself"},
     {0},
 };
