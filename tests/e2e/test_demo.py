@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -30,6 +32,9 @@ def test_the_demo_tells_the_whole_story_and_can_be_printed_again(tmp_path):
     assert (finding["fixed_by"]["commit"], finding["fixed_by"]["tested"]) == (relanded, True)
     assert finding["companions"][0]["pr"] == 212
     assert done.stdout.startswith("The roll to kiln 0.9.dev20250306 broke on an upstream revert\n")
+    manual = (Path(__file__).resolve().parents[2] / "docs/reports.md").read_text()
+    fields = set(re.findall(r'"(\w+)":', json.dumps(report)))
+    assert fields - set(re.findall(r"`(\w+)`", manual)) == set()
 
     state = ["--state", "kept/state"]
     _, row, result = bot(tmp_path, "jobs", *state).stdout.splitlines()

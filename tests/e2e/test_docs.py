@@ -46,7 +46,8 @@ def sections(name):
 
 
 def listed_flags(text):
-    return set(re.findall(r"^\| `(--[\w-]+)", text, re.M))
+    items = re.findall(r"^- (`--.*?)(?:: |$)", text, re.M)
+    return set(re.findall(r"`(--[\w-]+)", " ".join(items)))
 
 
 def test_the_page_of_commands_has_exactly_their_flags():
@@ -67,6 +68,16 @@ def test_the_page_of_keys_has_exactly_the_keys_and_their_defaults():
     for name, key in known.items():
         if "default" in key:
             assert rows[name].strip() == f"`{key['default']}`", name
+
+
+def test_the_page_of_troubles_quotes_what_the_program_says():
+    source = "".join(path.read_text() for path in ROOT.glob("bot/**/*.c"))
+    source = re.sub(r'"\s+"', "", source)
+    quoted = re.findall(r"^\| `([^`]+)` \|", (ROOT / "docs/troubleshooting.md").read_text(), re.M)
+    assert len(quoted) > 20
+    for message in quoted:
+        for part in message.split("…"):
+            assert part.strip() in source, message
 
 
 @each_page
