@@ -47,6 +47,8 @@ static enum bb_seen stays(struct bb_diagnosis *d, struct bb_break *b, const stru
         return BB_SEEN_ABSENT;
     if (same >= RUNS_ON_EACH_RUNNER)
         return BB_SEEN_PRESENT;
+    if (!bb_texts_contain(&d->facts->runners, there.runner))
+        return BB_SEEN_ABSENT;
     bb_want(d, b, candidate);
     return BB_SEEN_WAITING;
 }

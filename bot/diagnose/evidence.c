@@ -81,6 +81,9 @@ static bool counts(const struct bb_diagnosis *d, const struct bb_break *b,
     if (trial->state == BB_TRIAL_CANCELLED || candidate->round.number != d->round.number ||
         candidate->purpose == BB_FOR_TRACE)
         return false;
+    /* Another runner may be able to run what this one could not. */
+    if (trial->refusal && candidate->runner && !b->runner && candidate->purpose != BB_FOR_PROOF)
+        return false;
     if (bb_trial_build_failed(trial) || trial->refusal)
         return true;
     /* A run of all the tests counts beside narrowed ones only where it shows the break. */

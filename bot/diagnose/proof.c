@@ -71,6 +71,10 @@ enum bb_proved bb_prove(struct bb_diagnosis *d, struct bb_break *b, struct bb_ca
         const struct bb_trial *trial = d->facts->trials.items[i];
         if (!b->counts[i] || trial->state != BB_TRIAL_DONE)
             continue;
+        /* A proof whose runner is lost starts again on another. */
+        if (!b->runner && trial->candidate.runner &&
+            !bb_texts_contain(&d->facts->runners, trial->candidate.runner))
+            continue;
         size_t side = is_side(trial, &passing);
         if (!side && !is_side(trial, &failing))
             continue;

@@ -15,6 +15,7 @@ enum {
 struct bb_trial_work {
     const char *text; /* the candidate's */
     bool optional;
+    bool had_its_runner; /* it is for one runner, which had not been set aside at its start */
     struct bb_inputs inputs;
     struct bb_test_plan plan;
     const char *key, *part; /* of its test in the store */
@@ -242,11 +243,24 @@ static int next_stage(struct bb_job *job, struct bb_trial *trial, struct bb_erro
                              : finish(job, trial, work->test, err);
 }
 
+static bool has_its_runner(struct bb_job *job, const struct bb_trial *trial)
+{
+    struct bb_texts working = bb_pool_runners(job->arena, job->pool, BB_REQUEST_TEST);
+    return bb_texts_contain(&working, trial->candidate.runner);
+}
+
+/* A trial's fault ends the job, unless the job can go on without that trial. */
 static int unless_optional(struct bb_job *job, struct bb_trial *trial, int status,
                            const struct bb_error *err)
 {
-    if (status == 0 || !trial->work->optional || err->kind == BB_ERROR_CANCELLED ||
-        trial->state != BB_TRIAL_PENDING)
+    if (status == 0 || err->kind == BB_ERROR_CANCELLED || trial->state != BB_TRIAL_PENDING)
+        return status;
+    /* The next plan is made for the runners that are left. */
+    if (trial->work->had_its_runner && !has_its_runner(job, trial)) {
+        bb_trial_cancel(trial);
+        return 0;
+    }
+    if (!trial->work->optional)
         return status;
     refuse(job, trial, bb_error_line(job->arena, err));
     bb_warn(job->sink, "going on without %s: %s", trial->name, trial->reason);
@@ -288,6 +302,7 @@ int bb_trials_start(struct bb_job *job, const struct bb_candidate *candidate, bo
                        bb_candidate_name(job->arena, candidate));
     *started = trial;
     trial->work->optional = optional;
+    trial->work->had_its_runner = candidate->runner && has_its_runner(job, trial);
     BB_PUSH(job->arena, &job->trials, trial);
     int status = bb_inputs_resolve(job, trial, &trial->work->inputs, err) < 0
                      ? -1

@@ -126,6 +126,23 @@ def test_a_host_that_is_down_leaves_the_work_to_another(cluster, roll):
     assert "Connection refused" in run.stderr
 
 
+def test_a_proof_whose_host_is_lost_starts_again_on_another(cluster, roll):
+    roll.config["runners"] = [runner(cluster, kind, roll.root) for kind in ("ssh", "local")]
+    bot = roll.start(cluster=cluster)
+    proving = (line for line in bot.stderr if line.startswith("proving"))
+    assert next(proving) and next(proving)
+    bot.send_signal(signal.SIGSTOP)
+    cluster.kill_sshd()
+    bot.send_signal(signal.SIGCONT)
+    try:
+        run = finish(bot)
+    finally:
+        cluster.start_sshd()
+    assert_right(roll, run)
+    assert "is set aside" in run.stderr
+    assert sum(t["clean"] and t["runner"] == "local" for t in run.report["trials"]) >= 4
+
+
 def test_a_full_disk_says_nothing_of_the_commit(cluster, roll):
     small = roll.root / "ssh"
     small.mkdir()
