@@ -117,7 +117,10 @@ def test_the_commands_of_a_maintainer_who_doubts_a_verdict(world, gitea):
         say("continue")
     [answer] = notes("answer")
     assert culprit.commit[:7] in answer and not notes("cancelled") + notes("progress")
-    assert len(world.counted("runs")) - before == runs_of_a_job
+    # The report rests on every run since `fresh`, and on no other.
+    world.state = world.root / "server-state"
+    cost = world.bot("report", "--json", "-").report["cost"]
+    assert len(world.counted("runs")) - before == cost["test_runs"]
 
 
 def test_a_rerun_with_no_state_edits_the_posted_comment(world, gitea):

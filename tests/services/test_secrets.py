@@ -34,7 +34,8 @@ def test_a_step_finds_no_credential(world, github, sandbox, spelling):
     world.config["test"]["run"] = search + world.config["test"]["run"]
     failed_roll(world)
     git(world.app, "config", "http.extraHeader", "Authorization: dummy-token-in-git")
-    event = github.comment_event(github.add_issue(), "/bisect")
+    command = f"/bisect {world.commits[19]}..{world.commits[20]}"
+    event = github.comment_event(github.add_issue(), command)
     with github.lock:  # holds the bot up until its id is written
         bot = action.start("issue_comment", event)
         (world.counts / "pid").write_text(str(bot.pid))
