@@ -14,6 +14,7 @@ import pytest
 
 from bots import failed_roll, forge_env
 from fake_github import FakeGitHub
+from minimal_root import make_root
 from tools import tool
 from world import PROGRAM, World, git, write_files
 
@@ -149,6 +150,21 @@ def test_only_the_archive_of_this_very_source_is_used(tmp_path, github, archive)
     builds_because("could not be downloaded")
     (action / "bot/new.c").touch()
     builds_because("source has changed")
+
+
+def test_the_archive_runs_the_demo_with_only_git_gcc_and_python(tmp_path, archive):
+    root = tmp_path / "root"
+    make_root(root, ["git", "gcc", "libc6-dev", "python3-dev", "python3-venv"])
+    subprocess.run(["tar", "-C", root, "-xzf", archive], check=True)
+    shutil.copy(PROGRAM, root / "unpacked")
+    inside = [tool("bwrap"), "--unshare-all", "--bind", root, "/", "--chdir", "/", "--dir", "/tmp"]
+    inside += ["--dev", "/dev", "--proc", "/proc"]
+    options = {"env": {"PATH": "/usr/bin", "HOME": "/tmp"}, "capture_output": True, "text": True}
+    # The control: the root lacks the libraries.
+    assert "shared libraries" in subprocess.run([*inside, "/unpacked"], **options).stderr
+    done = subprocess.run([*inside, "/bisectbot/bin/bisectbot", "demo"], **options)
+    shutil.rmtree(root)
+    assert done.returncode == 0 and "Culprit:" in done.stdout, done.stdout + done.stderr
 
 
 def test_the_set_up_survives_a_container_without_sudo_or_apt(tmp_path):
