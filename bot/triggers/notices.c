@@ -6,6 +6,7 @@
 #include "bisectbot/os/process.h"
 #include "bisectbot/report/escape.h"
 #include "bisectbot/report/report.h"
+#include "bisectbot/report/wrap.h"
 
 #include <string.h>
 #include <time.h>
@@ -474,7 +475,8 @@ static const char *error_text(const struct bb_trigger_context *ctx, const struct
     struct bb_texts secrets = bb_notices_secrets(ctx);
     const char *lines = bb_text_format(arena, "%.2000s%s%s", bb_error_line(arena, failure),
                                        *failure->hint ? "\nhint: " : "", failure->hint);
-    const char *block = bb_markdown_block(arena, NULL, bb_redact(arena, lines, &secrets));
+    const char *block =
+        bb_markdown_block(arena, NULL, bb_wrap(arena, "", 2, bb_redact(arena, lines, &secrets)));
     if (failure->kind == BB_ERROR_USAGE)
         return bb_text_format(arena,
                               "### bisectbot cannot start\n\n%s\n`/bisect help` lists the "
