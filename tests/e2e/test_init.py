@@ -184,6 +184,17 @@ jobs:
     assert (cuda["jobs"], cuda["wheels"]) == (["test (CUDA*"], {"index": f"{NIGHTLIES}/cu126"})
 
 
+def test_a_script_that_repeats_the_pin_names_its_channel(tmp_path):
+    wheels = "https://download.pytorch.org/whl"
+    files = {
+        "torch_pin.py": 'TORCH_VERSION = "2.13.0"\n',
+        "install_requirements.py": f'BASE = "{wheels}/test"\nPACKAGES = ["torch==2.13.0"]\n',
+    }
+    config, _ = configured(tmp_path, files)
+    assert config["wheels"]["index"] == [f"{wheels}/{x}cpu" for x in ("test/", "nightly/", "")]
+    assert "install_requirements.py names" in reason(tmp_path, "index")
+
+
 OWN_PACKAGE = '[[package]]\nname = "my-app"\nversion = "3.0.dev0"\nsource = { editable = "." }\n'
 
 

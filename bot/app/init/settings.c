@@ -115,6 +115,39 @@ static void propose_upstream(struct proposal *proposal)
     }
 }
 
+/* A script that repeats the pin may name a channel, such as .../whl/test, and work out the device
+ * only when it runs. */
+static void guess_indexes(struct proposal *proposal, bool release)
+{
+    struct bb_arena *arena = proposal->arena;
+    const struct bb_upstream *upstream = &proposal->ci->upstream;
+    const char *releases = upstream->known.releases;
+    const char *reason = "Neither the pin nor the job names an index, so these are the upstream's "
+                         "wheels for the CPU.";
+    struct bb_texts indexes = {0};
+    for (size_t i = 0; releases && !indexes.len && i < upstream->repeated_in.len; i++) {
+        const struct bb_project_file *script =
+            bb_project_find(proposal->project, upstream->repeated_in.items[i]);
+        const char *channel =
+            bb_text_format(arena, "\\Q%s\\E/[a-z]+(?=/?[\"'])", bb_path_parent(arena, releases));
+        struct bb_texts named = bb_project_matches(proposal->project, channel, script->text);
+        BB_EACH (const char *, address, &named)
+            if (!bb_text_equal(*address, releases))
+                bb_texts_add(arena, &indexes,
+                             bb_path_join(arena, *address, bb_path_name(releases)));
+        if (indexes.len)
+            reason = bb_text_format(arena,
+                                    "The wheels for the CPU, from the channels that %s names and "
+                                    "from the upstream's usual ones.",
+                                    script->path);
+    }
+    if (upstream->known.nightlies)
+        bb_texts_add(arena, &indexes, upstream->known.nightlies);
+    if (release && releases)
+        bb_texts_add(arena, &indexes, releases);
+    put(proposal, "wheels.index", BB_SHAPE_LIST, indexes, BB_SETTING_GUESSED, "%s", reason);
+}
+
 static void propose_wheels(struct proposal *proposal)
 {
     struct bb_arena *arena = proposal->arena;
@@ -149,10 +182,7 @@ static void propose_wheels(struct proposal *proposal)
             BB_TEXTS(bb_git_public_url(arena, index.value)), BB_SETTING_FOUND, "From %s.",
             index.place);
     } else {
-        put(proposal, "wheels.index", BB_SHAPE_LIST,
-            BB_TEXTS(known->nightlies, release ? known->releases : NULL), BB_SETTING_GUESSED,
-            "Neither the pin nor the job names an index, so these are the upstream's wheels for "
-            "the CPU.");
+        guess_indexes(proposal, release);
     }
 }
 
