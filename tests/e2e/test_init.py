@@ -253,6 +253,24 @@ def test_a_command_keeps_the_variables_and_folders_that_it_needs(tmp_path):
     ]
 
 
+def test_a_variable_keeps_the_branch_that_changes_it(tmp_path):
+    steps = """\
+      - run: |
+          filter=$(cat skipped.txt)
+          if [ -s slow.txt ]; then filter="$filter and not slow"; fi
+          if [ -e gpu ]; then filter=gpu; pip install torch; fi
+          if [ -e logs ]; then unused=1; fi
+          pytest tests -k "$filter"
+"""
+    files = {".github/workflows/ci.yml": workflow(steps), "tests/test_ops.py": ""}
+    config, _ = configured(tmp_path, files | {"pytorch-hash.txt": COMMIT})
+    assert config["test"]["run"].splitlines() == [
+        "filter=$(cat skipped.txt)",
+        'if [ -s slow.txt ]; then filter="$filter and not slow"; fi',
+        'python -m pytest -k "$filter" ${BISECT_TESTS:-tests}',
+    ]
+
+
 def test_a_lone_submodule_is_the_upstream(tmp_path):
     git(tmp_path, "init", "-q")
     git(tmp_path, "update-index", "--add", "--cacheinfo", f"160000,{COMMIT},deps/zlib")

@@ -21,6 +21,12 @@ static const char test_tool[] =
 static const char build_tool[] =
     "^(?:cmake|make|ninja|meson|maturin|setup\\.py|(?:bazel\\w*|cargo|spin) +build)(?: |$)";
 
+/* A command that sets a variable, or the whole `if` or loop that it is in. */
+struct assignment {
+    const char *text;
+    const char *name; /* NULL if it is exported, and so may matter to any later command */
+};
+
 struct reading {
     struct bb_project *project;
     const struct bb_workflow_job *job;
@@ -28,9 +34,10 @@ struct reading {
     struct bb_recipe recipe;
     const char *upstream_dir; /* in the job's workspace */
     const struct bb_workflow_step *step;
-    const char *dir;         /* the step's present folder */
-    struct bb_texts context; /* its commands so far that set a variable */
-    struct bb_texts folders; /* that the job has made so far */
+    const char *dir;                       /* the step's present folder */
+    BB_VEC(struct assignment) assignments; /* the step's so far */
+    size_t commands_in_run;                /* without those that only prepare for them */
+    struct bb_texts folders;               /* that the job has made so far */
 };
 
 bool bb_recipe_line_is_usable(struct bb_project *project, const char *line)
@@ -98,11 +105,13 @@ static void add(struct reading *reading, struct bb_recipe_part *part, const char
     BB_EACH (const char *, folder, &reading->folders)
         if (strstr(line, *folder) || strstr(env, bb_text_format(arena, "=%s/", *folder)))
             BB_PUSH(arena, &last_first, bb_text_format(arena, "mkdir -p %s", *folder));
-    for (size_t i = reading->context.len; i-- > 0;) {
-        const char *name = bb_project_match(project, "^(\\w+)=", reading->context.items[i]);
-        if (!name || strstr(bb_texts_join(arena, &last_first, " "), name))
-            BB_PUSH(arena, &last_first, reading->context.items[i]);
+    for (size_t i = reading->assignments.len; i-- > 0;) {
+        const struct assignment *one = &reading->assignments.items[i];
+        if (!one->name || strstr(bb_texts_join(arena, &last_first, " "), one->name))
+            BB_PUSH(arena, &last_first, one->text);
     }
+    reading->commands_in_run +=
+        part == &reading->recipe.run && !bb_texts_contain(&part->lines, line);
     for (size_t i = last_first.len; i-- > 0;)
         bb_texts_add(arena, &part->lines, last_first.items[i]);
 }
@@ -214,6 +223,20 @@ static void change_folder(struct reading *reading, const char *to)
                            : to;
 }
 
+/* A block that also installs something could replace the candidate, and is left out. */
+static void read_assignment(struct reading *reading, const char *text, const char *block)
+{
+    struct bb_project *project = reading->project;
+    struct assignment assignment = {
+        block ? block : text,
+        bb_project_match(project, block ? "^(?:export +)?(\\w+)=" : "^(\\w+)=", text)};
+    if (bb_recipe_line_is_usable(project, assignment.text) &&
+        !bb_project_match(project,
+                          "(?i)conda|venv|virtual_env|\\bexport +PATH=", assignment.text) &&
+        !bb_project_match(project, "\\binstall\\b", block))
+        BB_PUSH(project->arena, &reading->assignments, assignment);
+}
+
 static void read_command(struct reading *reading, const struct bb_shell_command *command)
 {
     struct bb_project *project = reading->project;
@@ -244,9 +267,7 @@ static void read_command(struct reading *reading, const struct bb_shell_command 
                 reading->dir ? bb_path_join(project->arena, reading->dir, folder) : folder);
     } else if (bb_project_match(project, "^export +\\w+=|^\\w+=(?:\"[^\"]*\"|\\$\\(.*\\)|\\S*)$",
                                 text)) {
-        if (!command->block && bb_recipe_line_is_usable(project, text) &&
-            !bb_project_match(project, "(?i)conda|venv|virtual_env|^export +PATH=", text))
-            BB_PUSH(project->arena, &reading->context, text);
+        read_assignment(reading, text, command->block ? whole : NULL);
     } else if (bb_project_match(project, "^(?:uvx +)?(?:tox|nox|hatch|pixi)(?: |$)", run)) {
         recipe->own_environment = true;
     } else if (bb_project_match(project, test_tool, run)) {
@@ -308,7 +329,7 @@ struct bb_recipe bb_recipe_read(struct bb_project *project, const struct bb_work
         struct bb_shell_commands commands =
             bb_shell_commands(project, step->script.value, &step->env);
         reading.step = step;
-        reading.context = (struct bb_texts){0};
+        reading.assignments.len = 0;
         reading.dir = NULL;
         change_folder(&reading, step->dir ? relocate(&reading, step->dir) : NULL);
         BB_EACH (const struct bb_shell_command, command, &commands)
@@ -316,10 +337,7 @@ struct bb_recipe bb_recipe_read(struct bb_project *project, const struct bb_work
     }
 
     struct bb_texts *run = &recipe->run.lines;
-    size_t commands = 0;
-    BB_EACH (const char *, line, run)
-        commands += !bb_project_match(project, "^(?:export|mkdir) ", *line);
-    if (commands == 1)
+    if (reading.commands_in_run == 1)
         run->items[run->len - 1] = narrowed(project, run->items[run->len - 1]);
     return *recipe;
 }
