@@ -201,7 +201,10 @@ static int start_test(struct bb_job *job, struct bb_trial *trial, struct bb_erro
     work->part = unused_part(job, work->key);
     work->plan.request.dispatch.key =
         bb_text_format(job->arena, "%s %s", work->plan.key, work->part);
-    return bb_run_start(job, work->key, work->part, &work->plan.request, trial, &work->test, err);
+    struct bb_run *test = NULL;
+    int status = bb_run_start(job, work->key, work->part, &work->plan.request, trial, &test, err);
+    work->test = test;
+    return status;
 }
 
 static int open_shell(struct bb_job *job, struct bb_trial *trial, struct bb_error *err)
