@@ -144,7 +144,7 @@ static void refuses_endless_and_local_redirects(void **state)
     struct host *host = *state;
     const char *local = fixture_write(host->fixture, "private", "text");
     host_fault(host, "loop", "always status 301 Location:loop");
-    assert_contains(failure(host, get(host, "loop")), "after ten others");
+    assert_contains(failure(host, get(host, "loop")), "ten redirects");
     host_fault(host, "out",
                bb_text_format(&host->fixture->arena, "status 302 Location:file://%s", local));
     assert_contains(failure(host, get(host, "out")), "no http or https address");

@@ -158,7 +158,7 @@ static void submodules_follow_the_commit(void **state)
     request = rig_build(rig, "far");
     struct bb_result refused = rig_run(rig, &request);
     assert_int_equal(refused.ending, BB_ENDED_UNTESTABLE);
-    assert_contains(rig_blob(rig, refused.output), "neither public nor beside the upstream");
+    assert_contains(rig_blob(rig, refused.output), "is not a public address");
 }
 
 static void a_submodule_pin_holds_the_candidate(void **state)
