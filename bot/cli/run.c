@@ -30,6 +30,7 @@ static int read_options(struct bb_cli *cli, const struct bb_context *context,
     *options = (struct bb_bisect_options){
         .log = path_flag(cli, context, "log"),
         .baseline = path_flag(cli, context, "baseline"),
+        .config_path = bb_cli_value(cli, "config"),
         .good = bb_cli_value(cli, "good"),
         .bad = bb_cli_value(cli, "bad"),
         .last_green = bb_cli_value(cli, "last-green"),

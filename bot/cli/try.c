@@ -9,6 +9,7 @@ static int run(struct bb_cli *cli, struct bb_error *err)
     struct bb_log_printer printer = bb_cli_log_printer(cli);
     struct bb_try_options options = {.refs = cli->operands,
                                      .downstream = bb_cli_value(cli, "downstream"),
+                                     .reverts = bb_cli_values(cli, "revert"),
                                      .tests = bb_cli_values(cli, "test"),
                                      .build = bb_cli_has(cli, "build"),
                                      .shell = bb_cli_has(cli, "shell"),
@@ -34,6 +35,10 @@ static const struct bb_flag flags[] = {
      .help = "Give this test's id to test.run, in BISECT_TESTS",
      .repeats = true},
     {.name = "build", .help = "Build the commit, even if a wheel could stand in for it"},
+    {.name = "revert",
+     .value = "COMMIT",
+     .help = "Revert this commit of the upstream first",
+     .repeats = true},
     {.name = "downstream", .value = "COMMIT", .help = "Test this commit of your own project"},
     {.name = "variant", .value = "NAME", .help = "Use this variant of the configuration"},
     {0},

@@ -55,6 +55,23 @@ static enum bb_searched conclude_before(struct bb_axis_search *s, struct bb_boun
         }
     }
     boundary->older = bb_axis_end(s->scope->axis, s->decision.commit);
+
+    /* The search may know that commit only by a stand-in, such as its files on the bad end's wheel.
+     */
+    struct bb_candidate itself;
+    if (!bb_cheapest_at(s->d, s->b, s->scope, s->decision.commit, &itself))
+        return BB_SEARCH_FAILS_BEFORE;
+    unsigned claims = bb_claims_behind(s, s->decision.commit, &itself) &
+                      (BB_DISTRUST_OVERLAY | BB_DISTRUST_IGNORE);
+    itself.purpose = BB_FOR_PROOF;
+    enum bb_seen seen = claims ? bb_try_candidate(s->d, s->b, &itself) : BB_SEEN_UNKNOWN;
+    if (seen == BB_SEEN_WAITING)
+        return BB_SEARCH_WAITING;
+    if (seen == BB_SEEN_ABSENT)
+        return bb_withdraw(s->d, s->b, claims, boundary->finding) ? BB_SEARCH_DONE
+                                                                  : BB_SEARCH_WAITING;
+    if (seen == BB_SEEN_PRESENT)
+        boundary->failing.revisions = itself.revisions;
     return BB_SEARCH_FAILS_BEFORE;
 }
 

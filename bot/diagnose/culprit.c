@@ -200,6 +200,16 @@ static enum bb_searched blame_what_came_with_it(struct bb_axis_search *s,
     return BB_SEARCH_DONE;
 }
 
+/* A file of test.patches that starts at the commit is a second difference between the sides. */
+static const char *patch_of_newer_side(const struct bb_axis_search *s, const struct comparison *c)
+{
+    const struct bb_trial *older = any_trial(s, &c->sides[BB_OLDER]);
+    BB_EACH (const char *const, file, &any_trial(s, &c->sides[BB_NEWER])->patches)
+        if (!bb_texts_contain(&older->patches, *file))
+            return *file;
+    return NULL;
+}
+
 enum bb_searched bb_prove_culprit(struct bb_axis_search *s, size_t commit,
                                   struct bb_boundary *boundary)
 {
@@ -220,6 +230,11 @@ enum bb_searched bb_prove_culprit(struct bb_axis_search *s, size_t commit,
             bb_say(s->d, &boundary->finding->actions, BB_DO_BUILD_SIBLING);
         return BB_SEARCH_GONE;
     }
+    const char *patch = proved == BB_PROVED ? patch_of_newer_side(s, &c) : NULL;
+    if (patch) {
+        bb_say(s->d, &boundary->finding->actions, BB_DO_CHECK_PATCH, patch);
+        return BB_SEARCH_GONE;
+    }
     if (proved == BB_PROVED) {
         boundary->failing = c.sides[!scope->find_fix];
         enum bb_method method = scope->axis->ids ? BB_METHOD_PARENT : BB_METHOD_VERSION;
@@ -233,8 +248,8 @@ enum bb_searched bb_prove_culprit(struct bb_axis_search *s, size_t commit,
 }
 
 /* The trial's wheel or build, with the commit's patch put in or taken out. */
-static struct bb_candidate patch(struct bb_axis_search *s, const struct bb_trial *trial,
-                                 const char *commit, bool apply)
+static struct bb_candidate with_patch(struct bb_axis_search *s, const struct bb_trial *trial,
+                                      const char *commit, bool apply)
 {
     struct bb_revision revision = *revision_of(s, &trial->candidate);
     revision.patch_is_overlay = true;
@@ -256,8 +271,8 @@ static enum bb_searched try_patch(struct bb_axis_search *s, size_t commit,
     if (!around[BB_OLDER] || !around[BB_NEWER])
         return BB_SEARCH_GONE;
     /* The patch takes each of the two across to the other side. */
-    struct bb_candidate sides[] = {[BB_OLDER] = patch(s, around[BB_NEWER], id, false),
-                                   [BB_NEWER] = patch(s, around[BB_OLDER], id, true)};
+    struct bb_candidate sides[] = {[BB_OLDER] = with_patch(s, around[BB_NEWER], id, false),
+                                   [BB_NEWER] = with_patch(s, around[BB_OLDER], id, true)};
     bool find_fix = s->scope->find_fix;
     enum bb_seen seen = bb_try_candidate(s->d, s->b, &sides[!find_fix]);
     if (seen != BB_SEEN_PRESENT)

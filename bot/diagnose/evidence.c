@@ -43,28 +43,48 @@ const struct bb_failure *bb_shown_in(const struct bb_trial *trial, const struct 
     return same;
 }
 
-/* The first trial that shows the break with these tests selected. */
-static const struct bb_trial *first_to_show(const struct bb_diagnosis *d, const struct bb_break *b,
-                                            const char *tests)
+/* The first trial that shows the break with some selection of tests. */
+struct witness {
+    const struct bb_trial *trial; /* NULL if there is none */
+    struct bb_failure failure;    /* as it shows it: the CI job may have run other things first */
+    bool was_fatal;               /* nothing else failed after it, and the step failed */
+};
+
+static struct witness find_witness(const struct bb_diagnosis *d, const struct bb_break *b,
+                                   const char *tests)
 {
-    BB_EACH (struct bb_trial *const, trial, &d->facts->trials)
-        if (bb_text_equal((*trial)->candidate.tests, tests) && bb_shown_in(*trial, &b->failure))
-            return *trial;
-    return NULL;
+    struct witness witness = {.failure = b->failure};
+    BB_EACH (struct bb_trial *const, each, &d->facts->trials) {
+        const struct bb_trial *trial = *each;
+        const struct bb_failure *shown =
+            bb_text_equal(trial->candidate.tests, tests) ? bb_shown_in(trial, &b->failure) : NULL;
+        if (shown && !witness.trial) {
+            witness = (struct witness){trial, bb_failure_in_tests_of(d->arena, shown, &b->failure),
+                                       trial->result.ending == BB_ENDED_FAILED};
+            BB_EACH (const struct bb_failure, other, &trial->reading.failures)
+                witness.was_fatal &= other->last_line <= shown->last_line;
+        } else if (shown && bb_failure_of_other_tests(shown, &witness.failure) &&
+                   bb_candidate_same_code(&trial->candidate, &witness.trial->candidate, NULL)) {
+            /* It strikes another test in each run, as a leak or a race may. */
+            witness.failure.tests.len = 0;
+        }
+    }
+    return witness;
 }
 
-static enum bb_outcome outcome_of(const struct bb_break *b, const struct bb_trial *trial,
-                                  const struct bb_trial *witness)
+static enum bb_outcome outcome_of(const struct bb_trial *trial, const struct witness *witness)
 {
     /* A narrowed run that has never shown the break may simply leave its test out. */
     if (trial->state != BB_TRIAL_DONE || trial->refusal ||
-        trial->candidate.purpose == BB_FOR_TRACE || (!witness && trial->candidate.tests))
+        trial->candidate.purpose == BB_FOR_TRACE || (!witness->trial && trial->candidate.tests))
         return BB_OUTCOME_UNKNOWN;
-    bool ended_with_it = witness && witness->result.ending != BB_ENDED_PASSED;
-    /* As a trial shows it: the CI job may have run other things before it. */
-    return bb_reading_break_outcome(&trial->reading, &trial->result,
-                                    witness ? bb_shown_in(witness, &b->failure) : &b->failure,
-                                    ended_with_it ? &witness->result.step : NULL);
+    /* An error that ends the step is not the same as one that is printed and handled. */
+    if (witness->was_fatal && !witness->failure.tests.len && bb_trial_passed(trial) &&
+        bb_shown_in(trial, &witness->failure))
+        return BB_OUTCOME_ABSENT;
+    bool ended_with_it = witness->trial && witness->trial->result.ending != BB_ENDED_PASSED;
+    return bb_reading_break_outcome(&trial->reading, &trial->result, &witness->failure,
+                                    ended_with_it ? &witness->trial->result.step : NULL);
 }
 
 /* An older downstream may not have the tests that are named. */
@@ -125,16 +145,16 @@ static void learn_rate(const struct bb_diagnosis *d, struct bb_break *b)
 void bb_weigh_trials(struct bb_diagnosis *d, struct bb_break *b)
 {
     const struct bb_trials *trials = &d->facts->trials;
-    const struct bb_trial *whole = first_to_show(d, b, NULL);
-    const struct bb_trial *narrowed = d->narrowed ? first_to_show(d, b, d->narrowed) : NULL;
-    b->tests = narrowed ? d->narrowed : NULL;
+    struct witness whole = find_witness(d, b, NULL);
+    struct witness narrowed = d->narrowed ? find_witness(d, b, d->narrowed) : (struct witness){0};
+    b->tests = narrowed.trial ? d->narrowed : NULL;
     b->outcomes = bb_arena_alloc(d->arena, trials->len, sizeof(*b->outcomes));
     b->counts = bb_arena_alloc(d->arena, trials->len, sizeof(*b->counts));
     for (size_t i = 0; i < trials->len; i++) {
         const struct bb_trial *trial = trials->items[i];
         const char *tests = trial->candidate.tests;
         if (!tests || bb_text_equal(tests, d->narrowed))
-            b->outcomes[i] = outcome_of(b, trial, tests ? narrowed : whole);
+            b->outcomes[i] = outcome_of(trial, tests ? &narrowed : &whole);
         b->counts[i] = counts(d, b, trial, b->outcomes[i]);
     }
     learn_rate(d, b);

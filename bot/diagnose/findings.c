@@ -201,7 +201,8 @@ static const char *word_for(struct bb_arena *arena, const struct bb_revision *re
 
 /* What `bisectbot try` takes for a revision, and for the rest of the candidate that it was tried
  * in. A whole lock file's packages are too many to name. */
-static const char *ref_of(const struct bb_axis_search *s, size_t commit)
+static const char *ref_of(const struct bb_axis_search *s, size_t commit,
+                          const struct bb_failure *failure)
 {
     struct bb_arena *arena = s->d->arena;
     const struct bb_axis *axis = s->scope->axis;
@@ -215,18 +216,20 @@ static const char *ref_of(const struct bb_axis_search *s, size_t commit)
         if (!bb_component_equal(other->component, axis->component) &&
             (other->component.kind != BB_PACKAGE || rest->len <= NAMED_REVISIONS_MAX))
             BB_PUSH(arena, &words, word_for(arena, other));
+    struct bb_texts reverted =
+        bb_text_split(arena, s->scope->reverted ? s->scope->reverted : "", ' ');
+    BB_EACH (const char *, each, &reverted)
+        BB_PUSH(arena, &words, bb_text_format(arena, "--revert %s", *each));
     if (axis->ids && axis->unpublished == BB_FROM_BUILD &&
-        (s->b->builds_only || s->d->round.distrust))
+        (s->b->builds_only || s->d->round.distrust ||
+         (reverted.len && !s->scope->patch_is_overlay)))
         BB_PUSH(arena, &words, "--build");
     /* Another break may fail the passing side. */
-    if (s->d->breaks.len > 1 && s->b->failure.tests.len)
-        BB_PUSH(arena, &words,
-                bb_text_format(arena, "--test %s",
-                               bb_text_shell_word(arena, s->b->failure.tests.items[0])));
-    if (s->d->facts->variant)
+    if ((s->d->breaks.len > 1 || s->b->findings.len > 1) && failure->tests.len)
         BB_PUSH(
             arena, &words,
-            bb_text_format(arena, "--variant %s", bb_text_shell_word(arena, s->d->facts->variant)));
+            bb_text_format(arena, "--test %s", bb_text_shell_word(arena, failure->tests.items[0])));
+    bb_texts_append(arena, &words, s->d->facts->flags);
     return bb_texts_join(arena, &words, " ");
 }
 
@@ -247,8 +250,8 @@ bool bb_state_culprit(struct bb_axis_search *s, size_t commit, enum bb_method me
     finding->open = false;
     finding->method = method;
     finding->candidates.len = 0;
-    finding->failing_ref = ref_of(s, sides[!s->scope->find_fix]);
-    finding->passing_ref = ref_of(s, sides[s->scope->find_fix]);
+    finding->failing_ref = ref_of(s, sides[!s->scope->find_fix], &finding->failure);
+    finding->passing_ref = ref_of(s, sides[s->scope->find_fix], &finding->failure);
     BB_EACH (const struct bb_suspect, suspect, &s->ranking->suspects)
         if (bb_text_equal(suspect->change.commit, finding->culprit.commit))
             finding->diff_lines = suspect->lines;

@@ -58,8 +58,10 @@ static bool check_it_is_live(struct bb_diagnosis *d, struct bb_break *b,
     all.patch_is_overlay &= !scope->reverted || scope->patch_is_overlay;
     /* Where another failure hides this one at the bad end, a revert there shows nothing. */
     bb_end_candidate(d, b, true, &bad);
-    if (!bb_tally(d, b, &bad).present)
+    if (!bb_tally(d, b, &bad).present) {
+        bb_say(d, &finding->grounds, BB_SAY_HIDDEN_AT_BAD_END);
         return true;
+    }
     enum bb_proof together = BB_PROOF_NOT_TRIED;
     enum bb_seen seen = try_revert(d, b, &alone, &finding->proof);
     if (seen == BB_SEEN_PRESENT && scope->reverted)
@@ -166,6 +168,24 @@ static enum bb_seen try_newest(struct bb_diagnosis *d, struct bb_break *b,
     return BB_SEEN_UNKNOWN;
 }
 
+/* A version that is advised must not be known to fail, without a word about it. */
+static void say_what_else_fails(struct bb_diagnosis *d, const struct bb_break *b,
+                                const struct bb_axis *later, struct bb_finding *finding)
+{
+    const struct bb_trial *failing = NULL;
+    for (size_t i = 0; finding->fix_version && i < d->facts->trials.len; i++) {
+        const struct bb_trial *trial = d->facts->trials.items[i];
+        const struct bb_revision *tried = bb_candidate_find(&trial->candidate, later->component);
+        if (b->outcomes[i] == BB_OUTCOME_ABSENT && !bb_trial_passed(trial) && tried &&
+            tried->from == BB_FROM_WHEEL && !tried->reverted && !tried->applied &&
+            bb_text_equal(tried->version, finding->fix_version))
+            failing = trial;
+    }
+    if (failing)
+        bb_say(d, &finding->grounds, BB_SAY_FIX_FAILS_OTHERWISE, finding->fix_version,
+               bb_trial_reason(failing));
+}
+
 /* Searches from the bad end to a newer revision in which the break is gone. `fix` gets what that
  * finds. Returns what the newer revision showed, and `*tried` is that revision. */
 static enum bb_seen search_for_fix(struct bb_diagnosis *d, struct bb_break *b,
@@ -209,6 +229,7 @@ bool bb_find_later_release(struct bb_diagnosis *d, struct bb_break *b, struct bb
     if (fix.fix_version) {
         finding->fix_version = fix.fix_version;
         finding->fix_tested = true;
+        say_what_else_fails(d, b, later, finding);
     }
     return seen != BB_SEEN_WAITING;
 }
@@ -231,6 +252,7 @@ static bool find_later_fix(struct bb_diagnosis *d, struct bb_break *b, const str
     finding->fixed_by = fix.culprit;
     finding->fix_version = fix.fix_version;
     finding->fix_tested = seen == BB_SEEN_ABSENT;
+    say_what_else_fails(d, b, later, finding);
     BB_EACH (const struct bb_change, hint, hints) {
         size_t at = later ? bb_axis_find(later, hint->commit) : BB_NO_COMMIT;
         bool was_tried = seen != BB_SEEN_UNKNOWN && at != BB_NO_COMMIT &&

@@ -5,6 +5,8 @@
  * turns would come out right with a chance of at most 4^-n, whatever the rate of a flake. */
 #include "diagnosis.h"
 
+#include "bisectbot/log/judge.h"
+
 #include <math.h>
 
 enum {
@@ -48,6 +50,29 @@ static const char *choose_runner(const struct bb_diagnosis *d, const struct bb_b
             chosen = runner;
     }
     return chosen;
+}
+
+/* The proof's failure is of the same break as the one in the report, but need not be all of it. */
+static void say_how_it_differs(struct bb_diagnosis *d, const struct bb_break *b,
+                               const struct bb_trial *failing, const struct bb_trial *passing,
+                               struct bb_finding *finding)
+{
+    const struct bb_failure *shown = bb_shown_in(failing, &b->failure);
+    const struct bb_test_run *all = &failing->reading.tests, *some = &passing->reading.tests;
+    if (!shown)
+        return;
+    size_t shared = bb_failure_in_tests_of(d->arena, &b->failure, shown).tests.len;
+    if (shared < b->failure.tests.len)
+        bb_say(d, &finding->grounds, BB_SAY_ONLY_SOME_TESTS, bb_number(d, shared),
+               bb_number(d, b->failure.tests.len));
+    /* Of a break that several causes share, each shows its own part. */
+    if (shared < b->failure.tests.len || b->findings.len > 1)
+        finding->failure = bb_failure_in_tests_of(d->arena, shown, &b->failure);
+    else if (!bb_failure_same(shown, &b->failure))
+        bb_say(d, &finding->grounds, BB_SAY_OTHER_MESSAGE, shown->summary);
+    if (shown->tests.len && all->finished && some->finished && some->executed < all->executed)
+        bb_say(d, &finding->grounds, BB_SAY_FEWER_TESTS, bb_number(d, some->executed),
+               bb_number(d, all->executed));
 }
 
 enum bb_proved bb_prove(struct bb_diagnosis *d, struct bb_break *b, struct bb_candidate failing,
@@ -113,9 +138,7 @@ enum bb_proved bb_prove(struct bb_diagnosis *d, struct bb_break *b, struct bb_ca
         bb_say(d, &finding->grounds, BB_SAY_PROOF, bb_name(d, &failing),
                bb_number(d, sides[0].present), bb_number(d, sides[0].present + sides[0].absent),
                bb_name(d, &passing), bb_number(d, sides[1].absent));
-        /* Of a break that several causes share, each shows its own wording. */
-        if (b->findings.len > 1 && bb_shown_in(sides[0].last, &b->failure))
-            finding->failure = *bb_shown_in(sides[0].last, &b->failure);
+        say_how_it_differs(d, b, sides[0].last, sides[1].last, finding);
     }
     return BB_PROVED;
 }

@@ -283,7 +283,9 @@ int bb_remote_fetch(struct bb_remote *remote, const struct bb_bare *bare, struct
         .git_dir = bare->path,
         .input = bb_texts_join(&remote->arena, ids, "\n"),
     };
-    bb_info(&bare->sink, "Fetching %s", remote->shown);
+    bb_sink_say(&bare->sink, remote->has_fetched ? BB_EVENT_DETAIL : BB_EVENT_INFO, "Fetching %s",
+                remote->shown);
+    remote->has_fetched = true;
     int status = remote->local ? bb_bare_copy(bare, repo, remote->local, ids, true, err)
                                : call_remote(remote, call, FETCH_SILENCE_MS, &out, err);
     return status < 0 ? fail_to(remote, "fetch from", err) : 0;

@@ -18,6 +18,7 @@ struct bb_remote {
     const char *head;                  /* the branch that its HEAD names, or NULL */
     BB_VEC(struct bb_remote_ref) refs; /* its branches and tags */
     struct bb_map indexes;
+    bool has_fetched;
 };
 
 /* Lists its refs. Release it after an error too. */

@@ -208,6 +208,8 @@ static int fail_with_status(struct bb_arena *arena, const struct bb_http_respons
 static int take_answer(struct bb_arena *arena, const struct bb_api_call *call, bool list,
                        const struct bb_http_response *response, struct bb_error *err)
 {
+    if (response->status == 204) /* No Content */
+        return 0;
     json_t *json = bb_field_load(response->body, response->body_len);
     const json_t *value = call->list_key ? bb_field(json, call->list_key) : json;
     /* Gitea writes some empty lists as null. */

@@ -50,6 +50,22 @@ static bool share_test(const struct bb_failure *a, const struct bb_failure *b)
            bb_text_equal(bb_test_function(a), bb_test_function(b));
 }
 
+bool bb_failure_of_other_tests(const struct bb_failure *a, const struct bb_failure *b)
+{
+    return a->tests.len && b->tests.len && !share_test(a, b);
+}
+
+struct bb_failure bb_failure_in_tests_of(struct bb_arena *arena, const struct bb_failure *failure,
+                                         const struct bb_failure *other)
+{
+    struct bb_failure narrowed = *failure;
+    narrowed.tests = (struct bb_texts){0};
+    BB_EACH (const char *const, test, &failure->tests)
+        if (holds_test(&other->tests, *test))
+            BB_PUSH(arena, &narrowed.tests, *test);
+    return narrowed.tests.len ? narrowed : *failure;
+}
+
 /* pytest's summary cuts a message to the terminal's width. */
 static bool is_cut_from(const char *cut, const char *whole)
 {
@@ -134,7 +150,11 @@ static void add_ending(struct bb_arena *arena, struct bb_reading *reading,
     failure.gist = draft->gist;
     failure.note = draft->note;
     failure.guess = (struct bb_guess){0};
-    failure.unidentified = draft->kind == BB_KIND_CRASH;
+    failure.tests = (struct bb_texts){0};
+    if (reading->tests.running)
+        BB_PUSH(arena, &failure.tests, reading->tests.running);
+    failure.unidentified =
+        !failure.tests.len && (draft->kind == BB_KIND_CRASH || draft->kind == BB_KIND_TIMEOUT);
     failure.signature = bb_signature_text(arena, bb_signature_key(arena, draft->gist, NULL, NULL));
     if (reading->failures.len == 1 && reading->failures.items[0].kind == BB_KIND_UNKNOWN)
         reading->failures.len = 0;
@@ -279,6 +299,8 @@ enum bb_outcome bb_reading_outcome(const struct bb_reading *reading, const struc
     if (result->ending == BB_ENDED_UNTESTABLE)
         return BB_OUTCOME_UNKNOWN;
     if (is_only_guessed(traced) && (passed || (seen_in && *seen_in != result->step)))
+        found = NULL;
+    if (found && bb_failure_of_other_tests(found, traced))
         found = NULL;
     /* A run that died before its reports leaves open how the test failed. */
     if (found && !*found->gist && traced->gist && *traced->gist && !reading->tests.finished)

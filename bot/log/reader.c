@@ -191,7 +191,9 @@ void bb_reader_finish(struct bb_reader *reader, struct bb_arena *arena, struct b
     bb_window_flush(scan->window);
     *reading = (struct bb_reading){.lines = bb_window_line_number(scan->window) - 1};
     read_ending(scan, arena, reading);
+    const char *running = bb_running_test(scan, -1, &(struct bb_draft){0});
     bb_tally_finish(&scan->tally, &scan->ledger, arena, &reading->tests);
+    reading->tests.running = running ? bb_text_utf8(arena, running, strlen(running)) : NULL;
     bb_rank_errors(&scan->ledger, arena, reading);
     bb_tally_mark_sole(&scan->tally, &reading->failures);
     bb_inventory_finish(&scan->inventory, arena, reading);

@@ -38,13 +38,27 @@ static void keep_frames(struct bb_arena *arena, const struct bb_frames *frames,
     }
 }
 
-/* Every failed comparison passes through the same line of numpy.testing or torch.testing, so the
- * place is that of its caller. Without source text, only the line's number tells places apart. */
-static const char *place_of(struct bb_scan *scan, const struct bb_draft *draft)
+/* Without source text, only the line's number tells places apart. */
+static const char *frame_place(struct bb_scan *scan, const struct bb_frame *frame)
 {
     static const char literal[] =
         "\\b[rbfRBF]{1,2}(?=[\"'])|\"(?:\\\\.|[^\"\\\\])*\"|'(?:\\\\.|[^'\\\\])*'"
         "|-?\\b\\d[\\w.]*|\\s+#\\s.*|\\s";
+    struct bb_arena *arena = bb_scan_arena(scan);
+    const char *file = frame->path + strlen(frame->path);
+    while (file > frame->path && !strchr("/\\", file[-1]))
+        file--;
+    const char *text =
+        frame->code
+            ? bb_regex_replace(arena, bb_patterns_get(&scan->patterns, literal), frame->code, "")
+            : bb_text_format(arena, "%zu", frame->line);
+    return bb_text_format(arena, "%s:%s:%s", file, frame->function ? frame->function : "", text);
+}
+
+/* Every failed comparison passes through the same line of numpy.testing or torch.testing, so the
+ * place is that of its caller. */
+static const char *place_of(struct bb_scan *scan, const struct bb_draft *draft)
+{
     struct bb_arena *arena = bb_scan_arena(scan);
     const struct bb_frame *raiser = NULL;
     if (draft->kind == BB_KIND_INFRA || draft->kind == BB_KIND_TIMEOUT)
@@ -62,14 +76,12 @@ static const char *place_of(struct bb_scan *scan, const struct bb_draft *draft)
     }
     if (!raiser || (!raiser->code && !raiser->line))
         return NULL;
-    const char *file = raiser->path + strlen(raiser->path);
-    while (file > raiser->path && !strchr("/\\", file[-1]))
-        file--;
-    const char *text =
-        raiser->code
-            ? bb_regex_replace(arena, bb_patterns_get(&scan->patterns, literal), raiser->code, "")
-            : bb_text_format(arena, "%zu", raiser->line);
-    return bb_text_format(arena, "%s:%s:%s", file, raiser->function ? raiser->function : "", text);
+    /* A test's checks may all go through one helper, so its own line is part of the place. */
+    const struct bb_frame *test = raiser;
+    BB_EACH (const struct bb_frame, frame, &draft->frames)
+        if (frame > raiser && frame->function && bb_text_starts(frame->function, "test"))
+            test = frame;
+    return bb_text_format(arena, "%s %s", frame_place(scan, raiser), frame_place(scan, test));
 }
 
 /* Settles the draft's kind and gist, and returns its signature. */

@@ -126,6 +126,7 @@ void bb_tally_finish(struct bb_tally *tally, struct bb_ledger *ledger, struct bb
         .finished = tally->ended && !tally->stopped_early,
         .none_ran = tally->ended && !tally->executed,
         .runs = tally->ended,
+        .executed = tally->executed,
     };
     for (size_t i = 0; i < tally->skipped.len; i++) {
         const char *id = tally->skipped.items[i];

@@ -77,6 +77,7 @@ static const struct bb_codec_field request_fields[] = {
     TEXT_IF(bb_request, test.submodule, bb_path_is_inside),
     TEXTS(bb_request, test.tests),
     TEXTS(bb_request, test.pins),
+    TEXT(bb_request, test.job),
     BOOL(bb_request, test.build_source),
     BOOL(bb_request, test.clean_build),
     BOOL(bb_request, test.collect_changes),

@@ -294,9 +294,9 @@ void bb_page_verdict(struct bb_page *page, const struct bb_finding *finding)
         put_statements(page, "Why", &finding->grounds, finding->evidence);
     put_related(page, finding);
     if (finding->proof == BB_PROOF_REFUTED)
-        bb_page_fact(
-            page, "Revert",
-            "with that commit reverted, the bad end still fails: a revert alone will not cure it");
+        bb_page_fact(page, "Revert",
+                     "with that commit reverted, the bad end still has this error: the revert "
+                     "alone will not mend the roll");
     if (running || only_says_to_continue(page, finding))
         return;
     /* At a terminal, it is the reader. */

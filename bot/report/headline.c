@@ -102,7 +102,7 @@ static const char *conclusion(const struct bb_page *page)
     if (report->findings.len > 1)
         return bb_text_format(page->arena,
                               report->find_fix ? "The search for a fix%s has %zu findings"
-                                               : "The roll%s fails in %zu ways",
+                                               : "The bisection of the roll%s has %zu findings",
                               target(page, "to"), report->findings.len);
     if (!names_something(finding))
         return bb_text_format(page->arena, "%sroll%s%s", causes[finding->cause].before,

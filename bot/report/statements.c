@@ -34,7 +34,8 @@ static const struct {
     [BB_SAY_CANNOT_PROVE] = {"The experiment that would prove the cause could not be run."},
     [BB_SAY_RELEASES_UNTESTED] = {"Any releases between those two could not be tested."},
     [BB_SAY_CONTRADICTORY] = {"The trials contradict each other, even from a clean start."},
-    [BB_SAY_BRANCH_UNTESTABLE] = {"The commits of the branch that it merges cannot be tested."},
+    [BB_SAY_BRANCH_UNTESTABLE] = {"The search could not go inside the branch that it merges: those "
+                                  "commits cannot be tested, or fail from the start."},
     [BB_SAY_ONLY_BUILDS_FAIL] =
         {"The failure shows in source builds, and not with the bad end's published wheel."},
     [BB_SAY_SAME_COMMIT] = {"No commit lies between the two wheels: the newer was built from {0}, "
@@ -46,8 +47,17 @@ static const struct {
     [BB_SAY_SEARCHED_BEFORE_BRANCH] =
         {"The good end lies on a branch that began after this commit, at a point that fails ({0}). "
          "So the search began at {1}."},
-    [BB_SAY_EARLIER_BREAK] =
-        {"The same failure first came with {0}, but the bad end needs only this commit reverted."},
+    [BB_SAY_ONLY_SOME_TESTS] = {"It showed in only {0} of the {1} tests that have this error, so "
+                                "the others may have another cause."},
+    [BB_SAY_OTHER_MESSAGE] = {"In those runs, the same line failed with another message: `{0}`."},
+    [BB_SAY_FEWER_TESTS] = {"The passing side ran {0 test}, and the failing side {1}. If it "
+                            "skipped the failing test, its pass means little."},
+    [BB_SAY_HIDDEN_AT_BAD_END] = {"The bad end itself does not show this failure. Another one may "
+                                  "hide it there, or it may have been mended."},
+    [BB_SAY_FIX_FAILS_OTHERWISE] =
+        {"This failure is gone with {0}, but that fails in another way: `{1}`."},
+    [BB_SAY_EARLIER_BREAK] = {"Before this commit, {0} made the same line fail, but the bad end "
+                              "needs only this commit reverted."},
     [BB_SAY_FOLLOWS_REVERTED] = {"That commit refers to an upstream change which {0} reverted."},
     [BB_SAY_NEEDS_PARTNER] = {"It also takes {0} {1}: with {0} {2} the failure is gone."},
     [BB_SAY_GOOD_END_FAILS] = {"The good end shows the same failure from a clean start: {0}."},
@@ -107,10 +117,10 @@ static const struct {
                                  "check_uncommitted"},
     [BB_DO_COMMIT_TESTS] = {"Commit what the tests need, and bisect again.", "commit_tests"},
     [BB_DO_HOLD_BACK] =
-        {"Hold it back with `{0}<={1}` until this project is adapted or {0} is fixed.",
+        {"Hold it back with `{0}{2}{1}` until this project is adapted or {0} is fixed.",
          "hold_back"},
     [BB_DO_SKIP_VERSIONS] =
-        {"Move on to `{0}>={1}`, where the failure is gone, or hold it back with `{0}<={2}`.",
+        {"Move on to `{0}>={1}`, where the failure is gone, or hold it back with `{0}{3}{2}`.",
          "move_on"},
     [BB_DO_ADD_DEPENDENCY] =
         {"To find the commit, add this to `dependencies`: `{package: {0}, repo: \"{1}\", build: "
@@ -129,6 +139,9 @@ static const struct {
     [BB_DO_BUILD_SIBLING] = {"The parent cannot be tested beside this commit's sibling wheel. Give "
                              "the sibling a `repo` and a `build`.",
                              "build_sibling"},
+    [BB_DO_CHECK_PATCH] = {"Check `{0}`. `test.patches` applies it from this commit on, so the "
+                           "cause is either the commit or that patch.",
+                           "check_patch"},
     [BB_DO_CHECK_VERSION_TEST] =
         {"Look for a check of the version number: the same code passes as {0} and fails as {1}.",
          "check_version_test"},
@@ -181,9 +194,9 @@ static const struct {
                               "clean start for every trial."},
     [BB_NOTE_KEPT_BUILDS] = {"Builds disagreed, so the later ones were made from scratch, with no "
                              "folder of `build.keep`."},
-    [BB_NOTE_OVERLAY_IS_FALSE] =
-        {"A real build disagreed with the overlay that stood in for it, so `build.overlay` was not "
-         "used after that. Some file that it matches may feed the build."},
+    [BB_NOTE_OVERLAY_IS_FALSE] = {"A wheel or a real build disagreed with the overlay that stood "
+                                  "in for it, so `build.overlay` was not "
+                                  "used after that. Some file that it matches may feed the build."},
     [BB_NOTE_IGNORE_IS_FALSE] = {"Two commits that differ only in the paths of `upstream.ignore` "
                                  "gave different results, so those paths were searched too."},
     [BB_NOTE_FETCH_DIFFERS] = {"A fetched build disagreed with another way of getting the same "
@@ -201,13 +214,14 @@ static const struct {
     [BB_NOTE_ONLY_IN_LOG] = {"The log also has this failure, which did not show here: {0}"},
     [BB_NOTE_HAPPENED_ONCE] = {"This failed once and not again, so it was not followed: {0}"},
     [BB_NOTE_FAILS_BEFORE] = {"This fails before the range too: {0}"},
-    [BB_NOTE_UNIDENTIFIED] = {"The output does not identify the failure, so any failure of that "
-                              "step counted as the same one."},
+    [BB_NOTE_UNIDENTIFIED] =
+        {"The output does not identify the failure, so another failure of that step could have "
+         "been taken for it. Make the tests print more, as with `-v`."},
     [BB_NOTE_CANNOT_BUILD] = {"`build.run` fails even at the good end[: {0}]."},
     [BB_NOTE_NOT_A_FIX] =
         {"{0} looks like a fix for {1}, but the failure is there in a version that holds it."},
     [BB_NOTE_NEWEST_UNTESTABLE] =
-        {"The newest revision, {0}, does not get as far as this failure[: {1}]."},
+        {"The newest revision, {0}, does not show whether this failure is gone[: {1}]."},
     [BB_NOTE_LOG_IS_EMPTY] = {"The log is empty, so what fails at the bad end is traced."},
     [BB_NOTE_LOG_SHOWS_NO_FAILURE] =
         {"The log shows no failure, so what fails at the bad end is traced."},

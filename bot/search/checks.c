@@ -4,12 +4,10 @@
 #include <math.h>
 
 #define FLAKE_DOUBT 1e-4
-#define FLAKE_BUILDS 2       /* the most that ruling out a flake may cost, in builds */
-#define AUDIT_BUILDS 0.4     /* the same for looking for a mend among the wheels */
-#define STRAY_LEAD 3         /* so many more failures than passes are no strays */
-#define STEADY_RUNS_QUICK 16 /* failures in a row that show that it is no flake */
-#define STEADY_RUNS_SLOW 4
-#define SHOWINGS 2 /* failures of a commit before it is named */
+#define FLAKE_BUILDS 2   /* the most that ruling out a flake may cost, in builds */
+#define AUDIT_BUILDS 0.4 /* the same for looking for a mend among the wheels */
+#define STRAY_LEAD 3     /* so many more failures than passes are no strays */
+#define SHOWINGS 2       /* failures of a commit before it is named */
 #define SHOWINGS_QUICK 4
 
 static bool repeat(const struct inquiry *inquiry, const struct candidate *candidate,

@@ -87,7 +87,7 @@ struct choice bb_worth_repeat(const struct inquiry *inquiry, enum view view, dou
             failing = candidate;
     }
     /* Learning the rate on a candidate that fails is what gives the passes their weight. */
-    if (failing && best.rate > 0)
+    if (failing && best.rate > 0 && (failing->absent || failing->present < STEADY_RUNS_QUICK))
         consider_repeat(inquiry, view, failing, &best);
     return best;
 }

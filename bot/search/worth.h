@@ -5,6 +5,10 @@
 
 #include <math.h>
 
+/* Failures in a row that show that it is no flake. */
+#define STEADY_RUNS_QUICK 16
+#define STEADY_RUNS_SLOW 4
+
 /* A probe and the bits that it is expected to give for each second. Zero means none was found. */
 struct choice {
     struct bb_probe probe;

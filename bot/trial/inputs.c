@@ -262,6 +262,26 @@ static int add_locked(struct bb_job *job, const struct bb_candidate *candidate,
     return 0;
 }
 
+static int choose_patches(struct bb_job *job, const char *commit, struct bb_texts *patches,
+                          struct bb_error *err)
+{
+    BB_EACH (const struct bb_patch_config, patch, &job->config->test.patches) {
+        const char *from = NULL;
+        bool applies = false;
+        if (bb_mirror_resolve(job->arena, job->upstream->mirror, patch->from, &from, err) < 0)
+            return -1;
+        if (!from) {
+            bb_fail_usage(err, "the upstream has no commit '%s'", patch->from);
+            return bb_error_hint(err, "correct `from` of '%s' in test.patches", patch->file);
+        }
+        if (bb_repo_is_ancestor(job->upstream->repo, from, commit, &applies, err) < 0)
+            return -1;
+        if (applies)
+            BB_PUSH(job->arena, patches, patch->file);
+    }
+    return 0;
+}
+
 int bb_inputs_resolve(struct bb_job *job, struct bb_trial *trial, struct bb_inputs *inputs,
                       struct bb_error *err)
 {
@@ -274,6 +294,9 @@ int bb_inputs_resolve(struct bb_job *job, struct bb_trial *trial, struct bb_inpu
         add_packages(job, trial, true, &requirements, inputs, err) < 0)
         return -1;
     trial->commit = inputs->upstream.commit;
+    if (trial->commit && !trial->refusal &&
+        choose_patches(job, trial->commit, &trial->patches, err) < 0)
+        return -1;
     BB_EACH (const struct bb_mention, pin, &job->pins)
         if (!bb_candidate_find(candidate, (struct bb_component){BB_PACKAGE, pin->name}))
             BB_PUSH(job->arena, &inputs->pins,

@@ -5,6 +5,8 @@
 #include "bisectbot/base/digest.h"
 #include "bisectbot/wheel/version.h"
 
+#include <unistd.h>
+
 static struct bb_source source_of(const struct bb_project *project, const char *commit)
 {
     return (struct bb_source){bb_repo_path(project->repo), commit, project->source.repo};
@@ -120,26 +122,6 @@ static int point_pins(struct bb_job *job, const struct bb_inputs *inputs, const 
     return 0;
 }
 
-static int choose_patches(struct bb_job *job, const char *commit, struct bb_texts *patches,
-                          struct bb_error *err)
-{
-    BB_EACH (const struct bb_patch_config, patch, &job->config->test.patches) {
-        const char *from = NULL;
-        bool applies = false;
-        if (bb_mirror_resolve(job->arena, job->upstream->mirror, patch->from, &from, err) < 0)
-            return -1;
-        if (!from) {
-            bb_fail_usage(err, "the upstream has no commit '%s'", patch->from);
-            return bb_error_hint(err, "correct `from` of '%s' in test.patches", patch->file);
-        }
-        if (bb_repo_is_ancestor(job->upstream->repo, from, commit, &applies, err) < 0)
-            return -1;
-        if (applies)
-            BB_PUSH(job->arena, patches, patch->file);
-    }
-    return 0;
-}
-
 static const char *make_key(struct bb_job *job, const struct bb_inputs *inputs,
                             const struct bb_request *request, const char *tree)
 {
@@ -175,6 +157,12 @@ static enum bb_naming naming_of(const struct bb_candidate *candidate,
     return upstream->from == BB_FROM_WHEEL ? BB_NAMED_BY_VERSION : BB_NAMED_BY_COMMIT;
 }
 
+/* Unpinned packages are resolved once for each job, and again when it is repeated. */
+static const char *environment_owner(const struct bb_job *job)
+{
+    return job->id ? bb_text_format(job->arena, "%s %d", job->id, job->fresh ? getpid() : 0) : NULL;
+}
+
 int bb_request_test(struct bb_job *job, struct bb_trial *trial, const struct bb_inputs *inputs,
                     struct bb_test_plan *plan, struct bb_error *err)
 {
@@ -195,6 +183,8 @@ int bb_request_test(struct bb_job *job, struct bb_trial *trial, const struct bb_
         .test = {.downstream = checkout(job),
                  .tests = bb_text_split(job->arena, candidate->tests ? candidate->tests : "", '\n'),
                  .pins = inputs->pins,
+                 .patches = trial->patches,
+                 .job = environment_owner(job),
                  .build_source = builds_source,
                  .clean_build = builds_source && inputs->upstream.clean_build && !trial->repeat,
                  .collect_changes = job->collect_changes,
@@ -215,7 +205,6 @@ int bb_request_test(struct bb_job *job, struct bb_trial *trial, const struct bb_
 
     if (bb_inputs_digest(job, inputs, &plan->wheels, err) < 0 ||
         (upstream && point_pins(job, inputs, downstream, request, err) < 0) ||
-        (commit && choose_patches(job, commit, &request->test.patches, err) < 0) ||
         (downstream && bb_snapshot_at(job->arena, &job->snapshot_options, &job->snapshot,
                                       downstream, &request->test.downstream.commit, err) < 0))
         return -1;

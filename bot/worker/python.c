@@ -124,6 +124,8 @@ static struct bb_texts make_plan(const struct bb_work *work, const struct bb_ven
     if (!venv->for_tests)
         return plan;
     BB_PUSH(arena, &plan, bb_text_format(arena, "tree=%s", work->request->test.downstream.commit));
+    if (work->request->test.job)
+        BB_PUSH(arena, &plan, bb_text_format(arena, "job=%s", work->request->test.job));
     for (size_t i = 0; i < config->test.requirements.len; i++)
         BB_PUSH(arena, &plan,
                 bb_text_format(arena, "require=%s", config->test.requirements.items[i]));

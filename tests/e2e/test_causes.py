@@ -1,6 +1,6 @@
 """Failures for which no upstream commit is to blame, and the tales of reverts and companions."""
 
-from world import GAIN, MARGIN, RACE, REGISTRY, write_files
+from world import GAIN, MARGIN, RACE, REGISTRY, World, write_files
 
 OLD_ABI = "_ZN5flint4lazy9MetricTagEd"
 NEW_ABI = "_ZN5flint4lazy9MetricTagB5cxx11Ed"
@@ -33,7 +33,7 @@ def test_a_sibling_made_for_another_nightly(world):
     world.write_downstream()
     world.write_log(sibling_day=2)
     advice = explained(world.bisect(), "wheel_mismatch")["advice"]
-    assert f"flint=={world.nightlies[3].version} with flintvision==0.5.dev20250306" in advice
+    assert f"`flint=={world.nightlies[3].version}` with flintvision==0.5.dev20250306" in advice
     assert not world.counted("builds")
 
 
@@ -47,11 +47,11 @@ def test_the_wheels_change_their_abi(world):
     assert len(world.counted("builds")) <= 2
 
 
-def test_the_wheels_change_their_abi_the_other_way(world):
+def test_an_abi_that_the_wheels_do_not_show_is_only_a_guess(world):
     world.wheel_extras = dict.fromkeys([3, 4], LOADER_ERROR.format(OLD_ABI))
     finding = explained(world.finish().bisect(), "wheel_build")
     assert "flint::lazy::MetricTag" in finding["failure"]["note"]
-    assert "_GLIBCXX_USE_CXX11_ABI=1` and the downstream has 0" in finding["advice"]
+    assert "This is a guess" in finding["advice"]
 
 
 def test_a_preinstalled_copy_shadows_the_intended_one(world):
@@ -97,7 +97,7 @@ def test_a_toolchain_too_old_for_the_new_upstream(world):
     run = without_failure(world, f"native/kernels.src:1:2: error: {TOO_OLD}").bisect()
     assert run.finding["culprit"]["commit"] == culprit.commit
     assert run.finding["failure"]["kind"] == "compile"
-    assert "published wheel passes" in run.finding["evidence"]
+    assert "not with the bad end's published wheel" in run.finding["evidence"]
     assert run.finding["failure"]["note"]
 
 
@@ -204,7 +204,7 @@ def test_a_change_that_landed_and_was_reverted_inside_the_range(world):
     assert finding["companions"][0]["commit"] == companion
 
 
-def test_the_follower_of_a_reverted_change_is_not_blamed_for_want_of_a_build(world):
+def test_without_a_build_the_follower_of_a_reverted_change_is_named_with_the_revert(world):
     original = world.change(17, "Raise the gain", *GAIN)
     revert = world.revert(21, original)
     del world.config["build"]
@@ -214,8 +214,9 @@ def test_the_follower_of_a_reverted_change_is_not_blamed_for_want_of_a_build(wor
     companion = edit(world, f"Follow the gain\n\nFor example/flint#{original.pr}", follow)
     world.write_log()
     finding = world.bisect().finding
-    assert (finding["cause"], finding["culprit"]["commit"]) == ("upstream_commit", revert.commit)
-    assert finding["companions"][0]["commit"] == companion
+    assert (finding["cause"], finding["culprit"]["commit"]) == ("downstream_commit", companion)
+    assert f"which {revert.commit[:7]} reverted" in finding["evidence"]
+    assert "Wait for the reland" in finding["advice"]
 
 
 def test_a_version_gate_blames_no_commit(world):
@@ -226,7 +227,7 @@ def test_a_version_gate_blames_no_commit(world):
     build = world.config["build"]
     build["run"] = 'export FLINT_VERSION="$BISECT_VERSION"\n' + build["run"]
     assert (
-        "One and the same commit" in explained(world.finish().bisect(), "wheel_build")["evidence"]
+        "the same code passes as" in explained(world.finish().bisect(), "version_check")["advice"]
     )
 
 
@@ -249,3 +250,11 @@ def test_a_bad_end_that_cannot_be_tested_explains_nothing(world):
     world.write_log("OSError: [Errno 28] No space left on device: '/tmp/cache'")
     run = world.bisect()
     assert (run.code, run.finding["cause"]) == (3, "not_reproduced")
+
+
+def test_the_good_end_is_not_judged_by_its_files_on_the_bad_wheel(tmp_path):
+    world = World(tmp_path, days=2, per_day=2, bad_day=1)
+    for position in (2, 3):
+        world.change(position, "Explain", "flint/layout.py", "def width", "# Wider.\ndef width")
+    world.wheel_extras = {1: "GAIN = 3\n"}
+    explained(world.finish().bisect(), "wheel_build")

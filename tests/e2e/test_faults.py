@@ -252,7 +252,7 @@ def test_passes_that_another_job_stored_do_not_blame_the_next_commit(world):
     assert world.bot("run", "--bad", world.commits[20], *good).code == 4
     drift.touch()
     run = world.bot("run", "--good", world.commits[20], "--bad", world.commits[21], "--json", "-")
-    assert "running every trial again" in run.stderr
+    assert "did not show this failure in an earlier job" in run.finding["evidence"]
     assert (run.finding["cause"], run.finding["culprit"]) == ("environment", None)
 
 

@@ -131,3 +131,22 @@ def test_a_repository_that_metadata_names_is_read_only_on_a_listed_host(world, t
     assert listed.report["suspects"][0]["commit"] == commits[2], listed.stderr
     assert headers and "secret" not in "".join(headers)
     assert blamed(listed) == ("dependency", "ash", "1.0", "2.0")
+
+
+def test_a_package_that_was_downgraded_is_held_from_below(world):
+    publish(world, "ash", "1.0", 1)
+    publish(world, "ash", "3.0")
+    refresh(world, "import ash\nassert ash.VALUE == 0\n", "ash==3.0", "ash==1.0")
+    assert "hold it back with `ash>=3.0`" in run(world).finding["advice"]
+
+
+def test_a_new_job_resolves_unpinned_packages_again(world):
+    for version in ("1.0", "1.1"):
+        publish(world, "ash", version, requires=["birch"])
+    publish(world, "birch", "1.0")
+    check = "import birch\nassert birch.VALUE == 0\n"
+    refresh(world, check, "ash==1.0", "ash==1.1", wheels={"package": "ash"})
+    index = {"PIP_FIND_LINKS": str(world.index), "PIP_NO_INDEX": "1"}
+    assert world.bot("try", "1.0", env=index).code == 0
+    publish(world, "birch", "2.0", 1)
+    assert run(world).finding["cause"] in ("good_end_fails", "environment")

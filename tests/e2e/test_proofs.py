@@ -1,63 +1,10 @@
 """Small rolls in which a cache, the machine or the history makes an innocent commit look guilty."""
 
-import json
-import subprocess
-
-import pytest
-from world import PROGRAM, Run, environment, git, write_files
+from small_roll import Roll
+from world import git
 
 READ = 'value=$(cat "$BISECT_SOURCE/value")\n'
 CHECK = '[ "$value" = good ] || { echo "error: the value is wrong"; exit 1; }\n'
-
-
-class Roll:
-    """An upstream of plain files, and a downstream whose test is a few lines of shell."""
-
-    def __init__(self, root):
-        self.root, self.upstream, self.notes = root, root / "lib", root / "notes"
-        self.commits = []
-        for folder in (self.notes, root / "app", root / "home"):
-            folder.mkdir()
-        git(root, "init", "-q", "-b", "main", "lib")
-
-    def commit(self, files):
-        write_files(self.upstream, files)
-        git(self.upstream, "add", "-A")
-        git(self.upstream, "commit", "-q", "--allow-empty", "-m", f"Step {len(self.commits)}")
-        self.commits.append(git(self.upstream, "rev-parse", "HEAD"))
-
-    def grow(self, last, changes, start=None):
-        changes = {0: {"value": "good"} | (start or {})} | changes
-        while (position := len(self.commits)) <= last:
-            self.commit(changes.get(position, {"filler": str(position)}))
-
-    def bisect(self, run, good=0, bad=-1, upstream=None, **sections):
-        config = {
-            "upstream": {"repo": str(self.upstream)} | (upstream or {}),
-            "test": {"run": run},
-            "steps": {"writable": [str(self.notes)]},
-            "budget": {"confidence": 0.95},
-        }
-        write_files(self.root / "app", {"bisectbot.yml": json.dumps(config | sections)})
-        ends = [self.commits[end] if isinstance(end, int) else end for end in (good, bad)]
-        command = [PROGRAM, "run", "--good", ends[0], "--bad", ends[1], "--json", "-"]
-        done = subprocess.run(
-            [*command, "--state", str(self.root / "state")],
-            cwd=self.root / "app",
-            env=environment(HOME=str(self.root / "home")),
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        return Run(done.returncode, done.stdout, done.stderr)
-
-    def blamed(self, run):
-        return [self.commits.index(f["culprit"]["commit"]) for f in run.report["findings"]]
-
-
-@pytest.fixture
-def roll(tmp_path):
-    return Roll(tmp_path)
 
 
 def test_a_proof_alternates_from_a_clean_start(roll):

@@ -33,7 +33,7 @@ def test_a_native_change_is_found_and_proven(world):
     assert finding["last_good_version"] == world.nightlies[1].version
     assert finding["first_bad_version"] == world.nightlies[2].version
     assert finding["confidence"] >= 0.999
-    assert world.nightlies[1].version in finding["advice"]
+    assert run.report["newest_passing"] == world.nightlies[1].version
     assert run.report["good"]["commit"] == world.nightlies[0].commit
     assert run.report["cost"]["builds"] == len(world.counted("builds")) <= 4
     assert not git(world.app, "status", "--porcelain")
@@ -157,8 +157,7 @@ def test_a_run_that_stops_at_an_earlier_failure_clears_nothing(world):
     world.revert(21, hider)
     world.config["test"]["run"] = "python test_app.py --failfast"
     finding = world.finish().bisect().finding
-    assert finding["culprit"] is None
-    assert culprit.commit in finding["candidates"]
+    assert (finding["culprit"]["commit"], finding["method"]) == (culprit.commit, "patch")
 
 
 def test_the_break_that_is_still_live_is_found(tmp_path):
@@ -359,4 +358,4 @@ def test_runners_that_disagree_are_reported(world):
     world.config["test"]["run"] = "[[ $PWD != */tpu/* ]] || python test_app.py"
     run = world.finish().bisect()
     assert (culprits(run), run.finding["flaky"]) == ({culprit.commit}, False)
-    assert any("fails on 'tpu' and passes on 'cpu'" in note for note in run.report["notes"])
+    assert any("on tpu and not on cpu" in note for note in run.report["notes"])

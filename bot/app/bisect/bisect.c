@@ -58,7 +58,13 @@ static int prepare(struct bb_bisection *b, struct bb_error *err)
 
     b->report->package = facts->upstream = job->upstream->component.name;
     facts->head = job->snapshot.head;
-    facts->variant = job->config->variant;
+    const char *flags[][2] = {{"--config", options->config_path},
+                              {"--variant", job->config->variant}};
+    for (size_t i = 0; i < BB_COUNT(flags); i++)
+        if (flags[i][1])
+            BB_PUSH(job->arena, &facts->flags,
+                    bb_text_format(job->arena, "%s %s", flags[i][0],
+                                   bb_text_shell_word(job->arena, flags[i][1])));
     facts->tests = options->tests;
     facts->find_fix = options->find_fix;
     facts->prove = options->prove;
@@ -246,6 +252,9 @@ static int check_configuration(const struct bb_bisection *b, const struct bb_pla
                                struct bb_error *err)
 {
     if (plan->cannot_start) {
+        /* The cure may lie outside the configuration, and change no key. */
+        if (bb_store_forget_attempts(b->job.store, b->job.id, NULL, err) < 0)
+            return -1;
         bb_fail_usage(err, "%s cannot start", bb_step_name(plan->cannot_start->result.step));
         bb_error_cause(err, "%s", plan->cannot_start_line);
         return bb_error_hint(err, "correct the command, or add what it needs to test.requirements; "

@@ -110,7 +110,8 @@ static void tell(struct bb_bisection *b, struct end_spec *spec, const char *vers
         BB_PUSH(arena, &parts,
                 bb_text_format(arena, "%s %s", b->job.upstream->component.name, version));
     if (commit)
-        BB_PUSH(arena, &parts, bb_text_format(arena, "%s %s", what, commit));
+        BB_PUSH(arena, &parts,
+                bb_text_format(arena, "%s %.*s", what, b->options->dry_run ? 64 : 7, commit));
     const char *line = bb_text_format(arena, "%s: %s, from %s", spec->role,
                                       bb_texts_join(arena, &parts, ", "), spec->source);
     if (b->options->on_end)

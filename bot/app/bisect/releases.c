@@ -80,6 +80,7 @@ int bb_axis_of_releases(struct bb_bisection *b, const struct bb_question *questi
         .inside_count = versions.len - 1,
         .wheel_count = versions.len,
         .versions = versions.items,
+        .descends = to && bb_version_compare(to, from) < 0,
         .commits = bb_arena_alloc(arena, versions.len, sizeof(struct bb_search_commit))};
     for (size_t i = 0; i < versions.len; i++) {
         places[i] = *bb_map_insert(arena, &range->axis.indexes, versions.items[i],

@@ -48,11 +48,6 @@ static void list_trials(struct bb_bisection *b, bool follows_builds)
     }
 }
 
-static const char *quoted(struct bb_arena *arena, const char *word)
-{
-    return bb_text_format(arena, "'%s'", bb_text_replace(arena, word, "'", "'\\''"));
-}
-
 /* The command that repeats this job. */
 static const char *reproduce_command(const struct bb_bisection *b)
 {
@@ -68,11 +63,11 @@ static const char *reproduce_command(const struct bb_bisection *b)
                       end->published ? end->version : end->commit);
     }
     BB_EACH (const char *, test, &b->options->tests)
-        bb_buf_printf(&text, " --test %s", quoted(arena, *test));
+        bb_buf_printf(&text, " --test %s", bb_text_shell_word(arena, *test));
     if (green)
         bb_buf_printf(&text, " --last-green %s", green);
-    if (b->job.config->variant)
-        bb_buf_printf(&text, " --variant %s", quoted(arena, b->job.config->variant));
+    BB_EACH (const char *const, flag, &facts->flags)
+        bb_buf_printf(&text, " %s", *flag);
     if (b->job.pins.len)
         bb_buf_puts(&text, " --log FAILED.log --baseline PASSED.log");
     return bb_buf_finish(&text, arena);

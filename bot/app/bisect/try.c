@@ -224,6 +224,29 @@ static int read_ref(struct bb_job *job, const char *ref, bool must_build, const 
     return 0;
 }
 
+/* Without a build, only a commit's overlay files can be reverted. */
+static int add_reverts(struct bb_bisection *b, const struct bb_texts *refs, struct ways *upstream,
+                       struct bb_error *err)
+{
+    struct bb_texts commits = {0};
+    BB_EACH (const char *const, ref, refs) {
+        struct bb_end end = {0};
+        if (upstream->len && bb_end_resolve(b, *ref, &end, err) < 0)
+            return -1;
+        if (!end.commit) {
+            bb_fail_usage(err, "cannot revert '%s'", *ref);
+            return bb_error_hint(err, "set upstream.repo, and name one of its commits");
+        }
+        BB_PUSH(b->job.arena, &commits, end.commit);
+    }
+    for (size_t i = 0; commits.len && i < upstream->len; i++) {
+        struct bb_revision *way = &upstream->items[i];
+        way->reverted = bb_texts_join(b->job.arena, &commits, " ");
+        way->patch_is_overlay = way->from != BB_FROM_BUILD && way->from != BB_FROM_SOURCE;
+    }
+    return 0;
+}
+
 static int choose(struct bb_bisection *b, const struct bb_try_options *options,
                   struct choices *choices, struct bb_error *err)
 {
@@ -241,6 +264,7 @@ static int choose(struct bb_bisection *b, const struct bb_try_options *options,
     }
     if (choose_upstream(b, upstream_ref, submodule || (options->build && !builds_package),
                         &upstream, err) < 0 ||
+        add_reverts(b, &options->reverts, &upstream, err) < 0 ||
         (submodule && check_submodule(job, submodule, &upstream, err) < 0))
         return -1;
     if (upstream.len)

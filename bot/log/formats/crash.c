@@ -11,8 +11,7 @@ enum {
     NOTICE_GAP_LINES = 500,
 };
 
-/* A verbose runner names a test before it runs it, so the name is on the crash's line or above. */
-static const char *running_test(struct bb_scan *scan, int earliest, struct bb_draft *draft)
+const char *bb_running_test(struct bb_scan *scan, int earliest, struct bb_draft *draft)
 {
     static const char started[] =
         "^(?:" BB_UNITTEST_NAME " \\.\\.\\.|(\\S+\\.py::\\S+)"
@@ -37,7 +36,7 @@ static int read_last_words(struct bb_scan *scan)
     if (bb_scan_match(scan, 0, "^[0-9a-f]{7,40} |\\] (?:PASSED|SKIPPED|XFAIL)", NULL))
         return BB_NOT_MINE;
     int last = bb_stack_read(scan, 0, STACK_LINES_MAX, &draft);
-    draft.test = running_test(scan, -1, &draft);
+    draft.test = bb_running_test(scan, -1, &draft);
     bb_record(scan, &draft);
     return last;
 }
@@ -51,7 +50,7 @@ static int read_notice(struct bb_scan *scan)
     bb_diagnose_signal(&draft, bb_signal_in(bb_scan_own_group(scan, 1)));
     while (draft.first > -3 && !bb_scan_is_boundary(scan, draft.first - 1))
         draft.first--;
-    draft.test = running_test(scan, -1, &draft);
+    draft.test = bb_running_test(scan, -1, &draft);
     bb_record(scan, &draft);
     return 0;
 }
@@ -88,7 +87,7 @@ static int read_hang(struct bb_scan *scan)
         }
     }
     draft.focus = draft.last;
-    draft.test = running_test(scan, -1, &draft);
+    draft.test = bb_running_test(scan, -1, &draft);
     bb_record(scan, &draft);
     return last + bb_scan_match(scan, last + 1, "^\\+", NULL);
 }
@@ -102,7 +101,7 @@ static int read_interrupt(struct bb_scan *scan)
                              .per_test = true,
                              .in_test_run = true};
     draft.last = bb_scan_block(scan, 0, "^=|^\\d+ \\w+.* in [\\d.]+s", STACK_LINES_MAX);
-    draft.test = running_test(scan, -3, &draft);
+    draft.test = bb_running_test(scan, -3, &draft);
     bb_record(scan, &draft);
     return draft.last;
 }

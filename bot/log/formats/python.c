@@ -54,6 +54,8 @@ const char *bb_unittest_id(struct bb_arena *arena, const char *method, const cha
     const char *tail = bb_text_format(arena, ".%s", method);
     if (strstr(owner, "loader._FailedTest"))
         return NULL;
+    if (strstr(owner, "loader.ModuleSkipped"))
+        return method;
     if (bb_text_starts(owner, main_module))
         owner += strlen(main_module);
     bool is_fixture = bb_text_starts(method, "setUp") || bb_text_starts(method, "tearDown");

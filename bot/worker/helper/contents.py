@@ -107,6 +107,9 @@ def sync(env: Environment, plan: dict[str, list[str]]) -> None:
         "pins": plan["pin"],
         "kept": state["kept"],
     }
+    if plan["job"] and plan["job"] != state.get("job"):
+        state.update(job=plan["job"], is_outdated=not is_new)
+        state["demands"] = None
     if demands != state["demands"]:
         sync_dependencies(env, wheels, demands, asked.options, plan["index"])
     env.save()

@@ -192,6 +192,19 @@ class Dependencies:
                 said.append(str(stop))
         raise Stop(blame, "\n".join(dict.fromkeys(reversed(said))))
 
+    def remove_unpinned(self) -> None:
+        """A new environment would get their newest versions, and so must this one."""
+        installed = self.env.installed()
+        for name, needs in self.wanted(True).items():
+            is_pinned = any(
+                one.operator == "==" and "*" not in one.version
+                for need in needs
+                for one in need.specifier
+            )
+            is_kept = name in map(required_project, self.demands["kept"])
+            if name in installed and not is_pinned and not is_kept:
+                self.env.uninstall(installed[name])
+
     def sync(self, options: list[str], indexes: list[str]) -> None:
         """Leaves what a new environment would hold, whichever candidates came before."""
         for line in self.demands["named"] + self.demands["constraints"]:
@@ -211,6 +224,8 @@ class Dependencies:
             ):
                 self.env.uninstall(installed.pop(name))
         self.env.state["asked"] = sorted(lines)
+        if self.env.state.pop("is_outdated", False):
+            self.remove_unpinned()
         try:
             self.satisfy(True, options, indexes, BAD_CANDIDATE)
         except Stop as stop:

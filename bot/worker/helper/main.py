@@ -7,8 +7,9 @@ without the module `site`, to save time. Its arguments are:
 
 A plan has any number of wheel=SHA256:PATH, overlay=SHA256:PATH (named like its wheel),
 require=ENTRY, pin=NAME==VERSION and index=ADDRESS. It may have package=NAME, key=TEXT (another key
-means a new environment), tree=COMMIT (the downstream) and inherit=yes (show the interpreter's own
-packages too). It prints a mark of what test.prepare has installed.
+means a new environment), tree=COMMIT (the downstream), job=TEXT (with another one, unpinned packages
+are resolved again) and inherit=yes (show the interpreter's own packages too).
+It prints a mark of what test.prepare has installed.
 """
 
 from __future__ import annotations

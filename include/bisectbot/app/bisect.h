@@ -7,6 +7,7 @@
 /* Zeroed options ask for every default. */
 struct bb_bisect_options {
     const char *log, *baseline; /* paths */
+    const char *config_path;    /* as it was typed, for the commands in the report; optional */
     const char *good, *bad;
     const char *good_source, *bad_source; /* where they came from, if not from flags */
     const char *last_green;

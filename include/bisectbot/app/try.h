@@ -8,6 +8,7 @@ struct bb_try_options {
      * or SUBMODULE@COMMIT. What is not named stays as it is pinned. */
     struct bb_texts refs;
     const char *downstream;               /* a commit, in place of the checkout; optional */
+    struct bb_texts reverts;              /* the upstream's commits to take out */
     struct bb_texts tests;                /* BISECT_TESTS */
     bool build;                           /* build it even if a wheel could stand in */
     bool shell;                           /* open a shell in place of test.run */

@@ -44,6 +44,8 @@ struct bb_trial {
     struct bb_mentions siblings, required;
     const char *missing_sibling; /* one that was never published for this version, or NULL */
 
+    struct bb_texts patches; /* the files of test.patches that apply */
+
     struct bb_trial_work *work; /* trial/'s own */
 };
 
@@ -66,6 +68,7 @@ struct bb_axis {
 
     enum bb_origin unpublished; /* how a commit without a wheel is tried; BB_FROM_WHEEL if not */
     bool overlays, fetches, keeps_builds;
+    bool descends;       /* the roll went to an older release */
     bool skips_releases; /* some that lie between the ends were tagged off the branch */
     double build_seconds, download_seconds;
     bool build_time_is_given; /* or else it is a guess, until a build is measured */
@@ -154,7 +157,7 @@ struct bb_case {
         enum bb_listed listed;
     } missing;
 
-    const char *variant;   /* of the configuration, or NULL */
+    struct bb_texts flags; /* that a command needs to get the same configuration */
     struct bb_texts tests; /* follow only the failures of these */
     bool find_fix, prove, dry_run;
     bool has_published_sibling; /* one that cannot be rebuilt beside a source build */

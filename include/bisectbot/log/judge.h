@@ -10,6 +10,12 @@ bool bb_failure_same(const struct bb_failure *a, const struct bb_failure *b);
 /* Whether they are one break: the same failure, or failures of one test (or both of none) that are
  * raised at the same place, whatever their values, wording or exception type. */
 bool bb_failure_same_break(const struct bb_failure *a, const struct bb_failure *b);
+/* Whether both name their tests, and none is the same. An error such as KeyError: 'size' is one
+ * failure wherever it is raised, but in another test it is no evidence about this one. */
+bool bb_failure_of_other_tests(const struct bb_failure *a, const struct bb_failure *b);
+/* The failure with only those of its tests that `other` has too. With all, if it has none. */
+struct bb_failure bb_failure_in_tests_of(struct bb_arena *arena, const struct bb_failure *failure,
+                                         const struct bb_failure *other);
 /* The first that is the same as `failure`, or NULL. */
 const struct bb_failure *bb_failures_find(const struct bb_failures *failures,
                                           const struct bb_failure *failure);

@@ -21,6 +21,8 @@ struct bb_test_run {
     bool finished;           /* it printed its totals, and no runner stopped early */
     bool none_ran;           /* by its totals, it found no test or skipped them all */
     size_t runs;             /* how many runs printed their totals */
+    size_t executed;         /* how many tests those ran, without the skipped ones */
+    const char *running;     /* the test that the last line starts, or NULL */
     struct bb_texts skipped; /* the tests that it names as skipped */
 };
 

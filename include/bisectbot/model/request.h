@@ -64,6 +64,7 @@ struct bb_request {
         /* NAME==VERSION, each in place of what test.requirements says of that package. Like a line
          * of those, a pin gives way to a conflicting requirement of the request's wheels. */
         struct bb_texts pins;
+        const char *job; /* with another one, unpinned packages are resolved again; or NULL */
         /* Run build.run in BISECT_SOURCE first, unless that tree holds this commit's build, and
          * take its products as the artifacts. The result's `built` says whether it ran. */
         bool build_source;
