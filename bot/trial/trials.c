@@ -194,7 +194,7 @@ static const char *unused_part(const struct bb_job *job, const char *key)
     }
 }
 
-static int start_test(struct bb_job *job, struct bb_trial *trial, struct bb_error *err)
+static struct bb_run *start_test(struct bb_job *job, struct bb_trial *trial, struct bb_error *err)
 {
     struct bb_trial_work *work = trial->work;
     work->key = bb_machine_key(job, work->plan.key, NULL);
@@ -203,8 +203,7 @@ static int start_test(struct bb_job *job, struct bb_trial *trial, struct bb_erro
         bb_text_format(job->arena, "%s %s", work->plan.key, work->part);
     struct bb_run *test = NULL;
     int status = bb_run_start(job, work->key, work->part, &work->plan.request, trial, &test, err);
-    work->test = test;
-    return status;
+    return status < 0 ? NULL : test;
 }
 
 static int open_shell(struct bb_job *job, struct bb_trial *trial, struct bb_error *err)
@@ -238,7 +237,7 @@ static int next_stage(struct bb_job *job, struct bb_trial *trial, struct bb_erro
         return 0;
     if (job->shell)
         return open_shell(job, trial, err);
-    if (!work->test && start_test(job, trial, err) < 0)
+    if (!work->test && !(work->test = start_test(job, trial, err)))
         return -1;
     if (!work->test->done)
         return 0;

@@ -10,7 +10,7 @@ int bb_trials_resume(struct bb_job *job, struct bb_error *err);
 /* Starts one more trial of the candidate, which is copied. It may be done at once, from the store.
  * A fault ends an `optional` one as untestable, and is an error for any other. */
 int bb_trials_start(struct bb_job *job, const struct bb_candidate *candidate, bool optional,
-                    const struct bb_trial **trial, struct bb_error *err);
+                    const struct bb_trial **started, struct bb_error *err);
 /* Waits until one of the pending trials is done. An error is a fault, and no verdict. */
 int bb_trials_wait(struct bb_job *job, struct bb_error *err);
 /* Runs one more trial of the candidate to its end. */
