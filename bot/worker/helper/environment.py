@@ -13,7 +13,7 @@ import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Container, Iterable
     from typing import Any
 
 # Exit codes, which python.c knows too.
@@ -177,9 +177,10 @@ class Environment:
         fields = [line.partition(":") for line in headers.split("\n")]
         return [value.strip() for name, _, value in fields if name.lower() == "requires-dist"]
 
-    def tidy(self, paths: Iterable[str]) -> None:
+    def tidy(self, paths: Iterable[str], refilled: Container[str] = ()) -> None:
         """Follows a change to these files. Their byte code goes, as it is matched to its source only
-        by size and second, and so do folders that are left empty, which would still import."""
+        by size and second, and so do folders that are left empty, which would still import,
+        unless they are about to be `refilled`."""
         modules: dict[str, set[str]] = {}
         for path in paths:
             folder, _, name = path.rpartition("/")
@@ -189,8 +190,10 @@ class Environment:
             for name in names_in(cache):
                 if name.endswith(".pyc") and name.partition(".")[0] in names:
                     os.unlink(f"{cache}/{name}")
-            while folder.startswith(f"{SITE}/") and all(
-                name == "__pycache__" for name in names_in(f"{self.root}/{folder}")
+            while (
+                folder not in refilled
+                and folder.startswith(f"{SITE}/")
+                and all(name == "__pycache__" for name in names_in(f"{self.root}/{folder}"))
             ):
                 remove(f"{self.root}/{folder}")
                 folder = os.path.dirname(folder)

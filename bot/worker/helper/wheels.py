@@ -163,8 +163,9 @@ class Wheels:
             with suppress(FileNotFoundError):
                 os.rename(path, name, src_dir_fd=root, dst_dir_fd=files)
         self.env.discard(self.env.state["damaged"])
-        self.env.tidy(leaving.keys() | coming.keys())
-        for folder in {path.rpartition("/")[0] for path in coming}:
+        folders = {path.rpartition("/")[0] for path in coming}
+        self.env.tidy(leaving.keys() | coming.keys(), refilled=folders)
+        for folder in folders:
             os.makedirs(f"{self.env.root}/{folder}", exist_ok=True)
         for path, name in coming.items():
             os.rename(name, path, src_dir_fd=files, dst_dir_fd=root)
@@ -181,13 +182,15 @@ class Wheels:
         new = {k: v for k, v in layers.items() if not os.path.exists(f"{self.lists}/{k}")}
         self.unpack(new)
         want = self.layout(layers)
-        lost = set(missing(want, have).values()).difference(os.listdir(self.files))
+        coming = missing(want, have)
+        lost = set(coming.values()).difference(os.listdir(self.files))
         if lost:
             again = {k: v for k, v in layers.items() if lost & set(self.list_of(k).values())}
             self.unpack(again)
             new.update(again)
             want = self.layout(layers)
-        self.move(missing(have, want), missing(want, have))
+            coming = missing(want, have)
+        self.move(missing(have, want), coming)
         for layer in layers:
             os.utime(f"{self.lists}/{layer}")
         state.update(layers=layers, damaged=[])
