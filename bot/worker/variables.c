@@ -1,5 +1,6 @@
 #include "variables.h"
 
+#include "bisectbot/base/buf.h"
 #include "bisectbot/os/file.h"
 
 #include <fnmatch.h>
@@ -65,13 +66,30 @@ static bool matches_any(const char *name, const char *const *patterns, size_t co
     return false;
 }
 
+/* A step cannot follow `/a/b/../c`, since it is shown `/a/c` but not `/a/b`. The value may be a
+ * list, of paths or of file: addresses. */
+static const char *without_detours(struct bb_arena *arena, const char *variable)
+{
+    if (!strstr(variable, "/.."))
+        return variable;
+    struct bb_buf direct = {0};
+    for (const char *at = variable; *at;) {
+        size_t len = bb_text_starts(at, "//") ? 2 : BB_MAX(strcspn(at, "=: "), 1);
+        const char *word = bb_text_slice(arena, at, len);
+        const char *real = word[0] == '/' && strstr(word, "/..") ? bb_path_real(arena, word) : NULL;
+        bb_buf_puts(&direct, real ? real : word);
+        at += len;
+    }
+    return bb_buf_finish(&direct, arena);
+}
+
 static void inherit(struct bb_arena *arena, struct bb_texts patterns, struct bb_texts *variables)
 {
     for (char **entry = environ; *entry; entry++) {
         const char *name = bb_text_slice(arena, *entry, strcspn(*entry, "="));
         if (matches_any(name, patterns.items, patterns.len) &&
             !matches_any(name, withheld, BB_COUNT(withheld)))
-            BB_PUSH(arena, variables, *entry);
+            BB_PUSH(arena, variables, without_detours(arena, *entry));
     }
 }
 

@@ -6,6 +6,7 @@
 #include "bisectbot/os/blobs.h"
 #include "bisectbot/wheel/overlay.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* wheel FOLDER NAME VERSION CODE [REQUIREMENT]... */
@@ -105,6 +106,23 @@ static void requirements_come_without_the_upstream(void **state)
                         "core-1.0 gone-1.0 maths-1.0 text-1.0 web-1.0\n");
     assert_string_equal(rig_output(rig, candidate(rig, "a/core-2.0")),
                         "core-2.0 maths-2.0 text-1.0 web-1.0\n");
+}
+
+static void an_inherited_path_may_lead_through_a_folder_that_steps_cannot_see(void **state)
+{
+    struct rig *rig = *state;
+    make_wheels(rig, "a core 1.0 N=1 text\nindex text 1.0 N=2\n");
+    const char *dir = rig->fixture->dir, *usual = getenv("PIP_FIND_LINKS");
+    usual = bb_text_copy(rig->arena, usual ? usual : "");
+    rig->config.steps.env.len--;
+    rig->config.test.run = "python -c 'import text; print(text.N)'; echo $PIP_FIND_LINKS";
+    setenv("PIP_FIND_LINKS",
+           bb_text_format(rig->arena, "%s/a/../index file://%s/a/../shared", dir, dir), 1);
+    const char *output = rig_output(rig, candidate(rig, "a/core-1.0"));
+    setenv("PIP_FIND_LINKS", usual, 1);
+    dir = bb_path_real(rig->arena, dir);
+    assert_string_equal(output,
+                        bb_text_format(rig->arena, "2\n%s/index file://%s/shared\n", dir, dir));
 }
 
 static void conflicting_newest_versions_are_resolved(void **state)
@@ -298,6 +316,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         environment_case(equal_versions_with_other_bytes_are_told_apart),
         environment_case(requirements_come_without_the_upstream),
+        environment_case(an_inherited_path_may_lead_through_a_folder_that_steps_cannot_see),
         environment_case(conflicting_newest_versions_are_resolved),
         environment_case(what_setup_installs_goes_and_what_prepare_installs_stays),
         environment_case(a_replaced_or_shadowed_candidate_is_an_error),
