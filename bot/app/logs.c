@@ -41,7 +41,7 @@ int bb_logs_print_result(const struct bb_context *context, const struct bb_resul
     if (!result->output)
         return 0;
     struct bb_arena arena = {0};
-    struct bb_bytes output;
+    struct bb_bytes output = {0};
     const char *blobs = bb_path_join(&arena, context->state_dir, "blobs");
     int status = -1;
     if (!bb_blob_verify(blobs, result->output)) {

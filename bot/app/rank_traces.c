@@ -43,8 +43,8 @@ static int load_end(struct bb_arena *arena, const struct bb_rank_request *reques
     int count = 0;
     for (size_t i = 0; i < files.len; i++) {
         /* Both may have a tests/conftest.py. The downstream's ran, unless it is being searched. */
-        bool is_test =
-            tests[i].path && tests[i].names >= ours[i].names && downstream->repo != request->repo;
+        bool is_test = downstream && tests[i].path && tests[i].names >= ours[i].names &&
+                       downstream->repo != request->repo;
         if (is_test ? end != BB_END_FAILING : !ours[i].path)
             continue;
         struct bb_arena scratch = {0};

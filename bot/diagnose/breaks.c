@@ -158,7 +158,8 @@ static bool find_first_failures(struct bb_diagnosis *d, struct bb_break *first,
     if (ran && bb_is_patient(d, runs))
         return runs == 1 && !run_on_each_runner(d, first, *bad) ? false
                                                                 : bb_want_as_is(d, first, *bad);
-    note_unknown_tests(d, &last->reading.failures, BB_NOTE_NO_SUCH_TEST_HERE);
+    if (last)
+        note_unknown_tests(d, &last->reading.failures, BB_NOTE_NO_SUCH_TEST_HERE);
     if (!ran)
         bb_note(d, BB_NOTE_CANNOT_BE_TESTED, bb_name(d, bad), bb_trial_reason(last));
     return true;

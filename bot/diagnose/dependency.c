@@ -3,8 +3,9 @@
 
 static struct bb_end end_at(const char *value)
 {
-    return bb_text_is_hex(value, 40, 64) ? (struct bb_end){.commit = value}
-                                         : (struct bb_end){.version = value, .published = true};
+    if (bb_text_is_hex(value, 40, 64))
+        return (struct bb_end){.commit = value};
+    return (struct bb_end){.version = value, .published = true};
 }
 
 /* The release is proven already, so whatever comes of the commits only adds to the finding. */

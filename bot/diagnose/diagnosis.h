@@ -112,7 +112,8 @@ bool bb_needs_build(const struct bb_diagnosis *d, const struct bb_candidate *can
 const struct bb_answer *bb_ask(struct bb_diagnosis *d, struct bb_question question);
 
 /* Adds a statement with its arguments, which are texts. */
-#define bb_say(d, statements, ...) bb_statements_add((d)->arena, statements, __VA_ARGS__, NULL)
+#define bb_say(d, statements, ...)                                                                 \
+    bb_statements_add((d)->arena, statements, __VA_ARGS__, BB_NO_MORE_ARGS)
 #define bb_note(d, ...) bb_say(d, &(d)->plan->notes, __VA_ARGS__)
 const char *bb_number(const struct bb_diagnosis *d, size_t number);
 const char *bb_short(const struct bb_diagnosis *d, const char *commit);

@@ -261,6 +261,8 @@ static enum bb_searched blame_moves(struct package_search *p, const bool *allowe
 {
     if (!find_needed(p, allowed))
         return BB_SEARCH_WAITING;
+    if (!p->needed.len)
+        return BB_SEARCH_GONE;
     enum bb_searched searched = bb_blame_package(p->d, p->b, &p->moves.items[p->needed.items[0]],
                                                  environment(p, moves_of(p, SIZE_MAX, 0)), finding);
     return searched == BB_SEARCH_DONE && !finding->open && !prove_partners(p, 1, finding)

@@ -131,7 +131,7 @@ static void read_settings(struct bb_arena *arena, const struct bb_texts *setting
     const char *end = bb_text_format(arena, ".path\n%s", submodule->path);
     for (size_t i = 0; i < settings->len && !submodule->url; i++) {
         const char *entry = settings->items[i];
-        if (!bb_text_ends(entry, end))
+        if (!entry || !bb_text_ends(entry, end))
             continue;
         const char *section = bb_text_slice(arena, entry, strlen(entry) - strlen(end));
         if (!bb_text_starts(section, "submodule.") ||

@@ -119,7 +119,7 @@ static const char *revision_name(struct bb_arena *arena, const struct bb_revisio
     const char *beneath = bb_revision_beneath(revision, &from), *name = revision->component.name;
     if (revision->component.kind >= BB_SUBMODULE)
         return bb_text_format(arena, "%s at %.7s", name ? name : "this project", revision->commit);
-    const char *text = revision->version;
+    const char *text = NULL;
     if (from == BB_FROM_WHEEL)
         text = bb_text_format(arena, "%s %s", name, revision->version);
     else

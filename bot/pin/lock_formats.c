@@ -129,7 +129,7 @@ static void inherit_markers(struct bb_arena *arena, const struct bb_toml *tables
             const char *name = bb_package_normalize(arena, need->key ? need->key : "");
             const char *marker = bb_toml_get(need, "markers")->text;
             size_t *place = bb_map_insert(arena, &places, name, strlen(name));
-            if (!*place) {
+            if (!*place || !markers.items) {
                 BB_PUSH(arena, &markers, marker);
                 *place = markers.len;
                 continue;

@@ -79,6 +79,6 @@ void bb_page_details(struct bb_page *page, const struct bb_finding *finding);
 
 void bb_page_range(struct bb_page *page);
 void bb_page_suspects(struct bb_page *page);
-void bb_page_drifts(struct bb_page *page, const char *title, const struct bb_drifts *drifts);
+void bb_page_drifts(struct bb_page *page, const char *title, const struct bb_drifts *all);
 void bb_page_moved(struct bb_page *page);
 void bb_page_evidence(struct bb_page *page);

@@ -90,8 +90,9 @@ int bb_project_connect(struct bb_project *project, struct bb_error *err)
         .state_dir = context->state_dir,
         .url = project->source.repo,
         .branch = project->source.branch,
-        .login = project->is_stranger ? (struct bb_git_login){0} : context->git_login,
     };
+    if (!project->is_stranger)
+        options.login = context->git_login;
     /* Neither the user's credential helpers nor their rewrites of addresses apply to a stranger. */
     if (project->is_stranger)
         options.env = bb_texts_copy(

@@ -166,8 +166,9 @@ static int provide_python(struct bb_work *work, struct bb_texts *env, struct bb_
     const struct bb_request *request = work->request;
     struct bb_venv venv = {.name = "build-env", .dir = work->source.dir};
     /* Under test.source a test's request builds too, and its siblings are not for the build. */
-    struct bb_artifacts siblings =
-        request->test.build_source ? (struct bb_artifacts){0} : request->siblings;
+    struct bb_artifacts siblings = {0};
+    if (!request->test.build_source)
+        siblings = request->siblings;
     if (bb_stage(work, &request->artifacts, &siblings, &venv.wheels, err) < 0)
         return -1;
     venv.inherits = !slot->config->wheels.package && !bb_artifacts_have_wheel(&request->artifacts);

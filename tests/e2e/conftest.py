@@ -7,7 +7,10 @@ from world import World
 
 @pytest.fixture
 def world(tmp_path):
-    return World(tmp_path)
+    """The sandbox takes a quarter of a bisection's time. Tests that make their own World have it."""
+    world = World(tmp_path)
+    world.config["steps"]["sandbox"] = "off"
+    return world
 
 
 @pytest.fixture

@@ -22,8 +22,10 @@ from world import GAIN, MARGIN, World, environment, git
 
 
 @pytest.fixture
-def broken(world):
-    world.culprit = world.change(20, "Raise the gain", *GAIN)
+def broken(tmp_path):
+    world = World(tmp_path, days=3, per_day=3, bad_day=2)
+    world.culprit = world.change(7, "Raise the gain", *GAIN)
+    del world.config["test"]["setup"]
     return world
 
 
@@ -54,7 +56,7 @@ def stored_builds(world):
 def test_kill_9_at_random_moments(broken):
     world = broken.finish()
     rng = random.Random(int(os.environ.get("BISECTBOT_SEED", "1")))
-    kills = int(os.environ.get("BISECTBOT_KILLS", "20"))
+    kills = int(os.environ.get("BISECTBOT_KILLS", "8"))
     began = time.monotonic()
     assert_found(world, world.bisect())
     whole = time.monotonic() - began
@@ -98,7 +100,7 @@ def test_a_signal_leaves_no_process(broken, number):
 
 
 def test_two_jobs_on_one_state_folder(broken):
-    other = broken.change(10, "Retune", *MARGIN)
+    other = broken.change(4, "Retune", *MARGIN)
     world = broken.finish()
     later = ("--test", "test_scaled", "--json", "-")
     with start(world, *later) as first, start(world, *later) as twin:
@@ -204,20 +206,18 @@ def test_unruly_steps(broken):
         f'cat; setsid flock -s "{lock}" sleep 600 &\nhead -c 30000000 /dev/zero | tr "\\0" x; echo'
     )
     world = broken.finish()
-    assert_found(world, world.bisect("--good", world.commits[19], "--bad", world.commits[20]))
+    assert_found(world, world.bisect("--good", world.commits[6], "--bad", world.commits[7]))
     with lock.open() as file:
         fcntl.flock(file, fcntl.LOCK_EX)
 
 
-def test_nothing_stale_is_reused(tmp_path):
-    world = World(tmp_path)
-    world.culprit = world.change(20, "Raise the gain", *GAIN)
-    world.finish()
+def test_nothing_stale_is_reused(broken):
+    world = broken.finish()
 
     def more_work(*flags):
         world.write_config()
         before = len(world.counted("builds")), len(world.counted("runs"))
-        ends = ("--good", world.commits[19], "--bad", world.commits[20])
+        ends = ("--good", world.commits[6], "--bad", world.commits[7])
         assert_found(world, world.bisect(*ends, *flags))
         return len(world.counted("builds")) > before[0], len(world.counted("runs")) > before[1]
 

@@ -23,7 +23,7 @@ def culprits(run):
 
 def test_a_native_change_is_found_and_proven(world):
     culprit = world.change(20, "Raise the gain", *GAIN)
-    del world.config["budget"]
+    del world.config["budget"], world.config["steps"]["sandbox"]
     run = world.finish().bisect()
     assert run.code == 0, run.stderr
     finding = run.finding

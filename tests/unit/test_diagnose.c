@@ -47,7 +47,7 @@ static void test_every_statement_has_words(void **state)
     struct fixture *f = *state;
     for (enum bb_says what = 0; what < BB_SAYS_COUNT; what++) {
         struct bb_statements list = {0};
-        bb_statements_add(&f->arena, &list, what, "1", "2", "3", "4", "5", NULL);
+        bb_statements_add(&f->arena, &list, what, "1", "2", "3", "4", "5", BB_NO_MORE_ARGS);
         const char *text = bb_statements_text(&f->arena, &list);
         assert_true(text[0]);
         assert_null(strpbrk(text, what == BB_DO_ADD_DEPENDENCY ? "?[]" : "?[]{}"));
@@ -61,8 +61,8 @@ static void test_advice_is_worded_for_its_reader(void **state)
     struct bb_report made = {.status = BB_STATUS_INCONCLUSIVE, .findings = {&finding, 1, 1}},
                      report;
     bb_statements_add(&f->arena, &finding.grounds, BB_SAY_STOPS_EARLIER, "a build of 1234567",
-                      "try --fresh @all", NULL);
-    bb_statements_add(&f->arena, &finding.actions, BB_DO_RERUN_ROLL, NULL);
+                      "try --fresh @all", BB_NO_MORE_ARGS);
+    bb_statements_add(&f->arena, &finding.actions, BB_DO_RERUN_ROLL, BB_NO_MORE_ARGS);
     const char *json = bb_report_json(&f->arena, &made);
     assert_ok(f, bb_report_parse(&f->arena, json, strlen(json), &report, &f->err));
 

@@ -48,7 +48,9 @@ static void options_are_held_to_what_the_sandbox_shows(void **state)
         struct bb_texts args =
             bb_text_split(arena, bb_text_replace(arena, cases[i].args, "@", fixture->dir), ' ');
         const char *found = bb_engine_args_exceed(&args, &view);
-        if (cases[i].complaint ? !found || !strstr(found, cases[i].complaint) : found != NULL)
+        bool is_right = found && cases[i].complaint ? strstr(found, cases[i].complaint) != NULL
+                                                    : found == cases[i].complaint;
+        if (!is_right)
             fail_msg("%s: %s", cases[i].args, found ? found : "it counts as the sandbox");
     }
 }

@@ -108,11 +108,21 @@ static void test_each_downstream_has_its_latest_pin(void **state)
 static void test_a_candidate_survives_as_text(void **state)
 {
     struct fixture *f = *state;
-    struct bb_revision overlay = {.component = {BB_UPSTREAM, "ember"}, .commit = "c", .from = BB_FROM_OVERLAY, .base = "b",
-                                  .base_from = BB_FROM_BUILD, .mixed = true, .reverted = "r s", .rebuild = 3};
+    struct bb_revision overlay = {.component = {BB_UPSTREAM, "ember"},
+                                  .commit = "c",
+                                  .from = BB_FROM_OVERLAY,
+                                  .base = "b",
+                                  .base_from = BB_FROM_BUILD,
+                                  .mixed = true,
+                                  .reverted = "r s",
+                                  .rebuild = 3};
     struct bb_revision held = {.component = {BB_PACKAGE, "loom"}, .version = "1.0", .yields = true};
-    struct bb_candidate candidate = {.tests = "x\ny", .purpose = BB_FOR_PROOF, .round = {2, BB_DISTRUST_FETCH}}, read;
-    candidate = bb_candidate_with(&f->arena, bb_candidate_with(&f->arena, candidate, held), overlay);
+    struct bb_candidate candidate = {.tests = "x\ny",
+                                     .purpose = BB_FOR_PROOF,
+                                     .round = {2, BB_DISTRUST_FETCH}},
+                        read;
+    candidate =
+        bb_candidate_with(&f->arena, bb_candidate_with(&f->arena, candidate, held), overlay);
     const char *text = bb_candidate_text(&f->arena, &candidate);
     assert_true(bb_candidate_parse(&f->arena, text, &read));
     assert_true(bb_candidate_equal(&read, &candidate));

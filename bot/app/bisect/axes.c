@@ -350,10 +350,10 @@ int bb_axis_of_roll(struct bb_bisection *b, struct bb_error *err)
     struct bb_question question = {
         .component = b->job.upstream->component, .from = *ends[0], .to = *ends[1]};
     const struct bb_axis *axis = NULL;
-    if (!b->job.upstream->repo)
-        return bb_axis_of_releases(b, &question, &facts->range, err);
-    if (bb_axis_of_commits(b, &question, &axis, err) < 0)
+    if (b->job.upstream->repo && bb_axis_of_commits(b, &question, &axis, err) < 0)
         return -1;
+    if (!axis)
+        return bb_axis_of_releases(b, &question, &facts->range, err);
     /* An end that was named by its commit may have a wheel all the same. */
     for (size_t i = 0; i < BB_COUNT(ends); i++) {
         const char *version = axis->versions[i ? axis->new_end : axis->old_end];

@@ -42,7 +42,7 @@ struct bb_bisection {
     int64_t started_ms;
 };
 
-#define bb_note(b, ...) bb_statements_add((b)->job.arena, &(b)->notes, __VA_ARGS__, NULL)
+#define bb_note(b, ...) bb_statements_add((b)->job.arena, &(b)->notes, __VA_ARGS__, BB_NO_MORE_ARGS)
 
 /* ends.c */
 

@@ -238,7 +238,9 @@ static int resolve(struct bb_bisection *b, struct end_spec *spec, struct bb_end 
 int bb_end_resolve(struct bb_bisection *b, const char *name, struct bb_end *end,
                    struct bb_error *err)
 {
-    struct end_spec spec = name ? (struct end_spec){.name = name} : newest(&b->job);
+    struct end_spec spec = {.name = name};
+    if (!name)
+        spec = newest(&b->job);
     spec.source = NULL;
     if (find_release(b, &spec, err) < 0 || bb_project_connect(b->job.upstream, err) < 0)
         return -1;

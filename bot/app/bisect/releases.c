@@ -47,13 +47,13 @@ static int find_specifiers(struct bb_job *job, const struct bb_question *questio
 }
 
 int bb_axis_of_releases(struct bb_bisection *b, const struct bb_question *question,
-                        const struct bb_axis **found, struct bb_error *err)
+                        const struct bb_axis **axis, struct bb_error *err)
 {
     struct bb_arena *arena = b->job.arena;
     struct bb_project *project = bb_project_of(&b->job, question->component);
     const char *from = question->from.version, *to = question->to.version, *specifiers = "";
     struct bb_texts versions = {0};
-    *found = NULL;
+    *axis = NULL;
     if (bb_project_list(project, err) < 0 ||
         find_specifiers(&b->job, question, &specifiers, err) < 0)
         return -1;
@@ -93,7 +93,7 @@ int bb_axis_of_releases(struct bb_bisection *b, const struct bb_question *questi
                                                            .undone_by = BB_NO_COMMIT,
                                                            .outside = !i};
     }
-    *found = &range->axis;
+    *axis = &range->axis;
     return 0;
 }
 

@@ -145,4 +145,5 @@ struct bb_statements {
 /* The arguments are texts, borrowed, up to the first NULL. A statement is added only once. */
 __attribute__((sentinel)) void bb_statements_add(struct bb_arena *arena, struct bb_statements *list,
                                                  enum bb_says what, ...);
+#define BB_NO_MORE_ARGS ((const char *)0)
 bool bb_statements_equal(const struct bb_statements *one, const struct bb_statements *other);
