@@ -379,7 +379,7 @@ static enum bb_searched blame_packages(struct package_search *p, const struct bb
         if (searched == BB_SEARCH_WAITING ||
             (searched != BB_SEARCH_DONE && !bb_withdraw(d, b, 0, finding)))
             return BB_SEARCH_WAITING;
-        if (finding->open)
+        if (finding->open || !p->needed.len)
             return BB_SEARCH_DONE;
         d->optional = false;
         BB_PUSH(d->arena, held, p->moves.items[p->needed.items[0]].package);

@@ -61,6 +61,7 @@ def names(failure):
     return sorted(test.replace("::", ".").split(".")[-1] for test in failure["tests"])
 
 
+@pytest.mark.slow
 def test_each_runner_and_style_gives_the_same_failures(read):
     found = read(f"{PYTHON} -m unittest -v test_a", test_a_py=TESTS)
     assert sorted(map(names, found["failures"])) == [

@@ -53,6 +53,7 @@ def stored_builds(world):
         return {row[0] for row in database.execute(query)}
 
 
+@pytest.mark.slow
 def test_kill_9_at_random_moments(broken):
     world = broken.finish()
     rng = random.Random(int(os.environ.get("BISECTBOT_SEED", "1")))
@@ -99,6 +100,7 @@ def test_a_signal_leaves_no_process(broken, number):
         assert "interrupted" in printed
 
 
+@pytest.mark.slow
 def test_two_jobs_on_one_state_folder(broken):
     other = broken.change(4, "Retune", *MARGIN)
     world = broken.finish()
@@ -116,6 +118,7 @@ def overwrite(path, data):
     path.write_bytes(data)
 
 
+@pytest.mark.slow
 def test_damaged_state_changes_no_verdict(broken):
     world = broken.finish()
     assert_found(world, world.bisect())
@@ -140,6 +143,7 @@ def test_damaged_state_changes_no_verdict(broken):
     assert_found(world, world.bisect())
 
 
+@pytest.mark.slow
 def test_a_force_pushed_upstream_and_a_shallow_downstream(broken):
     world = broken.finish()
     world.commit_downstream("Notes", {"NOTES": ""})
@@ -151,6 +155,7 @@ def test_a_force_pushed_upstream_and_a_shallow_downstream(broken):
     assert_found(world, world.bisect())
 
 
+@pytest.mark.slow
 def test_a_full_disk_in_a_step_is_retried_and_never_stored(broken):
     full = broken.counts / "full"
     error = "OSError: [Errno 28] No space left on device"
@@ -179,6 +184,7 @@ rm "$STATE/ballast"
 """
 
 
+@pytest.mark.slow
 def test_a_state_folder_on_a_full_disk(broken):
     unshare = ["unshare", "-m"] if os.geteuid() == 0 else ["unshare", "-Urm"]
     if subprocess.run([*unshare, "true"], check=False, capture_output=True).returncode:
@@ -200,6 +206,7 @@ def test_a_state_folder_on_a_full_disk(broken):
     assert any(reports)
 
 
+@pytest.mark.slow
 def test_unruly_steps(broken):
     lock = broken.counts / "lock"
     broken.config["test"]["setup"] = (
@@ -211,6 +218,7 @@ def test_unruly_steps(broken):
         fcntl.flock(file, fcntl.LOCK_EX)
 
 
+@pytest.mark.slow
 def test_nothing_stale_is_reused(broken):
     world = broken.finish()
 
@@ -256,6 +264,7 @@ def test_passes_that_another_job_stored_do_not_blame_the_next_commit(world):
     assert (run.finding["cause"], run.finding["culprit"]) == ("environment", None)
 
 
+@pytest.mark.slow
 def test_a_test_that_never_reaches_its_server_stops_nothing(broken):
     offline = (
         "    def test_hub(self):\n"

@@ -142,6 +142,7 @@ def test_two_workflows_share_one_issue_and_early_errors_reach_it(world, github, 
     assert states() == ["closed", "closed"]
 
 
+@pytest.mark.slow
 def test_a_log_from_an_address_and_a_verdict_that_is_taken_back(world, github, action):
     world.config["github"] = {"log_hosts": [github.url.removeprefix("http://")]}
     mended = world.counts / "mended"
@@ -305,6 +306,7 @@ def test_with_no_pin_the_last_green_log_gives_the_good_end(world, github, action
     assert kinds(github, 1)[-1] == "green" and github.issues[1]["state"] == "open"
 
 
+@pytest.mark.slow
 def test_a_job_is_cancelled_killed_and_continued(world, github, action):
     culprit = failed_roll(world)
     linked = add_failure(world, github)

@@ -67,6 +67,7 @@ def test_a_bisection_as_saved_on_windows_in_odd_folders(tmp_path):
     assert "test_scaled" in run.finding["failure"]["tests"][0]
 
 
+@pytest.mark.slow
 def test_an_index_that_fails_now_and_then_changes_no_verdict(world):
     culprit = world.change(20, "Raise the gain", *GAIN)
     world.finish()
@@ -96,6 +97,7 @@ def test_an_index_that_fails_now_and_then_changes_no_verdict(world):
     assert "untestable" not in {trial["outcome"] for trial in run.report["trials"]}
 
 
+@pytest.mark.slow
 def test_a_report_that_cannot_be_posted_is_printed_and_stored(world, github):
     culprit = world.change(20, "Raise the gain", *GAIN)
     world.finish()

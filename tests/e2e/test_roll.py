@@ -61,6 +61,7 @@ def test_every_pin_moves_to_the_newest_nightly_with_what_follows_it(world, tmp_p
     assert roll(world).report["status"] == "current"
 
 
+@pytest.mark.slow
 def test_a_failing_newest_is_bisected_and_the_pin_stops_short_of_it(world):
     culprit = world.change(26, "Widen the margin", *MARGIN)
     nightlies = prepare(world)

@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from world import (
     BREAK_BUILD,
     DROP_OP,
@@ -92,6 +94,7 @@ def test_a_culprit_among_commits_that_do_not_build_is_not_named(world):
     assert culprit.commit in run.finding["candidates"]
 
 
+@pytest.mark.slow
 def test_a_recipe_that_builds_nothing_is_given_up(tmp_path):
     world = World(tmp_path, per_day=24, native_only=True)
     world.change(60, "Raise the gain", *GAIN)
@@ -133,6 +136,7 @@ def test_tests_that_need_the_built_tree(world):
     assert {trial["from"] for trial in run.report["trials"]} == {"build"}
 
 
+@pytest.mark.slow
 def test_a_flaky_failure_is_traced_to_its_commit(world):
     culprit = world.change(20, "Drop a lock", *RACE)
     world.config["budget"] = {"confidence": 0.99999}
@@ -185,6 +189,7 @@ def test_a_swallowed_failure_counts(world):
     assert culprits(world.finish().bisect()) == {culprit.commit}
 
 
+@pytest.mark.slow
 def test_a_hang_is_a_failure(world):
     hang = "import time; time.sleep(600)\nGAIN = 2"
     culprit = world.change(20, "Wait for the device", GAIN[0], "GAIN = 2", hang)
@@ -223,6 +228,7 @@ def test_a_sibling_is_rebuilt_where_it_has_a_recipe(world):
     assert len(world.counted("siblings")) == len(world.counted("builds")) > 0
 
 
+@pytest.mark.slow
 def test_a_budget_stops_the_job_and_the_next_call_goes_on(tmp_path):
     world = World(tmp_path, per_day=16, native_only=True)
     culprit = world.change(37, "Tidy", "native/math.src", "GAIN = 2", "GAIN = 3")
@@ -240,6 +246,7 @@ def test_a_budget_stops_the_job_and_the_next_call_goes_on(tmp_path):
     assert len(set(world.counted("builds"))) == len(world.counted("builds"))
 
 
+@pytest.mark.slow
 def test_a_time_budget_gives_the_range_so_far(world):
     culprit = world.change(20, "Raise the gain", *GAIN)
     world.config["build"]["run"] = "sleep 600"

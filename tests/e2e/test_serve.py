@@ -112,6 +112,7 @@ def status_of(world):
     return json.loads(subprocess.check_output(command))
 
 
+@pytest.mark.slow
 def test_it_catches_up_and_survives_a_restart_in_mid_build(server, world, github):
     culprit = failed_roll(world)
     with server:

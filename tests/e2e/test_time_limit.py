@@ -1,9 +1,12 @@
 """A job on Actions that runs out of time, and the run that takes it up on another machine."""
 
+import pytest
+
 from bots import Action, failed_roll
 from test_github_actions import STATE, head, start_run, upload_state
 
 
+@pytest.mark.slow
 def test_a_job_that_stops_on_time_goes_on_from_its_finished_trials(world, github):
     github.login = "github-actions[bot]"
     action, culprit = Action(world, github), failed_roll(world)

@@ -43,6 +43,7 @@ def words(text):
 
 
 @pytest.mark.parametrize("name", ["nightly-pin.md", "lock-refresh.md", "source-build.md"])
+@pytest.mark.slow
 def test_a_walk_through_goes_as_the_manual_says(tmp_path, name):
     steps = list(steps_of((DOCS / name).read_text()))
     assert sum(len(step.shown) for step in steps) >= 3
