@@ -75,7 +75,7 @@ static void read_source(struct bb_arena *arena, const struct bb_toml *table,
             continue;
         const char *key = sources[i].commit_key;
         locked->source = sources[i].source;
-        if (locked->source != BB_LOCKED_INDEX || !bb_text_starts(address, "https://pypi.org/"))
+        if (locked->source != BB_LOCKED_INDEX)
             locked->location =
                 location_of(arena, address, key ? bb_toml_get(table, key)->text : NULL);
         return;

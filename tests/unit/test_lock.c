@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define COMMIT "1111111111111111111111111111111111111aaa"
-#define REGISTRY "source = { registry = \"https://pypi.org/simple\" }\n"
+#define REGISTRY "source = { registry = \"https://example.org/simple\" }\n"
 
 /* The same packages in each format. */
 static const char *const locks[][2] = {
@@ -141,7 +141,7 @@ static void a_file_that_cannot_be_read_is_named_and_the_rest_are_read(void **sta
         {"[[package]]\nname = '--pre'\nversion = '1'", "on line 1 has no valid name"},
         {bb_buf_finish(&deep, &f->arena), "nest too deeply"},
         {"[[package]]\nname = 'b'\nversion = '1'\nsource.registry = 'https://me:x@corp/simple'",
-         "b=1@https://corp/simple"},
+         "b=1 z=1"},
     };
     struct bb_context context = downstream(f, "uv.lock,absent.txt", "z==1");
     for (size_t i = 0; i < BB_COUNT(cases); i++) {

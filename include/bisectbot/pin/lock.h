@@ -22,8 +22,7 @@ struct bb_locked {
     const char *package; /* normalized */
     const char *version; /* normalized; it may be NULL unless the source is an index */
     enum bb_locked_source source;
-    /* The path or the address, with its commit and without credentials. For an index it is NULL,
-     * unless the file names one for this package other than the public one: a private source. */
+    /* The path or the address, with its commit and without credentials. NULL for an index. */
     const char *location;
     const char *file; /* the one that pins it, inside the downstream */
 };
