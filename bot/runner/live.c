@@ -81,7 +81,7 @@ void bb_live_time_step(struct bb_task *task)
 {
     struct bb_error ignored;
     int64_t took_ms = bb_clock_ms() - task->live.step_began_ms;
-    if (took_ms < LONG_STEP_MS && !task->live.activity.expected_seconds)
+    if (took_ms < LONG_STEP_MS && task->live.activity.expected_seconds <= 0)
         return;
     const char *text = bb_text_format(&task->arena, "%lld", (long long)took_ms);
     bb_file_write(time_path(task), text, strlen(text), &ignored);
