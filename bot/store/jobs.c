@@ -43,8 +43,8 @@ static int select_jobs(struct bb_arena *arena, struct bb_store *store, const cha
         struct bb_job_record job = {
             .id = column[0],
             .request = column[1],
-            .good = {column[3], column[4], column[5]},
-            .bad = {column[6], column[7], column[8]},
+            .good = {.commit = column[3], .version = column[4], .source = column[5]},
+            .bad = {.commit = column[6], .version = column[7], .source = column[8]},
             .report = column[9],
             .started_s = bb_row_count(row, 10) / 1000,
             .updated_s = bb_row_count(row, 11) / 1000,
