@@ -73,6 +73,23 @@ static void test_migrations_run_once_and_a_newer_format_is_refused(void **state)
     assert_string_equal(fixture_shell(f, "sha256sum some.db*"), before);
 }
 
+static void test_an_unfinished_job_keeps_its_ends(void **state)
+{
+    struct fixture *f = *state;
+    struct bb_store *store = open_store(f);
+    struct bb_job_record job = {.id = "j",
+                                .request = "r",
+                                .status = BB_STATUS_STOPPED,
+                                .report = "{}"},
+                         found;
+    job.bad = (struct bb_end){.commit = "c", .version = "2", .source = "the log"};
+    assert_ok(f, bb_store_save_job(store, &job, &f->err));
+    assert_ok(f, bb_store_find_unfinished(&f->arena, store, "r", &found, &f->err));
+    assert_string_equal(found.bad.version, "2");
+    assert_string_equal(found.bad.source, "the log");
+    bb_store_close(store);
+}
+
 static void test_only_a_running_job_holds_its_blobs(void **state)
 {
     struct fixture *f = *state;
@@ -136,6 +153,7 @@ int main(void)
         fixture_test(test_a_damaged_database_costs_no_build),
         fixture_test(test_migrations_run_once_and_a_newer_format_is_refused),
         fixture_test(test_only_a_running_job_holds_its_blobs),
+        fixture_test(test_an_unfinished_job_keeps_its_ends),
         fixture_test(test_each_downstream_has_its_latest_pin),
         fixture_test(test_a_candidate_survives_as_text),
     };
