@@ -68,8 +68,7 @@ static enum bb_searched conclude_before(struct bb_axis_search *s, struct bb_boun
     if (seen == BB_SEEN_WAITING)
         return BB_SEARCH_WAITING;
     if (seen == BB_SEEN_ABSENT)
-        return bb_withdraw(s->d, s->b, claims, boundary->finding) ? BB_SEARCH_DONE
-                                                                  : BB_SEARCH_WAITING;
+        return bb_withdraw(s->d, s->b, claims, boundary->finding);
     if (seen == BB_SEEN_PRESENT)
         boundary->failing.revisions = itself.revisions;
     return BB_SEARCH_FAILS_BEFORE;
@@ -115,9 +114,7 @@ enum bb_searched bb_conclude(struct bb_axis_search *s, struct bb_boundary *bound
         /* A fetched build that disagrees with the wheel may only be made differently. */
         if (searched == BB_SEARCH_GONE)
             return bb_withdraw(s->d, s->b, s->scope->axis->fetches ? BB_DISTRUST_FETCH : 0,
-                               boundary->finding)
-                       ? BB_SEARCH_DONE
-                       : BB_SEARCH_WAITING;
+                               boundary->finding);
         break;
     case BB_VERDICT_RANGE:
         merge = decision->left.len ? untestable_merge(s) : BB_NO_COMMIT;

@@ -20,17 +20,17 @@ bool bb_start_over(struct bb_diagnosis *d, unsigned distrust)
     return true;
 }
 
-bool bb_withdraw(struct bb_diagnosis *d, struct bb_break *b, unsigned distrust,
-                 struct bb_finding *finding)
+enum bb_searched bb_withdraw(struct bb_diagnosis *d, struct bb_break *b, unsigned distrust,
+                             struct bb_finding *finding)
 {
     /* Nothing is started over for what the verdict does not need. */
     if (!d->optional && b->required && bb_start_over(d, distrust))
-        return false;
+        return BB_SEARCH_WAITING;
     bb_restate(b, finding, BB_CAUSE_UNDECIDED);
     finding->open = true;
     bb_say(d, &finding->grounds, BB_SAY_CONTRADICTORY);
     bb_say(d, &finding->actions, BB_DO_STEADY_MACHINE);
-    return true;
+    return BB_SEARCH_DONE;
 }
 
 /* Whether the runner goes on giving this outcome. BB_SEEN_PRESENT stands for yes. */
@@ -143,10 +143,10 @@ static bool has_turned(const struct bb_diagnosis *d, const struct bb_break *b, e
         if (!was_seen)
             BB_PUSH(d->scratch, &seen, candidate);
     }
-    /* Passes on candidates that are clean say nothing of a flake's rate, so they get little weight.
-     */
-    double rate = from == BB_OUTCOME_PRESENT ? same / (same + other + 3)
-                                             : fmin(same / (same + other + 3), 0.5);
+    double rate = same / (same + other + 3);
+    /* Passes on clean candidates say nothing of a flake's rate, so they get little weight. */
+    if (from == BB_OUTCOME_ABSENT)
+        rate = fmin(rate, 0.5);
     return same > 1 && pow(1 - rate, streak) < TURNED_CHANCE;
 }
 

@@ -189,7 +189,7 @@ static enum bb_searched blame_what_came_with_it(struct bb_axis_search *s,
     struct bb_candidate renamed = bb_with_followers(d, bb_code_of(failing), c->parent, failing);
     enum bb_proved proved = bb_prove(d, s->b, renamed, bb_code_of(c->parent), true, finding);
     if (proved == BB_REFUTED_BOTH_FAIL)
-        return bb_withdraw(d, s->b, 0, finding) ? BB_SEARCH_DONE : BB_SEARCH_WAITING;
+        return bb_withdraw(d, s->b, 0, finding);
     if (proved != BB_PROVED)
         return proved == BB_PROVED_WAITING ? BB_SEARCH_WAITING : BB_SEARCH_GONE;
     finding->cause = BB_CAUSE_VERSION_CHECK;
@@ -230,12 +230,12 @@ enum bb_searched bb_prove_culprit(struct bb_axis_search *s, size_t commit,
             bb_say(s->d, &boundary->finding->actions, BB_DO_BUILD_SIBLING);
         return BB_SEARCH_GONE;
     }
-    const char *patch = proved == BB_PROVED ? patch_of_newer_side(s, &c) : NULL;
-    if (patch) {
-        bb_say(s->d, &boundary->finding->actions, BB_DO_CHECK_PATCH, patch);
-        return BB_SEARCH_GONE;
-    }
     if (proved == BB_PROVED) {
+        const char *patch = patch_of_newer_side(s, &c);
+        if (patch) {
+            bb_say(s->d, &boundary->finding->actions, BB_DO_CHECK_PATCH, patch);
+            return BB_SEARCH_GONE;
+        }
         boundary->failing = c.sides[!scope->find_fix];
         enum bb_method method = scope->axis->ids ? BB_METHOD_PARENT : BB_METHOD_VERSION;
         return bb_state_culprit(s, commit, method, boundary) ? BB_SEARCH_DONE : BB_SEARCH_WAITING;
@@ -244,7 +244,7 @@ enum bb_searched bb_prove_culprit(struct bb_axis_search *s, size_t commit,
     if (wrong == BB_OLDER && c.parent)
         return scope->find_fix ? BB_SEARCH_GONE : blame_what_came_with_it(s, &c, boundary);
     unsigned claims = c.on_one_base ? 0 : bb_claims_behind(s, c.commits[wrong], &c.sides[wrong]);
-    return bb_withdraw(s->d, s->b, claims, boundary->finding) ? BB_SEARCH_DONE : BB_SEARCH_WAITING;
+    return bb_withdraw(s->d, s->b, claims, boundary->finding);
 }
 
 /* The trial's wheel or build, with the commit's patch put in or taken out. */

@@ -69,6 +69,13 @@ struct bb_scope {
     bool avoids_builds;
 };
 
+enum bb_searched {
+    BB_SEARCH_WAITING,
+    BB_SEARCH_DONE,         /* the finding has a cause, or a range */
+    BB_SEARCH_FAILS_BEFORE, /* the break is no change along this axis */
+    BB_SEARCH_GONE,         /* the end that should fail does not */
+};
+
 #define BB_THE_UPSTREAM ((struct bb_component){BB_UPSTREAM, NULL})
 
 /* evidence.c */
@@ -141,10 +148,10 @@ bool bb_list_other_breaks(struct bb_diagnosis *d, struct bb_break *first);
 bool bb_check_contradictions(struct bb_diagnosis *d, struct bb_break *b);
 /* Starts another round. False if there have been too many. */
 bool bb_start_over(struct bb_diagnosis *d, unsigned distrust);
-/* For a finding that its own proof refutes: starts over or, failing that, leaves it undecided.
- * Returns whether it is final. */
-bool bb_withdraw(struct bb_diagnosis *d, struct bb_break *b, unsigned distrust,
-                 struct bb_finding *finding);
+/* For a finding that its own proof refutes: starts over, which is BB_SEARCH_WAITING, or
+ * else leaves it undecided. */
+enum bb_searched bb_withdraw(struct bb_diagnosis *d, struct bb_break *b, unsigned distrust,
+                             struct bb_finding *finding);
 
 /* failing_end.c */
 
@@ -164,13 +171,6 @@ bool bb_explain_unseen(struct bb_diagnosis *d, struct bb_break *b, const struct 
 void bb_say_drift(struct bb_diagnosis *d, struct bb_finding *finding);
 
 /* axis.c */
-
-enum bb_searched {
-    BB_SEARCH_WAITING,
-    BB_SEARCH_DONE,         /* the finding has a cause, or a range */
-    BB_SEARCH_FAILS_BEFORE, /* the break is no change along this axis */
-    BB_SEARCH_GONE,         /* the end that should fail does not */
-};
 
 struct bb_boundary {
     struct bb_finding *finding;  /* the caller's; it is kept up to date while the search goes on */

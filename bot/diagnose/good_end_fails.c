@@ -136,7 +136,7 @@ static enum bb_searched check_chance_and_machine(struct inquest *q)
     if (steadiness == COMES_AND_GOES)
         return blame_flake(q, &q->good);
     if (steadiness == STEADINESS_UNKNOWN)
-        return bb_withdraw(d, q->b, 0, q->finding) ? BB_SEARCH_DONE : BB_SEARCH_WAITING;
+        return bb_withdraw(d, q->b, 0, q->finding);
     q->finding->failing_trial = tally.failing->id;
     if (!passed)
         return BB_SEARCH_GONE;
@@ -311,9 +311,7 @@ static enum bb_searched search_downstream(struct inquest *q, const char *last_gr
     enum bb_searched searched = bb_search_axis(
         d, q->b, &(struct bb_scope){.axis = commits->axis, .rest = q->good}, &boundary);
     if (searched != BB_SEARCH_DONE)
-        return searched != BB_SEARCH_WAITING && bb_withdraw(d, q->b, 0, q->finding)
-                   ? BB_SEARCH_DONE
-                   : BB_SEARCH_WAITING;
+        return searched == BB_SEARCH_WAITING ? searched : bb_withdraw(d, q->b, 0, q->finding);
     if (boundary.commit == BB_NO_COMMIT)
         return searched;
     const struct bb_axis *range = d->facts->range;

@@ -377,7 +377,7 @@ static enum bb_searched blame_packages(struct package_search *p, const struct bb
         }
         enum bb_searched searched = blame_moves(p, allowed, finding);
         if (searched == BB_SEARCH_WAITING ||
-            (searched != BB_SEARCH_DONE && !bb_withdraw(d, b, 0, finding)))
+            (searched != BB_SEARCH_DONE && bb_withdraw(d, b, 0, finding) == BB_SEARCH_WAITING))
             return BB_SEARCH_WAITING;
         if (finding->open || !p->needed.len)
             return BB_SEARCH_DONE;

@@ -66,9 +66,7 @@ enum bb_searched bb_prove_packaging(struct bb_axis_search *s, size_t commit, boo
     if (proved == BB_PROVED_WAITING || proved == BB_PROOF_BLOCKED)
         return proved == BB_PROVED_WAITING ? BB_SEARCH_WAITING : BB_SEARCH_GONE;
     if (proved != BB_PROVED)
-        return bb_withdraw(d, s->b, bb_claims_behind(s, commit, &built), finding)
-                   ? BB_SEARCH_DONE
-                   : BB_SEARCH_WAITING;
+        return bb_withdraw(d, s->b, bb_claims_behind(s, commit, &built), finding);
 
     finding->cause = wheel_fails ? BB_CAUSE_WHEEL_BUILD : BB_CAUSE_SOURCE_BUILD;
     finding->open = false;

@@ -148,10 +148,8 @@ enum bb_searched bb_prove_range(struct bb_axis_search *s, struct bb_boundary *bo
     if (proved == BB_PROVED_WAITING)
         return BB_SEARCH_WAITING;
     if (proved != BB_PROVED && proved != BB_PROOF_BLOCKED)
-        return bb_withdraw(s->d, s->b,
-                           ends[proved == BB_REFUTED_BOTH_FAIL ? passing : failing].claims, finding)
-                   ? BB_SEARCH_DONE
-                   : BB_SEARCH_WAITING;
+        return bb_withdraw(
+            s->d, s->b, ends[proved == BB_REFUTED_BOTH_FAIL ? passing : failing].claims, finding);
 
     bool between_wheels = proved == BB_PROVED;
     for (size_t side = 0; between_wheels && side < 2; side++)

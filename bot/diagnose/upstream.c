@@ -88,6 +88,6 @@ bool bb_blame_upstream(struct bb_diagnosis *d, struct bb_break *b, struct bb_can
     if (searched == BB_SEARCH_GONE && !b->required)
         b->findings.len--;
     else if (searched == BB_SEARCH_GONE)
-        return bb_withdraw(d, b, 0, boundary.finding);
+        searched = bb_withdraw(d, b, 0, boundary.finding);
     return searched != BB_SEARCH_WAITING;
 }
