@@ -117,12 +117,11 @@ static void an_inherited_path_may_lead_through_a_folder_that_steps_cannot_see(vo
     rig->config.steps.env.len--;
     rig->config.test.run = "python -c 'import text; print(text.N)'; echo $PIP_FIND_LINKS";
     setenv("PIP_FIND_LINKS",
-           bb_text_format(rig->arena, "%s/a/../index file://%s/a/../shared", dir, dir), 1);
+           bb_text_format(rig->arena, "%s/a/../index file://%s/index/../a", dir, dir), 1);
     const char *output = rig_output(rig, candidate(rig, "a/core-1.0"));
     setenv("PIP_FIND_LINKS", usual, 1);
     dir = bb_path_real(rig->arena, dir);
-    assert_string_equal(output,
-                        bb_text_format(rig->arena, "2\n%s/index file://%s/shared\n", dir, dir));
+    assert_string_equal(output, bb_text_format(rig->arena, "2\n%s/index file://%s/a\n", dir, dir));
 }
 
 static void conflicting_newest_versions_are_resolved(void **state)
