@@ -18,6 +18,31 @@ static const double SHORTEST_RUN_BESIDE_BUILDS_S = 1;
 /* Priors that the published wheels, and no commit, are at fault. */
 static const double WHEEL_FAULT_ABI = 0.6, WHEEL_FAULT_SYMBOL = 0.15, WHEEL_FAULT_OTHER = 0.02;
 
+struct bb_axis bb_axis_of_versions(struct bb_arena *arena, struct bb_component component,
+                                   const struct bb_texts *versions)
+{
+    size_t len = versions->len, *places = bb_arena_alloc(arena, len, sizeof(*places));
+    struct bb_axis axis = {.component = component,
+                           .len = len,
+                           .new_end = len - 1,
+                           .inside_count = len - 1,
+                           .wheel_count = len,
+                           .versions = versions->items,
+                           .commits = bb_arena_alloc(arena, len, sizeof(*axis.commits))};
+    for (size_t i = 0; i < len; i++) {
+        const char *version = versions->items[i];
+        places[i] = *bb_map_insert(arena, &axis.indexes, version, strlen(version)) = i;
+        axis.commits[i] = (struct bb_search_commit){.parents = i ? &places[i - 1] : NULL,
+                                                    .parent_count = i > 0,
+                                                    .code = i + 1,
+                                                    .binary = i + 1,
+                                                    .tree = i + 1,
+                                                    .undone_by = BB_NO_COMMIT,
+                                                    .outside = !i};
+    }
+    return axis;
+}
+
 size_t bb_axis_find(const struct bb_axis *axis, const char *name)
 {
     const size_t *index = name ? bb_map_find(&axis->indexes, name, strlen(name)) : NULL;

@@ -249,7 +249,7 @@ static bool find_newest_passing(struct bb_diagnosis *d, struct bb_break *first, 
     struct bb_scope scope = {.axis = d->facts->range};
     size_t tried = 0;
     /* Releases that are tagged on their own branches are not in the range. */
-    for (size_t i = 0; scope.axis->skips_releases && i < d->breaks.len; i++) {
+    for (size_t i = 0; scope.axis->branch_releases && i < d->breaks.len; i++) {
         const struct bb_finding *finding = d->breaks.items[i]->findings.items;
         if (!d->breaks.items[i]->findings.len || !finding->last_good_version ||
             !bb_text_equal(finding->package, d->facts->upstream))

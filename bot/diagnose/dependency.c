@@ -72,16 +72,21 @@ enum bb_searched bb_blame_package(struct bb_diagnosis *d, struct bb_break *b,
         return searched;
     }
 
+    /* The newer releases already pass, and no commit of theirs is at fault. */
+    if (scope.axis->descends) {
+        bb_say(d, &finding->actions, BB_DO_REQUIRE_NEWER, move->package, finding->last_good_version,
+               move->after);
+        return searched;
+    }
+
     bool optional = d->optional;
     d->optional = true;
     bool done = bb_find_later_release(d, b, rest, question.component, move->after, finding);
-    const char *bound = scope.axis->descends ? ">=" : "<=";
     if (finding->fix_version)
         bb_say(d, &finding->actions, BB_DO_SKIP_VERSIONS, move->package, finding->fix_version,
-               finding->last_good_version, bound);
+               finding->last_good_version);
     else
-        bb_say(d, &finding->actions, BB_DO_HOLD_BACK, move->package, finding->last_good_version,
-               bound);
+        bb_say(d, &finding->actions, BB_DO_HOLD_BACK, move->package, finding->last_good_version);
     done = done && find_commit(d, b, scope, &boundary);
     d->optional = optional;
     return done ? BB_SEARCH_DONE : BB_SEARCH_WAITING;

@@ -168,7 +168,9 @@ bool bb_follow(struct bb_diagnosis *d, struct bb_break *b);
 void bb_explain_missing_wheel(struct bb_diagnosis *d, struct bb_break *b);
 /* Either adds a finding, or sets `builds_only`. */
 bool bb_explain_unseen(struct bb_diagnosis *d, struct bb_break *b, const struct bb_candidate *bad);
-void bb_say_drift(struct bb_diagnosis *d, struct bb_finding *finding);
+/* What changed between the two logs. `failing`, if given, clears what it has at the old version. */
+void bb_say_drift(struct bb_diagnosis *d, const struct bb_candidate *failing,
+                  struct bb_finding *finding);
 
 /* axis.c */
 

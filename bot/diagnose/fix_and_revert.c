@@ -274,7 +274,7 @@ static bool find_later_fix(struct bb_diagnosis *d, struct bb_break *b, const str
                                  fix.fix_version, BB_OUTCOME_ABSENT, false});
     /* Releases that are tagged on branches of their own do not lie among the commits. */
     bool has_other_releases =
-        later && later->skips_releases && !finding->fix_version && d->facts->bad.published;
+        later && later->branch_releases && !finding->fix_version && d->facts->bad.published;
     return !has_other_releases || bb_find_later_release(d, b, scope->rest, question.component,
                                                         d->facts->bad.version, finding);
 }

@@ -149,7 +149,7 @@ static enum bb_searched check_chance_and_machine(struct inquest *q)
     bb_say(d, &q->finding->grounds,
            passed->borrowed ? BB_SAY_PASSED_IN_EARLIER_JOB : BB_SAY_PASSED_EARLIER,
            bb_name(d, &again));
-    bb_say_drift(d, q->finding);
+    bb_say_drift(d, &q->good, q->finding);
     bb_say(d, &q->finding->actions,
            passed->borrowed ? BB_DO_COMPARE_ENVIRONMENT : BB_DO_STEADY_MACHINE);
     /* If the bad end failed before the change too, the roll's own cause is still unknown. */
@@ -355,7 +355,7 @@ static enum bb_searched try_last_green(struct inquest *q)
     if (steadiness != ALWAYS_FAILS)
         return steadiness == STEADINESS_WAITING ? BB_SEARCH_WAITING : BB_SEARCH_GONE;
     bb_say(d, &q->finding->grounds, BB_SAY_PASSED_IN_CI, bb_name(d, &green));
-    bb_say_drift(d, q->finding);
+    bb_say_drift(d, &green, q->finding);
     bb_say(d, &q->finding->actions, BB_DO_COMPARE_ENVIRONMENT);
     return settle(q, BB_CAUSE_ENVIRONMENT, false);
 }
@@ -391,7 +391,7 @@ bool bb_explain_good_end(struct bb_diagnosis *d, struct bb_break *b, const struc
     if (searched != BB_SEARCH_GONE)
         return searched == BB_SEARCH_DONE;
     bb_say(d, &finding->grounds, BB_SAY_GOOD_END_FAILS, bb_name(d, good));
-    bb_say_drift(d, finding);
+    bb_say_drift(d, good, finding);
     if (scope)
         bb_say(d, &finding->actions, BB_DO_GIVE_OLDER_GOOD);
     bb_say(d, &finding->actions, BB_DO_GIVE_LAST_GREEN);

@@ -7,18 +7,35 @@ enum {
     DRIFTS_NAMED_MAX = 5
 };
 
-void bb_say_drift(struct bb_diagnosis *d, struct bb_finding *finding)
+static void say_list(struct bb_diagnosis *d, struct bb_finding *finding, enum bb_says what,
+                     struct bb_texts list)
 {
-    const struct bb_drifts *drifts = &d->facts->drifted;
-    struct bb_texts named = {0};
-    for (size_t i = 0; i < BB_MIN(drifts->len, DRIFTS_NAMED_MAX); i++)
-        BB_PUSH(d->arena, &named,
-                bb_text_format(d->arena, "%s %s to %s", drifts->items[i].name,
-                               drifts->items[i].before, drifts->items[i].after));
-    if (drifts->len > named.len)
-        BB_PUSH(d->arena, &named, "…");
-    if (named.len)
-        bb_say(d, &finding->grounds, BB_SAY_DRIFTED, bb_texts_join(d->arena, &named, ", "));
+    if (list.len > DRIFTS_NAMED_MAX) {
+        list.items[DRIFTS_NAMED_MAX] = "…";
+        list.len = DRIFTS_NAMED_MAX + 1;
+    }
+    if (list.len)
+        bb_say(d, &finding->grounds, what, bb_texts_join(d->arena, &list, ", "));
+}
+
+void bb_say_drift(struct bb_diagnosis *d, const struct bb_candidate *failing,
+                  struct bb_finding *finding)
+{
+    struct bb_texts untried = {0}, cleared = {0};
+    BB_EACH (const struct bb_drift, drift, &d->facts->drifted) {
+        const char *name = drift->name;
+        enum bb_component_kind kind =
+            bb_text_equal(name, d->facts->upstream) ? BB_UPSTREAM : BB_PACKAGE;
+        const struct bb_revision *tried =
+            failing ? bb_candidate_find(failing, (struct bb_component){kind, name}) : NULL;
+        if (tried && bb_text_equal(tried->version, drift->before))
+            BB_PUSH(d->arena, &cleared, bb_text_format(d->arena, "%s %s", name, drift->before));
+        else
+            BB_PUSH(d->arena, &untried,
+                    bb_text_format(d->arena, "%s %s to %s", name, drift->before, drift->after));
+    }
+    say_list(d, finding, BB_SAY_OLD_VERSIONS_FAIL, cleared);
+    say_list(d, finding, BB_SAY_DRIFTED, untried);
 }
 
 void bb_explain_missing_wheel(struct bb_diagnosis *d, struct bb_break *b)
@@ -151,7 +168,7 @@ bool bb_explain_unseen(struct bb_diagnosis *d, struct bb_break *b, const struct 
     } else if (absent) {
         bb_say(d, &finding.grounds, b->logged ? BB_SAY_DID_NOT_FAIL : BB_SAY_STOPPED_FAILING, name,
                runs);
-        bb_say_drift(d, &finding);
+        bb_say_drift(d, NULL, &finding);
         bb_say(d, &finding.actions, BB_DO_RERUN_ROLL);
     } else {
         bb_say(d, &finding.grounds, BB_SAY_STOPS_EARLIER, name, bb_trial_reason(last));

@@ -77,7 +77,7 @@ enum bb_searched bb_prove_packaging(struct bb_axis_search *s, size_t commit, boo
                        advise_on_wheel(d, s->b, axis, boundary)
                    ? BB_SEARCH_DONE
                    : BB_SEARCH_WAITING;
-    bb_say_drift(d, finding);
+    bb_say_drift(d, NULL, finding);
     bb_say(d, &finding->actions, BB_DO_COMPARE_RECIPE);
     return BB_SEARCH_DONE;
 }

@@ -71,7 +71,7 @@ bool bb_blame_upstream(struct bb_diagnosis *d, struct bb_break *b, struct bb_can
     }
     bool has_wheels = facts->good.published && facts->bad.published && !b->builds_only;
     if (scope.axis->ids && has_wheels &&
-        (scope.axis->skips_releases || !scope.axis->inside_count)) {
+        (scope.axis->branch_releases || !scope.axis->inside_count)) {
         const struct bb_answer *releases =
             bb_ask(d, (struct bb_question){.kind = BB_ASK_RELEASES,
                                            .component = scope.axis->component,

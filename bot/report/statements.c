@@ -74,6 +74,8 @@ static const char *const templates[BB_SAYS_COUNT] = {
     [BB_SAY_STILL_FAILS] = "The failure is still there with {0}.",
     [BB_SAY_HEAD_UNTESTABLE] = "At the good end, the failure shows with the checkout as it is, "
                                "and not with the last green commit. HEAD gave no steady answer.",
+    [BB_SAY_OLD_VERSIONS_FAIL] =
+        "It fails with the old versions too, so going back to them will not help: {0}.",
     [BB_SAY_DRIFTED] = "These changed since the last passing log: {0}.",
     [BB_SAY_WHEEL_UNLISTED] = "The installer could not find {0} {1}. The index does not list it.",
     [BB_SAY_WHEEL_YANKED] = "The installer could not find {0} {1}. It was yanked.",
@@ -106,9 +108,10 @@ static const char *const templates[BB_SAYS_COUNT] = {
     [BB_DO_CHECK_UNCOMMITTED] = "Look at the uncommitted changes. They fail without the roll too.",
     [BB_DO_COMMIT_TESTS] = "Commit what the tests need, and bisect again.",
     [BB_DO_HOLD_BACK] =
-        "Hold it back with `{0}{2}{1}` until this project is adapted or {0} is fixed.",
+        "Hold it back with `{0}<={1}` until this project is adapted or {0} is fixed.",
     [BB_DO_SKIP_VERSIONS] =
-        "Move on to `{0}>={1}`, where the failure is gone, or hold it back with `{0}{3}{2}`.",
+        "Move on to `{0}>={1}`, where the failure is gone, or hold it back with `{0}<={2}`.",
+    [BB_DO_REQUIRE_NEWER] = "Require `{0}>={1}`, and find out what moved it down to {2}.",
     [BB_DO_ADD_DEPENDENCY] =
         "To find the commit, add this to `dependencies`: `{package: {0}, repo: \"{1}\", build: "
         "{run: 'pip wheel --no-deps -w \"$BISECT_OUT\" .'}}`",
@@ -132,8 +135,8 @@ static const char *const templates[BB_SAYS_COUNT] = {
     [BB_DO_COMPARE_RECIPE] = "Use the published wheel, or compare `build.run`, its flags and the "
                              "toolchain with those of the upstream's own builds.",
     [BB_DO_COMPARE_ENVIRONMENT] =
-        "Compare the image, the tools and the other packages with those of the last passing run, "
-        "and pin what moved. Then bisect again with `{fresh}`.",
+        "Compare the image, the tools, the services and any unpinned packages with those of the "
+        "last passing run. Restore what changed, then bisect again with `{fresh}`.",
     [BB_DO_STEADY_MACHINE] =
         "Find out what the tests depend on outside their environment, such as a service, a driver "
         "or a shared folder. Then bisect again with `{fresh}`.",
@@ -229,6 +232,7 @@ static const char *const action_names[BB_SAYS_COUNT] = {
     [BB_DO_COMMIT_TESTS] = "commit_tests",
     [BB_DO_HOLD_BACK] = "hold_back",
     [BB_DO_SKIP_VERSIONS] = "move_on",
+    [BB_DO_REQUIRE_NEWER] = "require_newer",
     [BB_DO_ADD_DEPENDENCY] = "add_dependency",
     [BB_DO_ADD_REPO] = "add_repo",
     [BB_DO_STAY_ON] = "stay_on",

@@ -134,10 +134,53 @@ def test_a_repository_that_metadata_names_is_read_only_on_a_listed_host(world, t
 
 
 def test_a_package_that_was_downgraded_is_held_from_below(world):
-    publish(world, "ash", "1.0", 1)
-    publish(world, "ash", "3.0")
+    for version, value in [("1.0", 1), ("1.5", 1), ("2.0rc1", 1), ("2.0", 0), ("3.0", 0)]:
+        publish(world, "ash", version, value)
     refresh(world, "import ash\nassert ash.VALUE == 0\n", "ash==3.0", "ash==1.0")
-    assert "hold it back with `ash>=3.0`" in run(world).finding["advice"]
+    done = run(world)
+    assert blamed(done) == ("dependency", "ash", "2.0", "1.5")
+    assert done.finding["actions"] == [
+        {"action": "require_newer", "arguments": ["ash", "2.0", "1.0"]}
+    ]
+
+
+def test_releases_that_are_tagged_on_branches_are_counted_and_searched(world):
+    repo = world.root / "ash"
+    values = [0, 0, 0, 1, 1, 1, 1]
+    commits = commit_values(repo, values)
+    for minor, fork in enumerate([0, 2, 4, 6]):
+        git(repo, "checkout", "-q", "--detach", commits[fork])
+        git(repo, "commit", "-q", "--allow-empty", "-m", f"Release 1.{minor}")
+        git(repo, "tag", f"v1.{minor}")
+        publish(world, "ash", f"1.{minor}", values[fork])
+    git(repo, "checkout", "-q", "main")
+    sections = {
+        "upstream": {"repo": str(repo), "ignore": ["NEWS"]},
+        "wheels": {"package": "ash", "index": str(world.index)},
+        "build": {"overlay": ["ash/*.py"]},
+    }
+    refresh(world, "import ash\nassert ash.VALUE == 0\n", "ash==1.0", "ash==1.3", **sections)
+    done = run(world)
+    assert "4 wheels in the range" in done.stderr
+    assert blamed(done) == ("upstream_commit", "ash", "1.1", "1.2")
+    assert done.finding["culprit"]["commit"] == commits[3]
+
+
+def test_a_package_whose_old_version_fails_too_is_not_offered_as_the_cause(world):
+    for version in ("1.0", "2.0"):
+        publish(world, "ash", version)
+    refresh(world, "raise RuntimeError('the driver is gone')\n", "ash==1.0", "ash==2.0")
+    installed = "Successfully installed ash-{} pip-{}\n"
+    error = "Traceback (most recent call last):\nRuntimeError: the driver is gone\n"
+    logs = {
+        "green": installed.format("1.0", "24.0"),
+        "red": installed.format("2.0", "25.0") + error,
+    }
+    write_files(world.root, logs)
+    done = run(world, "--log", world.root / "red", "--baseline", world.root / "green")
+    evidence = done.finding["evidence"]
+    assert "changed since the last passing log: pip 24.0 to 25.0." in evidence
+    assert "going back to them will not help: ash 1.0." in evidence
 
 
 def test_a_new_job_resolves_unpinned_packages_again(world):

@@ -122,25 +122,10 @@ static const struct bb_axis *commit_axis(struct world *w, size_t from, size_t to
 static const struct bb_axis *release_axis(struct world *w, const char *package)
 {
     static const char *versions[] = {"1.0", "1.1", "1.2"};
-    static const size_t places[] = {0, 1};
     struct bb_axis *axis = BB_NEW(w->arena, struct bb_axis);
-    *axis = (struct bb_axis){.component = {BB_PACKAGE, bb_text_copy(w->arena, package)},
-                             .len = 3,
-                             .new_end = 2,
-                             .inside_count = 2,
-                             .wheel_count = 3,
-                             .versions = versions,
-                             .commits = bb_arena_alloc(w->arena, 3, sizeof(*axis->commits))};
-    for (size_t i = 0; i < 3; i++) {
-        *bb_map_insert(w->arena, &axis->indexes, versions[i], strlen(versions[i])) = i;
-        axis->commits[i] = (struct bb_search_commit){.parents = i ? &places[i - 1] : NULL,
-                                                     .parent_count = i > 0,
-                                                     .code = i + 1,
-                                                     .tree = i + 1,
-                                                     .binary = i + 1,
-                                                     .undone_by = BB_NO_COMMIT,
-                                                     .outside = !i};
-    }
+    *axis = bb_axis_of_versions(w->arena,
+                                (struct bb_component){BB_PACKAGE, bb_text_copy(w->arena, package)},
+                                &(struct bb_texts){.items = versions, .len = BB_COUNT(versions)});
     return axis;
 }
 

@@ -218,10 +218,12 @@ static int gather_case(struct bb_bisection *b, struct bb_error *err)
                                   "failed and the last passing log with --log and --baseline");
     }
     const struct bb_axis *range = facts->range;
+    b->report->commits = range && range->ids ? range->inside_count : 0;
+    b->report->wheels = range ? range->wheel_count + range->branch_releases : 0;
     if (range && range->ids)
-        bb_info(job->sink, "%zu commit%s and %zu wheel%s in the range", range->inside_count,
-                bb_text_plural(range->inside_count), range->wheel_count,
-                bb_text_plural(range->wheel_count));
+        bb_info(job->sink, "%zu commit%s and %zu wheel%s in the range", b->report->commits,
+                bb_text_plural(b->report->commits), b->report->wheels,
+                bb_text_plural(b->report->wheels));
     if (facts->moves.len)
         bb_info(job->sink, "%zu %spackage%s moved", facts->moves.len, range ? "other " : "",
                 bb_text_plural(facts->moves.len));

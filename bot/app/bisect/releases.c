@@ -3,7 +3,6 @@
 
 #include "bisectbot/wheel/version.h"
 
-#include <string.h>
 #include <time.h>
 
 enum {
@@ -62,37 +61,22 @@ int bb_axis_of_releases(struct bb_bisection *b, const struct bb_question *questi
     /* A package that follows the upstream is tried beside a wheel that asks for another version. */
     if (to && !bb_version_matches(to, specifiers))
         specifiers = "";
+    const struct bb_releases *usable = &project->listing->usable;
+    bool descends = to && bb_version_compare(to, from) < 0;
     BB_PUSH(arena, &versions, bb_text_copy(arena, from));
-    BB_EACH (const struct bb_release *, release, &project->listing->usable)
-        if (bb_release_lies_between(*release, from, to) &&
-            bb_version_matches((*release)->version, specifiers))
-            BB_PUSH(arena, &versions, (*release)->version);
+    for (size_t i = 0; i < usable->len; i++) {
+        const struct bb_release *release = usable->items[descends ? usable->len - 1 - i : i];
+        if (bb_release_lies_between(release, descends ? to : from, descends ? from : to) &&
+            bb_version_matches(release->version, specifiers))
+            BB_PUSH(arena, &versions, release->version);
+    }
     if (to)
         BB_PUSH(arena, &versions, bb_text_copy(arena, to));
 
     struct bb_range *range = BB_NEW(arena, struct bb_range);
-    size_t *places = bb_arena_alloc(arena, versions.len, sizeof(*places));
     range->project = project;
-    range->axis = (struct bb_axis){
-        .component = project->component,
-        .len = versions.len,
-        .new_end = versions.len - 1,
-        .inside_count = versions.len - 1,
-        .wheel_count = versions.len,
-        .versions = versions.items,
-        .descends = to && bb_version_compare(to, from) < 0,
-        .commits = bb_arena_alloc(arena, versions.len, sizeof(struct bb_search_commit))};
-    for (size_t i = 0; i < versions.len; i++) {
-        places[i] = *bb_map_insert(arena, &range->axis.indexes, versions.items[i],
-                                   strlen(versions.items[i])) = i;
-        range->axis.commits[i] = (struct bb_search_commit){.parents = i ? &places[i - 1] : NULL,
-                                                           .parent_count = i > 0,
-                                                           .code = i + 1,
-                                                           .binary = i + 1,
-                                                           .tree = i + 1,
-                                                           .undone_by = BB_NO_COMMIT,
-                                                           .outside = !i};
-    }
+    range->axis = bb_axis_of_versions(arena, project->component, &versions);
+    range->axis.descends = descends;
     *axis = &range->axis;
     return 0;
 }
@@ -161,7 +145,7 @@ int bb_range_place_wheels(struct bb_range *range, const struct bb_end *from,
             (release->date && !in_time))
             continue;
         if (place_wheel(range, release, false, &commit, err) == 0) {
-            range->axis.skips_releases |=
+            range->axis.branch_releases +=
                 commit == BB_NO_COMMIT && !release->date && from->version &&
                 !bb_version_date(from->version) &&
                 bb_release_lies_between(release, from->version, to->version);

@@ -83,8 +83,6 @@ int bb_summarize(struct bb_bisection *b, const struct bb_plan *plan, enum bb_sta
     report->status = status;
     report->good = b->facts.good;
     report->bad = b->facts.bad;
-    report->commits = range && range->ids ? range->inside_count : 0;
-    report->wheels = range ? range->wheel_count : 0;
     report->findings = plan->findings;
     report->suspects = plan->suspects;
     report->newest_passing = plan->newest_passing;

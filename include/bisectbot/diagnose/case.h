@@ -59,6 +59,7 @@ struct bb_axis {
     struct bb_component component;
     size_t len, old_end, new_end;
     size_t inside_count, wheel_count;
+    size_t branch_releases; /* between the ends by version, but tagged off the branch */
     struct bb_search_commit *commits;
     const char **ids;      /* NULL on an axis of releases */
     const char **versions; /* of each one's published wheel, or NULL */
@@ -68,8 +69,7 @@ struct bb_axis {
 
     enum bb_origin unpublished; /* how a commit without a wheel is tried; BB_FROM_WHEEL if not */
     bool overlays, fetches, keeps_builds;
-    bool descends;       /* the roll went to an older release */
-    bool skips_releases; /* some that lie between the ends were tagged off the branch */
+    bool descends; /* the roll went to an older release */
     double build_seconds, download_seconds;
     bool build_time_is_given; /* or else it is a guess, until a build is measured */
 };
@@ -177,5 +177,8 @@ bool bb_trial_passed(const struct bb_trial *trial);
 bool bb_trial_build_failed(const struct bb_trial *trial);
 /* Why a trial did not pass, in one line. */
 const char *bb_trial_reason(const struct bb_trial *trial);
+/* Keeps the list, which starts with the end that the roll left. */
+struct bb_axis bb_axis_of_versions(struct bb_arena *arena, struct bb_component component,
+                                   const struct bb_texts *versions);
 /* The place of a commit or, on an axis of releases, of a version. BB_NO_COMMIT if it has none. */
 size_t bb_axis_find(const struct bb_axis *axis, const char *name);
