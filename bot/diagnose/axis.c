@@ -94,8 +94,7 @@ static enum setback setback_of(const struct bb_diagnosis *d, const struct bb_bre
                                const struct bb_revision *revision)
 {
     const struct bb_trial *trial = d->facts->trials.items[index];
-    enum bb_origin from;
-    bb_revision_beneath(revision, &from);
+    enum bb_origin from = bb_revision_origin(revision);
     if (trial->state != BB_TRIAL_DONE || (from != BB_FROM_BUILD && from != BB_FROM_FETCH))
         return NO_SETBACK;
     if (from == BB_FROM_FETCH && trial->result.step == BB_STEP_BUILD)
@@ -138,10 +137,10 @@ static struct setbacks find_setbacks(const struct bb_diagnosis *d, const struct 
     for (size_t i = 0; i < d->facts->trials.len; i++) {
         const struct bb_trial *trial = d->facts->trials.items[i];
         const struct bb_revision *revision = bb_candidate_find(&trial->candidate, component);
-        enum bb_origin from;
         if (!revision)
             continue;
-        const char *beneath = bb_revision_beneath(revision, &from);
+        enum bb_origin from = bb_revision_origin(revision);
+        const char *beneath = bb_revision_beneath(revision);
         if (commit && !bb_text_equal(commit, beneath))
             continue;
         enum setback setback = setback_of(d, b, i, revision);

@@ -58,12 +58,13 @@ static bool find_sides_on_one_base(const struct bb_axis_search *s, const size_t 
         if (!has_code_of(s, newer, commits[BB_NEWER]) || !bb_lies_on(s, newer, BB_NEWER))
             continue;
         for (size_t older = 0; older < s->search.observation_count; older++) {
-            enum bb_origin from[2];
-            const char *base = bb_revision_beneath(revision_of(s, observed(s, older)), &from[0]);
+            const struct bb_revision *before = revision_of(s, observed(s, older)),
+                                     *after = revision_of(s, observed(s, newer));
+            const char *base = bb_revision_beneath(before);
             if (!base || !has_code_of(s, older, commits[BB_OLDER]) ||
-                !bb_text_equal(base,
-                               bb_revision_beneath(revision_of(s, observed(s, newer)), &from[1])) ||
-                from[0] != from[1] || !bb_lies_on(s, older, BB_OLDER))
+                !bb_text_equal(base, bb_revision_beneath(after)) ||
+                bb_revision_origin(before) != bb_revision_origin(after) ||
+                !bb_lies_on(s, older, BB_OLDER))
                 continue;
             sides[BB_OLDER] = (struct bb_candidate){.revisions = observed(s, older)->revisions};
             sides[BB_NEWER] = (struct bb_candidate){.revisions = observed(s, newer)->revisions};

@@ -210,11 +210,9 @@ enum bb_seen bb_try_candidate(struct bb_diagnosis *d, struct bb_break *b,
 
 static bool same_build(const struct bb_revision *one, const struct bb_revision *other)
 {
-    enum bb_origin from, other_from;
-    const char *commit = bb_revision_beneath(one, &from);
-    return bb_text_equal(commit, bb_revision_beneath(other, &other_from)) && from == other_from &&
-           one->rebuild == other->rebuild && one->clean_build == other->clean_build &&
-           bb_text_equal(one->like, other->like) &&
+    return bb_text_equal(bb_revision_beneath(one), bb_revision_beneath(other)) &&
+           bb_revision_origin(one) == bb_revision_origin(other) && one->rebuild == other->rebuild &&
+           one->clean_build == other->clean_build && bb_text_equal(one->like, other->like) &&
            bb_text_equal(one->patch_is_overlay ? NULL : one->reverted,
                          other->patch_is_overlay ? NULL : other->reverted);
 }
@@ -238,12 +236,9 @@ static bool is_built(const struct bb_diagnosis *d, const struct bb_revision *rev
 
 bool bb_needs_build(const struct bb_diagnosis *d, const struct bb_candidate *candidate)
 {
-    BB_EACH (const struct bb_revision, revision, &candidate->revisions) {
-        enum bb_origin from;
-        bb_revision_beneath(revision, &from);
-        if (from == BB_FROM_BUILD && !is_built(d, revision))
+    BB_EACH (const struct bb_revision, revision, &candidate->revisions)
+        if (bb_revision_origin(revision) == BB_FROM_BUILD && !is_built(d, revision))
             return true;
-    }
     return false;
 }
 

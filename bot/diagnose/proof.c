@@ -7,6 +7,7 @@
 
 #include "bisectbot/log/judge.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum {
@@ -22,7 +23,7 @@ struct bb_candidate bb_rebuilt(struct bb_diagnosis *d, struct bb_candidate candi
         struct bb_revision revision = *each;
         revision.clean_build = true;
         revision.rebuild = (d->round.number + 1) * REBUILDS_A_ROUND - 1;
-        if ((revision.base ? revision.base_from : revision.from) == BB_FROM_BUILD)
+        if (bb_revision_origin(each) == BB_FROM_BUILD)
             candidate = bb_candidate_with(d->arena, candidate, revision);
     }
     return candidate;
@@ -131,6 +132,7 @@ enum bb_proved bb_prove(struct bb_diagnosis *d, struct bb_break *b, struct bb_ca
         bb_want(d, b, next);
         return BB_PROVED_WAITING;
     }
+    assert(sides[0].last && sides[1].last);
     if (finding) {
         finding->failing_trial = sides[0].last->id;
         finding->passing_trial = sides[1].last->id;

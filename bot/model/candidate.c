@@ -31,10 +31,14 @@ bool bb_revision_equal(const struct bb_revision *one, const struct bb_revision *
            bb_component_equal(one->component, other->component);
 }
 
-const char *bb_revision_beneath(const struct bb_revision *revision, enum bb_origin *from)
+const char *bb_revision_beneath(const struct bb_revision *revision)
 {
-    *from = revision->base ? revision->base_from : revision->from;
     return revision->base ? revision->base : revision->commit;
+}
+
+enum bb_origin bb_revision_origin(const struct bb_revision *revision)
+{
+    return revision->base ? revision->base_from : revision->from;
 }
 
 const struct bb_revision *bb_candidate_find(const struct bb_candidate *candidate,
@@ -115,8 +119,8 @@ bool bb_candidate_is_mixed(const struct bb_candidate *candidate)
 
 static const char *revision_name(struct bb_arena *arena, const struct bb_revision *revision)
 {
-    enum bb_origin from;
-    const char *beneath = bb_revision_beneath(revision, &from), *name = revision->component.name;
+    enum bb_origin from = bb_revision_origin(revision);
+    const char *beneath = bb_revision_beneath(revision), *name = revision->component.name;
     if (revision->component.kind >= BB_SUBMODULE)
         return bb_text_format(arena, "%s at %.7s", name ? name : "this project", revision->commit);
     const char *text = NULL;

@@ -68,8 +68,8 @@ static int find_wheel(struct bb_job *job, struct bb_trial *trial,
 static int plan_build(struct bb_job *job, const struct bb_revision *revision, const char *commit,
                       struct bb_input *input, struct bb_error *err)
 {
-    enum bb_origin from;
-    const char *beneath = bb_revision_beneath(revision, &from);
+    enum bb_origin from = bb_revision_origin(revision);
+    const char *beneath = bb_revision_beneath(revision);
     if (bb_build_version(input->project, revision->like ? revision->like : beneath, &input->version,
                          err) < 0)
         return -1;
@@ -107,8 +107,8 @@ static int resolve(struct bb_job *job, struct bb_trial *trial, struct bb_revisio
         revision.component.kind == BB_UPSTREAM
             ? bb_candidate_find(&trial->candidate, (struct bb_component){BB_SUBMODULE, NULL})
             : NULL;
-    enum bb_origin from;
-    const char *beneath = bb_revision_beneath(&revision, &from);
+    enum bb_origin from = bb_revision_origin(&revision);
+    const char *beneath = bb_revision_beneath(&revision);
     *input = (struct bb_input){.project = bb_project_of(job, revision.component),
                                .commit = revision.commit};
     if (revision.commit && bb_project_connect(input->project, err) < 0)
@@ -184,8 +184,8 @@ static int add_upstream(struct bb_job *job, struct bb_trial *trial,
                         struct bb_inputs *inputs, struct bb_error *err)
 {
     struct bb_input *upstream = &inputs->upstream;
-    enum bb_origin from;
-    const char *beneath = bb_revision_beneath(revision, &from);
+    enum bb_origin from = bb_revision_origin(revision);
+    const char *beneath = bb_revision_beneath(revision);
     if (resolve(job, trial, *revision, upstream, err) < 0)
         return -1;
     if (trial->refusal)

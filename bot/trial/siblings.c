@@ -70,10 +70,8 @@ int bb_inputs_add_siblings(struct bb_job *job, struct bb_trial *trial, const cha
             return -1;
         sibling.version = sibling.release ? sibling.release->version : NULL;
         if (config->repo && inputs->upstream.build_commit) {
-            enum bb_origin from;
-            if (choose_commit(
-                    job, upstream->like ? upstream->like : bb_revision_beneath(upstream, &from),
-                    &sibling, err) < 0)
+            if (choose_commit(job, upstream->like ? upstream->like : bb_revision_beneath(upstream),
+                              &sibling, err) < 0)
                 return -1;
             sibling.release = NULL;
             sibling.build_name = sibling.build_commit = sibling.commit;

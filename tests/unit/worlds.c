@@ -293,9 +293,8 @@ static void run_trial(struct world *w, const struct bb_candidate *candidate, boo
 
     const struct bb_revision *revision =
         bb_candidate_find(candidate, (struct bb_component){BB_UPSTREAM, NULL});
-    enum bb_origin from;
-    size_t beneath = number_of(bb_revision_beneath(revision, &from)),
-           commit = number_of(revision->commit);
+    enum bb_origin from = bb_revision_origin(revision);
+    size_t beneath = number_of(bb_revision_beneath(revision)), commit = number_of(revision->commit);
     bool stale = from == BB_FROM_BUILD && build(w, trial, revision, beneath);
     if (revision->reverted && number_of(revision->reverted) > commit) {
         trial->refusal = BB_REFUSED_OTHER;

@@ -83,7 +83,8 @@ bool bb_component_equal(struct bb_component one, struct bb_component other);
 /* Whether they are the same code, obtained in the same way. They may be two builds of it. */
 bool bb_revision_equal(const struct bb_revision *one, const struct bb_revision *other);
 /* The commit whose wheel, build or tree it rests on, and where that comes from. */
-const char *bb_revision_beneath(const struct bb_revision *revision, enum bb_origin *from);
+const char *bb_revision_beneath(const struct bb_revision *revision);
+enum bb_origin bb_revision_origin(const struct bb_revision *revision);
 
 /* The first revision of this kind and, unless `name` is NULL, of this name. Or NULL. */
 const struct bb_revision *bb_candidate_find(const struct bb_candidate *candidate,
