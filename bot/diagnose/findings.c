@@ -3,7 +3,7 @@
 #include "diagnosis.h"
 
 enum {
-    DESCRIBED_MAX = 64,   /* more commits are given by their ids alone */
+    DESCRIBED_MAX = 64,   /* the commits after these are given by their ids alone */
     WHEELS_TRIED_MAX = 3, /* on each side, in looking for one that answers */
     NAMED_REVISIONS_MAX = 8,
 };
@@ -175,9 +175,8 @@ bool bb_state_range(struct bb_axis_search *s, struct bb_boundary *boundary)
     list_suspects(s);
     for (size_t i = 0; axis->ids && i < decision->left.len; i++) {
         size_t commit = decision->left.items[i];
-        const struct bb_answer *answer =
-            decision->left.len <= DESCRIBED_MAX ? describe(s, commit) : NULL;
-        described &= answer || decision->left.len > DESCRIBED_MAX;
+        const struct bb_answer *answer = i < DESCRIBED_MAX ? describe(s, commit) : NULL;
+        described &= answer || i >= DESCRIBED_MAX;
         BB_PUSH(s->d->arena, &finding->candidates,
                 answer ? answer->change : (struct bb_change){.commit = axis->ids[commit]});
     }

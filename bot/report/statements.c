@@ -69,8 +69,7 @@ static const char *const templates[BB_SAYS_COUNT] = {
     [BB_SAY_FLAKY_AT_GOOD_END] = "Before the range, {0} showed the failure in {1} of {2 run}.",
     [BB_SAY_BAD_END_NEVER_PASSES] =
         "The bad end showed it in all of {0 run}, so the roll may have made it worse.",
-    [BB_SAY_TEST_IS_NEW] =
-        "The test fails at the good end too, and did not exist at {0}, which last passed.",
+    [BB_SAY_TEST_IS_NEW] = "The test fails at the good end too, and did not yet exist at {0}.",
     [BB_SAY_STILL_FAILS] = "The failure is still there with {0}.",
     [BB_SAY_HEAD_UNTESTABLE] = "At the good end, the failure shows with the checkout as it is, "
                                "and not with the last green commit. HEAD gave no steady answer.",
@@ -141,8 +140,8 @@ static const char *const templates[BB_SAYS_COUNT] = {
         "Find out what the tests depend on outside their environment, such as a service, a driver "
         "or a shared folder. Then bisect again with `{fresh}`.",
     [BB_DO_GIVE_OLDER_GOOD] = "Name an older good end with `{good}`.",
-    [BB_DO_GIVE_LAST_GREEN] =
-        "To search this project's own commits, name the one that last passed with `{last-green}`.",
+    [BB_DO_GIVE_LAST_GREEN] = "To search this project's own commits and the packages that they "
+                              "moved, name the commit that last passed with `{last-green}`.",
     [BB_DO_FIX_FLAKE] = "Run the roll again, and fix or quarantine the test.",
     [BB_DO_FIND_FIX] = "It may need a newer upstream than this roll's. Use `{find-fix}` to look "
                        "for the change that makes it pass.",

@@ -115,7 +115,7 @@ def test_a_truncated_library_in_the_image(world):
     write_files(world.root, {"green.log": "Successfully installed numpy-1.26.4\n"})
     world.write_log(f"Successfully installed numpy-2.0.0\n{output}")
     run = world.bisect("--baseline", world.root / "green.log")
-    assert "numpy 1.26.4 to 2.0.0" in explained(run, "environment")["evidence"]
+    assert "will not help: numpy 1.26.4" in explained(run, "environment")["evidence"]
     assert not world.counted("builds")
 
 

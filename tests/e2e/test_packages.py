@@ -192,4 +192,29 @@ def test_a_new_job_resolves_unpinned_packages_again(world):
     index = {"PIP_FIND_LINKS": str(world.index), "PIP_NO_INDEX": "1"}
     assert world.bot("try", "1.0", env=index).code == 0
     publish(world, "birch", "2.0", 1)
-    assert run(world).finding["cause"] in ("good_end_fails", "environment")
+    assert run(world, "--last-green", "HEAD~1").finding["cause"] == "environment"
+
+
+def test_a_commit_that_is_not_known_to_have_passed_is_not_said_to_have(world):
+    for version, value in [("1.0", 0), ("2.0", 1), ("3.0", 1)]:
+        publish(world, "ash", version)
+        publish(world, "birch", version, value)
+    check = "import birch\nassert birch.VALUE == 0\n"
+    refresh(world, check, "ash==1.0 birch==1.0", "ash==2.0 birch==2.0", wheels={"package": "ash"})
+    unsure = run(world).finding
+    assert unsure["cause"] == "good_end_fails" and "--last-green" in unsure["advice"]
+    assert blamed(run(world, "--last-green", "HEAD~1")) == ("dependency", "birch", "1.0", "2.0")
+
+
+def test_a_long_range_lists_its_first_commits_with_their_subjects(world):
+    commits = commit_values(world.root / "ash", [0] * 70 + [1])
+    for version, value, commit in [("1.0", 0, commits[0]), ("2.0", 1, commits[-1])]:
+        git(world.root / "ash", "tag", f"v{version}", commit)
+        publish(world, "ash", version, value)
+    sections = {
+        "upstream": {"repo": str(world.root / "ash")},
+        "wheels": {"package": "ash", "index": str(world.index)},
+    }
+    refresh(world, "import ash\nassert ash.VALUE == 0\n", "ash==1.0", "ash==2.0", **sections)
+    changes = run(world).finding["candidate_changes"]
+    assert (len(changes), changes[0]["subject"]) == (70, "Change 1")

@@ -210,6 +210,7 @@ static int gather_case(struct bb_bisection *b, struct bb_error *err)
         bb_ends_resolve(b, &stored, err) < 0 || (facts->upstream && bb_axis_of_roll(b, err) < 0) ||
         bb_log_compare(b, err) < 0 || bb_moves_find(b, err) < 0)
         return -1;
+    facts->good_passed_in_ci = b->good_is_pinned && (b->last_green || facts->has_baseline);
     if (!facts->range && !facts->moves.len && !b->notes.len) {
         bb_fail_usage(err, "nothing that can be varied has moved");
         bb_error_cause(

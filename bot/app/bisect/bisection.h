@@ -36,6 +36,7 @@ struct bb_bisection {
     int lock;
     const char *pin_held_at; /* the downstream's last commit with the good pins, if that is older */
     const char *last_green;  /* --last-green, resolved */
+    bool good_is_pinned;     /* by the downstream, and not only named by --good */
     struct bb_companion_finder *finder;
     bool out_of_time;
     double earlier_seconds; /* that earlier calls spent on the job */

@@ -351,7 +351,7 @@ int bb_ends_resolve(struct bb_bisection *b, const struct bb_job_record *stored,
     struct bb_end good_end, bad_end;
     const struct bb_bisect_options *options = b->options;
     if (!b->facts.upstream) {
-        b->facts.good_passed_in_ci = true;
+        b->good_is_pinned = true;
         if (!options->good && !options->bad && !options->find_fix)
             return 0;
         bb_fail_usage(err, "--good, --bad and --find fix name the upstream's versions, and the "
@@ -362,8 +362,7 @@ int bb_ends_resolve(struct bb_bisection *b, const struct bb_job_record *stored,
     if (read_committed(b, &committed, err) < 0)
         return -1;
     choose_specs(b, &committed, &good, &bad);
-    b->facts.good_passed_in_ci =
-        !options->good || bb_text_equal(options->good, bb_pin_name(&committed));
+    b->good_is_pinned = !options->good || bb_text_equal(options->good, bb_pin_name(&committed));
     /* Only the newer end can move between calls, as nightlies and commits come. */
     if (stored->id && b->options->find_fix && !b->options->good)
         good = from_store(&stored->good, "good");

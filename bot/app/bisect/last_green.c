@@ -29,7 +29,7 @@ static int tests_are_new(struct bb_job *job, const struct bb_failure *failure, c
     return 0;
 }
 
-/* The commit that set the pin which HEAD has. It passed in its day. */
+/* The commit that set the pin which HEAD has. It is the likeliest to have passed. */
 static int find_pin_commit(struct bb_job *job, const char **found, struct bb_error *err)
 {
     struct bb_pin previous = {0};
@@ -56,7 +56,7 @@ int bb_last_green_find(struct bb_bisection *b, const struct bb_failure *failure,
 {
     struct bb_job *job = &b->job;
     const char *ref = b->last_green ? b->last_green : b->pin_held_at;
-    if (!ref && job->snapshot.has_history && bb_pin_name(&job->pin) && b->facts.good_passed_in_ci &&
+    if (!ref && job->snapshot.has_history && bb_pin_name(&job->pin) && b->good_is_pinned &&
         find_pin_commit(job, &ref, err) < 0)
         return -1;
     if (!ref)

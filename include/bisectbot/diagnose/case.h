@@ -141,7 +141,7 @@ struct bb_case {
     const char *upstream;        /* its name; NULL if the roll has none */
     const struct bb_axis *range; /* the upstream's, between the ends */
     struct bb_end good, bad;
-    bool good_passed_in_ci; /* or else it is only the user's word */
+    bool good_passed_in_ci; /* a green commit or a passing log vouches for the good end */
     struct bb_moves moves;  /* sorted by package */
     const char *head;       /* the downstream's */
 
