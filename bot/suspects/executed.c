@@ -8,7 +8,7 @@
 #include "ends.h"
 #include "terms.h"
 
-#include "bisectbot/base/buf.h"
+#include "bisectbot/base/text.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -258,7 +258,46 @@ static double weigh_scope(struct bb_arena *arena, struct bb_executed *executed,
            (is_named(arena, executed, changes) ? NAMED : 1);
 }
 
-static void explain(struct bb_arena *arena, const struct changes *changes,
+static struct bb_texts lines_of(struct bb_arena *arena, const struct bb_statement *statement)
+{
+    if (statement->kind == BB_STATEMENT_OUTLINE)
+        return (struct bb_texts){0};
+    struct bb_texts lines =
+        bb_text_split(arena, bb_text_utf8(arena, statement->text, statement->len), '\n');
+    BB_EACH (const char *, line, &lines)
+        *line = bb_text_trim(arena, *line);
+    return lines;
+}
+
+/* A statement can span many lines. Those that stand on both sides of the change are left out. */
+static const char *quote_changed_lines(struct bb_arena *arena, const struct changes *changes,
+                                       const struct change *best)
+{
+    struct bb_map sides[2] = {0};
+    BB_EACH (const struct change, change, changes) {
+        struct bb_texts lines = lines_of(arena, change->statement);
+        BB_EACH (const char *, line, &lines)
+            bb_map_insert(arena, &sides[change->added], *line, strlen(*line));
+    }
+    struct bb_texts quoted = {0};
+    size_t shown[2] = {0};
+    BB_EACH (const struct change, change, changes) {
+        if (change->way > BB_MAX(best->way, LAST_DIRECT) || change->path != best->path)
+            continue;
+        struct bb_texts lines = lines_of(arena, change->statement);
+        BB_EACH (const char *, line, &lines)
+            if (**line && !bb_map_find(&sides[!change->added], *line, strlen(*line)) &&
+                shown[change->added]++ < SHOWN_LINES_MAX / 2)
+                BB_PUSH(arena, &quoted,
+                        bb_text_format(arena, "%c%.*s", change->added ? '+' : '-', SHOWN_LINE_BYTES,
+                                       *line));
+    }
+    return quoted.len ? bb_text_format(arena, "@@ %s @@\n%s", best->path,
+                                       bb_texts_join(arena, &quoted, "\n"))
+                      : NULL;
+}
+
+static void explain(struct bb_arena *arena, struct bb_arena *scratch, const struct changes *changes,
                     struct bb_executed_change *result)
 {
     const struct change *best = NULL;
@@ -274,22 +313,8 @@ static void explain(struct bb_arena *arena, const struct changes *changes,
                                      name.len ? name.start : "", function ? "()" : "",
                                      name.len ? " in " : "", best->path, WAYS[best->way].reason);
     result->why = bb_text_utf8(arena, why, strlen(why));
-
-    struct bb_buf lines = {0};
-    size_t shown[2] = {0};
-    bb_buf_printf(&lines, "@@ %s @@", best->path);
-    BB_EACH (const struct change, change, changes) {
-        const struct bb_statement *statement = change->statement;
-        if (change->way > BB_MAX(best->way, LAST_DIRECT) || change->path != best->path ||
-            statement->kind == BB_STATEMENT_OUTLINE ||
-            shown[change->added]++ >= SHOWN_LINES_MAX / 2)
-            continue;
-        size_t len = BB_MIN(strcspn(statement->text, "\r\n"), SHOWN_LINE_BYTES);
-        bb_buf_printf(&lines, "\n%c%.*s", change->added ? '+' : '-', (int)len, statement->text);
-    }
-    if (shown[0] || shown[1])
-        result->lines = bb_text_utf8(arena, lines.data, lines.len);
-    bb_buf_release(&lines);
+    const char *lines = quote_changed_lines(scratch, changes, best);
+    result->lines = lines ? bb_text_utf8(arena, lines, strlen(lines)) : NULL;
 }
 
 struct bb_executed_change bb_executed_weigh(struct bb_arena *arena, struct bb_executed *executed,
@@ -317,7 +342,7 @@ struct bb_executed_change bb_executed_weigh(struct bb_arena *arena, struct bb_ex
     }
     /* A large commit meets the test's lines by chance, and is often mechanical. */
     result.weight /= 1 + (double)changes.len / LARGE_COMMIT_STATEMENTS;
-    explain(arena, &heaviest, &result);
+    explain(arena, &scratch, &heaviest, &result);
     bb_arena_release(&scratch);
     return result;
 }

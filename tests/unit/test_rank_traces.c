@@ -102,6 +102,18 @@ static void a_line_that_ran_outweighs_its_idle_neighbours(void **state)
                      0);
 }
 
+static void quotes_only_the_changed_lines_of_a_long_statement(void **state)
+{
+    struct ranked ranked = rank(
+        *state,
+        "edit 's/RATE = 2/RATE = max(\\n    1,\\n    2,\\n)/'; save good_again; git tag -f good\n"
+        "edit 's/    2,/    3,/'; save culprit\n" BYSTANDERS,
+        (struct bb_rank_request){0});
+    const struct bb_suspect *top = assert_culprit_leads(
+        &ranked, "changes RATE in src/shop/cart.py, which is used by lines that the test runs");
+    assert_string_equal(top->lines, "@@ src/shop/cart.py @@\n-2,\n+3,");
+}
+
 static void says_how_the_test_meets_each_kind_of_change(void **state)
 {
     static const struct {
@@ -187,6 +199,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         fixture_test(a_line_that_ran_outweighs_its_idle_neighbours),
+        fixture_test(quotes_only_the_changed_lines_of_a_long_statement),
         fixture_test(says_how_the_test_meets_each_kind_of_change),
         fixture_test(later_layout_moves_and_merges_take_no_blame),
         fixture_test(a_fix_is_sought_from_the_other_side),
