@@ -211,6 +211,22 @@ static const char *patch_of_newer_side(const struct bb_axis_search *s, const str
     return NULL;
 }
 
+/* A side may be another commit with the same code, which the search had already made. */
+static void say_stand_ins(struct bb_axis_search *s, const struct comparison *c,
+                          struct bb_finding *finding)
+{
+    const struct bb_axis *axis = s->scope->axis;
+    for (size_t side = 0; axis->ids && side < 2; side++) {
+        size_t meant = c->commits[side],
+               ran = bb_axis_find(axis, revision_of(s, &c->sides[side])->commit);
+        if (ran == meant || ran == BB_NO_COMMIT)
+            continue;
+        bool same = axis->commits[ran].tree == axis->commits[meant].tree;
+        bb_say(s->d, &finding->grounds, same ? BB_SAY_SAME_FILES : BB_SAY_SAME_BUT_IGNORED,
+               bb_short(s->d, axis->ids[ran]), bb_short(s->d, axis->ids[meant]));
+    }
+}
+
 enum bb_searched bb_prove_culprit(struct bb_axis_search *s, size_t commit,
                                   struct bb_boundary *boundary)
 {
@@ -237,6 +253,7 @@ enum bb_searched bb_prove_culprit(struct bb_axis_search *s, size_t commit,
             bb_say(s->d, &boundary->finding->actions, BB_DO_CHECK_PATCH, patch);
             return BB_SEARCH_GONE;
         }
+        say_stand_ins(s, &c, boundary->finding);
         boundary->failing = c.sides[!scope->find_fix];
         enum bb_method method = scope->axis->ids ? BB_METHOD_PARENT : BB_METHOD_VERSION;
         return bb_state_culprit(s, commit, method, boundary) ? BB_SEARCH_DONE : BB_SEARCH_WAITING;

@@ -21,6 +21,9 @@ static const struct {
 static const char *const templates[BB_SAYS_COUNT] = {
     [BB_SAY_PROOF] = "The two sides ran in turn, each from a clean start: {0} showed the failure "
                      "in {1} of {2 run}, and {3} in 0 of {4}.",
+    [BB_SAY_SAME_FILES] = "{0} ran in place of {1}, which has the same files.",
+    [BB_SAY_SAME_BUT_IGNORED] =
+        "{0} ran in place of {1}, which differs only in files that the search ignores.",
     [BB_SAY_UNFINISHED] = "The search has not finished.",
     [BB_SAY_BUDGET_SPENT] = "The budget of builds ran out.",
     [BB_SAY_NO_RECIPE] = "Narrowing this down needs a build, and `build.run` is not set.",

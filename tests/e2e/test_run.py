@@ -329,6 +329,20 @@ def test_a_source_upstream_with_a_merge_and_a_downstream_that_is_no_checkout(wor
     assert run.finding["merged_by"]["pr"] == 7
 
 
+def test_a_commit_that_ran_in_the_parents_place_is_said_to_have(world):
+    upstream, commits = merged_history(world.root)
+    good, stand_in = commits["start"], commits["main 1"]
+    git(upstream, "reset", "-q", "--hard", stand_in)
+    git(upstream, "commit", "-q", "--allow-empty", "-m", "Run CI again")
+    parent = git(upstream, "rev-parse", "HEAD")
+    git(upstream, "cherry-pick", commits["side 2"])
+    test = 'grep -q 42 "$BISECT_SOURCE/answer"'
+    world.config = {"upstream": {"repo": str(upstream)}, "test": {"run": test}}
+    world.write_config()
+    evidence = world.bot("run", "--good", good, "--json", "-").finding["evidence"]
+    assert f"{stand_in[:7]} ran in place of {parent[:7]}, which has the same files." in evidence
+
+
 def test_the_merge_is_the_answer_where_its_branch_cannot_be_tested(world):
     test = 'cd "$BISECT_SOURCE"; [ -e main ] || [ ! -e side ] || exit 125; grep -q 42 answer'
     run, commits = run_on_source(world, test)

@@ -7,6 +7,8 @@
 enum bb_says {
     /* What the trials, git and the indexes show. */
     BB_SAY_PROOF,
+    BB_SAY_SAME_FILES,
+    BB_SAY_SAME_BUT_IGNORED,
     BB_SAY_UNFINISHED,
     BB_SAY_BUDGET_SPENT,
     BB_SAY_NO_RECIPE,
