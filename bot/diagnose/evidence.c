@@ -227,7 +227,7 @@ static bool is_built(const struct bb_diagnosis *d, const struct bb_revision *rev
             return true;
     }
     size_t commit = range && revision->component.kind == BB_UPSTREAM
-                        ? bb_axis_find(range, revision->base ? revision->base : revision->commit)
+                        ? bb_axis_find(range, bb_revision_beneath(revision))
                         : BB_NO_COMMIT;
     return commit != BB_NO_COMMIT && range->commits[commit].built &&
            same_build(revision,

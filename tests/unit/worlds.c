@@ -235,7 +235,7 @@ static bool is_live(const struct world *w, const struct world_break *b,
     if (patches_count && bb_text_equal(revision->applied, w->ids[b->commit]))
         return true;
     return !(compiled && stale) &&
-           number_of(compiled && revision->base ? revision->base : revision->commit) >= b->commit;
+           number_of(compiled ? bb_revision_beneath(revision) : revision->commit) >= b->commit;
 }
 
 /* Builds what the trial needs, unless that is stored. Returns whether the build came out stale. */
